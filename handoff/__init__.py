@@ -1,0 +1,1 @@
+"""Move an AI agent's context to another agent, as plain text."""

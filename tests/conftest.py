@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+pytest.register_assert_rewrite("tests.support")
+
+
+@pytest.fixture(autouse=True)
+def temporary_home(tmp_path, monkeypatch):
+    """Keep tests away from the user's cache, settings and keys."""
+    for name in list(os.environ):
+        if name.endswith("_API_KEY") or name in ("HANDOFF_MODEL", "HANDOFF_API_BASE"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HANDOFF_HOME", str(tmp_path / "handoff-home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    from tests.support.needs import missing
+
+    folder = os.environ.get("HANDOFF_CORPUS")
+    if not folder:
+        missing("set HANDOFF_CORPUS to the absolute path of a folder of real histories with an EXPECTED.json")
+    return Path(folder)
