@@ -1,0 +1,1 @@
+"""Models, and the one client that every call to them goes through."""

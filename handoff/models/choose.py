@@ -1,0 +1,70 @@
+"""From arguments and settings to a model."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from handoff.errors import InputError
+from handoff.models.backend import Backend
+from handoff.models.base import Model
+from handoff.models.embedded.model import DEFAULT_MODEL, PREFIX, EmbeddedModel
+from handoff.models.hosted import HostedModel
+from handoff.models.own import OwnModel
+from handoff.settings import setting
+
+Number = TypeVar("Number", int, float)
+SMALLEST_WINDOW = 4000
+
+
+def number(name: str, given: Number | None, kind: Callable[[str], Number], least: float) -> Number | None:
+    """An argument, or else its setting, checked."""
+    value = setting(name) if given is None else given
+    if value is None:
+        return None
+    try:
+        parsed = kind(str(value))
+        if math.isfinite(parsed) and parsed >= least:
+            return parsed
+    except ValueError:
+        pass
+    label = f"HANDOFF_{name.upper()}" if given is None else f"--{name.replace('_', '-')}"
+    wanted = "a whole number" if kind is int else "a number"
+    raise InputError(f"{label} is {value!r}. Give {wanted} of at least {least:g}.")
+
+
+def choose(model: str | Model | None, api_base: str | None, context_window: int | None) -> Backend:
+    if model is None or isinstance(model, str):
+        backend = _named(model, api_base, number("context_window", context_window, int, SMALLEST_WINDOW))
+    elif api_base:
+        raise InputError("A model object makes its own calls, so it cannot use api_base. Leave one out.")
+    else:  # The object's own window counts as an argument, and so comes before the setting.
+        given = context_window is not None
+        backend = OwnModel(
+            model, number("context_window", context_window, int, SMALLEST_WINDOW) if given else None
+        )
+    if backend.context_window < SMALLEST_WINDOW:
+        raise InputError(
+            f"{backend.name} has a window of {backend.context_window} tokens. "
+            f"Choose a model with at least {SMALLEST_WINDOW}."
+        )
+    return backend
+
+
+def _named(model: str | None, api_base: str | None, window: int | None) -> Backend:
+    name = (model or setting("model") or "").strip()
+    if name.startswith(PREFIX):
+        if api_base:
+            raise InputError(f"{name} runs in this process, so it cannot use --api-base. Leave one out.")
+        return EmbeddedModel(name, window)
+    api_base = api_base or setting("api_base")
+    if not name:
+        if api_base:
+            raise InputError("--api-base (or HANDOFF_API_BASE) needs a model. Add --model with its name.")
+        return EmbeddedModel(DEFAULT_MODEL, window)
+    if api_base and not re.match(r"https?://[^\s/]", api_base):
+        raise InputError(
+            "--api-base must be an http:// or https:// address, such as http://localhost:8080/v1."
+        )
+    timeout = number("request_timeout", None, float, 0.1)
+    return HostedModel(name, api_base.rstrip("/") if api_base else None, window, timeout)

@@ -1,0 +1,112 @@
+"""Downloading a model and saving it in OpenVINO's format. ``store`` runs this as a program."""
+
+import json
+import logging
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+from handoff.errors import HandoffError, InputError, ModelError
+from handoff.models.embedded.runtime import import_openvino
+from handoff.models.embedded.store import BAD_INPUT, ERROR_FILE, MODEL_FILE
+from handoff.models.embedded.to_gguf import check_supported, write_gguf
+from handoff.models.failures import describe
+
+_SMALL_FILES = [
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+]
+
+
+def convert(location: str, target: Path) -> None:
+    source = Path(location) if Path(location).is_absolute() else download(location)
+    print(f"Converting {location} for this CPU, once. A large model takes a minute or two.", file=sys.stderr)
+    scratch = target / "scratch"
+    scratch.mkdir()
+    gguf_file = scratch / "model.gguf"
+    if source.is_file():
+        _link(source, gguf_file)  # OpenVINO saves its files beside the GGUF.
+    else:
+        _check_folder(source, location)
+        write_gguf(source, gguf_file)
+        for name in _SMALL_FILES:
+            if (source / name).is_file():
+                shutil.copyfile(source / name, target / name)
+    _, genai = import_openvino()
+    genai.LLMPipeline(str(gguf_file), "CPU", enable_save_ov_model=True)
+    for file in scratch.glob("openvino_*"):
+        file.rename(target / file.name)
+    shutil.rmtree(scratch)
+    if not (target / MODEL_FILE).is_file():
+        raise ModelError(f"OpenVINO did not save {location}. Check the free space in {target.parent}.")
+
+
+def download(repository: str) -> Path:
+    import huggingface_hub as hub
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        # The architecture is checked before gigabytes are fetched.
+        config = Path(hub.hf_hub_download(repository, "config.json"))
+        check_supported(json.loads(config.read_bytes()), repository)
+        if not (config.parent / "model.safetensors").is_file():
+            print(f"Downloading {repository} from Hugging Face{_size_of(repository)}, once.", file=sys.stderr)
+        return Path(hub.snapshot_download(repository, allow_patterns=[*_SMALL_FILES, "model*.safetensors"]))
+    except HandoffError:
+        raise
+    except Exception as error:
+        raise ModelError(
+            f"Cannot download {repository} ({describe(error)}). "
+            "Check its name and the network, or choose another model with --model."
+        ) from error
+
+
+def _size_of(repository: str) -> str:
+    import huggingface_hub as hub
+
+    try:
+        size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, "model.safetensors")).size
+    except Exception:  # Weights in several files: the progress bar gives their size.
+        return ""
+    return f" ({size / 1e9:.1f} GB)" if size else ""
+
+
+def _check_folder(folder: Path, name: str) -> None:
+    if (folder / "config.json").is_file():
+        check_supported(json.loads((folder / "config.json").read_bytes()), name)
+    for needed in ("config.json", "tokenizer.json", "model*.safetensors"):
+        if not any(folder.glob(needed)):
+            raise InputError(f"{name} has no {needed}. Give a Hugging Face model folder or a .gguf file.")
+
+
+def _link(source: Path, link: Path) -> None:
+    with source.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise InputError(f"{source} is not a GGUF file. Download it again, or give another model.")
+    try:
+        link.symlink_to(source)
+    except OSError:  # Windows allows links only to some users.
+        shutil.copyfile(source, link)
+
+
+def main(location: str, target: Path) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The parent reports Ctrl-C.
+    try:
+        convert(location, target)
+    except Exception as error:
+        unexpected = (
+            f"Cannot convert {location} ({describe(error)}). Choose another model, or serve it with Ollama."
+        )
+        (target / ERROR_FILE).write_text(
+            str(error) if isinstance(error, HandoffError) else unexpected, "utf-8"
+        )
+        return BAD_INPUT if isinstance(error, InputError) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
