@@ -1,0 +1,114 @@
+"""Read a history in any known format, and place a seed in one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from handoff.errors import InputError
+from handoff.formats import registry
+from handoff.formats.base import Format
+from handoff.formats.builder import Builder
+from handoff.formats.data import copy_containers, plain
+from handoff.formats.source import Source, load
+from handoff.messages import History
+from handoff.wrapper import Wrapped, inline, unwrap
+
+__all__ = ["Builder", "Format", "Readable", "place", "place_in_file", "read", "read_all"]
+
+Readable = str | os.PathLike[str] | bytes | History | Sequence[Any] | Mapping[str, Any]
+Target = TypeVar("Target", bound=list[Any] | dict[str, Any])
+
+_LISTED = 10
+
+
+def read(source: Readable, *, format: str | None = None, conversation: int | None = None) -> History:
+    """One conversation from a path (``-`` is standard input), bytes or parsed data."""
+    loaded = load(source)
+    found = registry.conversations(loaded, format)
+    if conversation is None and len(found) > 1:
+        raise InputError(_choices(loaded, found))
+    number = conversation or 0
+    if not 0 <= number < len(found):
+        raise InputError(
+            f"{loaded.name} has no conversation {number}. Choose one from 0 to {len(found) - 1}."
+        )
+    history = _history(loaded, *found[number])
+    if not history.messages:
+        raise _no_messages(loaded, history)
+    return history
+
+
+def read_all(source: Readable, *, format: str | None = None) -> list[History]:
+    """Every conversation in ``source``. An empty one keeps its place, so the numbers match ``read``."""
+    loaded = load(source)
+    histories = [_history(loaded, *one) for one in registry.conversations(loaded, format)]
+    if not any(history.messages for history in histories):
+        raise _no_messages(loaded, histories[0])
+    return histories
+
+
+def place(target: Target, seed: str, *, format: str | None = None) -> Target:
+    """A copy of ``target`` that holds ``seed`` once."""
+    if not isinstance(target, list | tuple | dict):
+        raise InputError(f"Cannot place a seed in a {type(target).__name__}. Give a list of messages.")
+    return cast(Target, _placed(Source("The target", plain(target)), target, seed, format))
+
+
+def place_in_file(path: str | os.PathLike[str], seed: str, *, format: str | None = None) -> str:
+    """The text that the file at ``path`` would have with ``seed`` in it. The file is not written."""
+    loaded = load(path)
+    placed = _placed(loaded, loaded.data, seed, format)
+    return loaded.rewritten(placed)
+
+
+def _placed(source: Source, original: Any, seed: str, format: str | None) -> Any:
+    wrapped = _one_seed(seed)
+    found = registry.conversations(source, format)
+    if len(found) > 1:
+        raise InputError(f"{source.name} holds {len(found)} conversations. Save the one to seed by itself.")
+    kind, conversation = found[0]
+    if kind.place is None:
+        raise InputError(
+            f"{source.name} is in the {kind.name} format, which handoff does not write. {kind.instead}"
+        )
+    copy = copy_containers(original)
+    if conversation is source.data:
+        return kind.place(copy, wrapped)
+    if isinstance(copy, dict):  # A log of one line.
+        return kind.place([copy], wrapped)
+    return [kind.place(copy[0], wrapped)]  # A list of one conversation.
+
+
+def _one_seed(text: str) -> Wrapped:
+    seed = unwrap(str(text))
+    if seed is None or seed.rest:
+        raise InputError("The text to place is not one whole seed. Make one with `handoff seed DOC`.")
+    return seed
+
+
+def _history(source: Source, kind: Format, conversation: Any) -> History:
+    builder = Builder()
+    try:
+        kind.read(conversation, builder)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from error
+    warnings = (*source.warnings, *builder.warnings())
+    return History(format=source.format or kind.name, messages=builder.messages(), warnings=warnings)
+
+
+def _no_messages(source: Source, history: History) -> InputError:
+    skipped = "".join(f" {warning}" for warning in history.warnings[:2])
+    return InputError(
+        f"{source.name} holds no messages (read as {history.format}).{skipped} Give a history with a turn."
+    )
+
+
+def _choices(source: Source, found: list[tuple[Format, Any]]) -> str:
+    lines = [f"{source.name} holds {len(found)} conversations. Choose one with --conversation N:"]
+    for number, one in enumerate(found[:_LISTED]):
+        messages = _history(source, *one).messages
+        opening = next((message.text for message in messages if message.role == "user"), "")
+        lines.append(f"  {number}: {len(messages)} messages. {inline(opening[:200])[:60]}".rstrip())
+    if len(found) > _LISTED:
+        lines.append(f"  and so on, up to {len(found) - 1}")
+    return "\n".join(lines)

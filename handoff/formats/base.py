@@ -1,0 +1,23 @@
+"""What a format provides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from handoff.formats.builder import Builder
+from handoff.wrapper import Wrapped
+
+
+@dataclass(frozen=True)
+class Format:
+    """One way to save a history. Its functions get parsed JSON, a list of JSONL records, or text."""
+
+    name: str
+    detect: Callable[[Any], bool]
+    read: Callable[[Any, Builder], None]
+    place: Callable[[Any, Wrapped], Any] | None = None
+    """Gets a private copy of the target, and returns it with the seed in."""
+    split: Callable[[Any], list[Any]] | None = None
+    """For a format whose one value holds several conversations. A list of values needs none."""
+    instead: str = "Print the seed with `handoff seed DOC` and send it as the agent's next message."
+    """The advice for someone who tries to inject, when there is no ``place``."""

@@ -1,0 +1,40 @@
+"""OpenAI chat messages: a list, JSONL, a request body or a LiteLLM log."""
+
+from typing import Any
+
+from handoff.formats.base import Format
+from handoff.formats.builder import Builder
+from handoff.formats.chat import read_message
+from handoff.formats.content import joined, text_of
+from handoff.formats.data import as_text, message_list, message_records, obj, plain, records, role_of, string
+from handoff.formats.names import ROLES
+from handoff.formats.placing import place_in_chat
+from handoff.wrapper import Wrapped
+
+
+def detect(data: Any) -> bool:
+    roles = (role_of(message) for message in message_records(data))
+    return message_list(data) == [] or any(role in ROLES or role == "tool" for role in roles)
+
+
+def read(data: Any, out: Builder) -> None:
+    for message in out.records(message_list(data)):
+        read_message(message, out)
+    for choice in records(obj(data, "response").get("choices"))[:1]:
+        # The log does not show that the agent took this reply in, or ran its calls.
+        reply = obj(choice, "message")
+        calls = [obj(call, "function") for call in records(reply.get("tool_calls"))]
+        asked = [f"Asked for {string(call, 'name')} {as_text(call.get('arguments'))}" for call in calls]
+        out.notice("newest model reply", joined([text_of(reply.get("content")), *asked]))
+
+
+def place(target: Any, seed: Wrapped) -> Any:
+    # Bare user and assistant turns may be meant for Anthropic too, where roles should alternate.
+    for_either = all(
+        role_of(message) in ("user", "assistant") and set(message) <= {"role", "content"}
+        for message in message_records(plain(target))
+    )
+    return place_in_chat(target, seed, alternate=for_either)
+
+
+FORMAT = Format("openai-chat", detect, read, place)

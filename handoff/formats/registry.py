@@ -1,0 +1,147 @@
+"""The known formats, and the choice of one for a source."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from handoff.errors import HandoffWarning, InputError
+from handoff.formats.base import Format
+from handoff.formats.source import Source
+from handoff.wrapper import inline
+
+ENTRY_POINT_GROUP = "handoff.formats"
+
+# The first to recognise a source reads it, so the more specific come first.
+_MODULES = (
+    "claude_code",
+    "codex",
+    "locomo",
+    "qmsum",
+    "own_messages",
+    "openai_responses",
+    "anthropic",
+    "openai_chat",
+    "speakers",
+    "text",
+)
+
+
+@cache
+def formats() -> tuple[Format, ...]:
+    """Plug-ins come first, as theirs is often a dialect of a general format."""
+    return (*_plug_ins(), *(import_module(f"handoff.formats.{name}").FORMAT for name in _MODULES))
+
+
+def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
+    """Each conversation in ``source``, with the format that reads it. There is at least one."""
+    data = source.data
+    if isinstance(data, dict) and data.get("format") == "handoff" and "version" in data:
+        raise InputError(
+            f"{source.name} is a Handoff document, not a history. Get its seed with `handoff seed`."
+        )
+    named = _named(name) if name else None
+    found = _recognised(data, [named] if named else formats())
+    if named and not found:
+        # The name overrules detection, which still tells where one conversation ends.
+        parts = [part for _, part in _recognised(data, formats())] or [data]
+        found = [(named, part) for part in parts]
+    if not found:
+        raise InputError(
+            f"{source.name} is in an unknown format: {_described(data)}. "
+            'Name its format with --format, or convert it to a JSON list of {"role", "content"} messages.'
+        )
+    return found
+
+
+def _recognised(data: Any, among: Sequence[Format]) -> list[tuple[Format, Any]]:
+    def detected(value: Any) -> Format | None:
+        return next((kind for kind in among if kind.detect(value)), None)
+
+    if kind := detected(data):
+        return _split(kind, data)
+    if isinstance(data, dict) and (kind := detected([data])):  # A log of one line.
+        return _split(kind, [data])
+    if isinstance(data, list):
+        kinds = [detected(item) if isinstance(item, dict | list) else None for item in data]
+        if usual := next(filter(None, kinds), None):
+            return [
+                one for kind, item in zip(kinds, data, strict=True) for one in _split(kind or usual, item)
+            ]
+    return []
+
+
+def _split(kind: Format, data: Any) -> list[tuple[Format, Any]]:
+    parts = kind.split(data) if kind.split else []
+    return [(kind, part) for part in parts or [data]]
+
+
+def _named(name: str) -> Format:
+    for kind in formats():
+        if kind.name == name:
+            return kind
+    names = ", ".join(sorted(kind.name for kind in formats()))
+    raise InputError(f"There is no format named {name!r}. Choose from: {names}.")
+
+
+def _described(data: Any) -> str:
+    if isinstance(data, str):
+        return "text with no speakers, such as 'Name: words', at the start of its lines"
+    first = data[0] if isinstance(data, list) and data else data
+    if not isinstance(first, dict) or not first:
+        return "data with no messages in it"
+    keys = ", ".join(inline(key[:30]) for key in list(first)[:6])
+    return f"{'an object' if first is data else 'a list whose first item is an object'} with the keys {keys}"
+
+
+def _plug_ins() -> list[Format]:
+    from importlib.metadata import entry_points
+
+    found = []
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            kind = entry.load()
+            if not isinstance(kind, Format):
+                raise TypeError(f"{entry.value} is not a handoff.formats.Format")
+        except Exception as error:
+            _warn_broken(entry.name, error)
+        else:
+            found.append(_guarded(kind))
+    return found
+
+
+def _guarded(kind: Format) -> Format:
+    """``kind``, unable to break the reading of other formats or to raise an untyped error."""
+
+    def detect(data: Any) -> bool:
+        try:
+            return kind.detect(data)
+        except Exception as error:
+            _warn_broken(kind.name, error)
+            return False
+
+    def typed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            try:
+                return function(*arguments)
+            except Exception as error:
+                raise InputError(
+                    f"The format plug-in {kind.name} failed ({error!r}). Name another format with --format."
+                ) from error
+
+        return call
+
+    return replace(
+        kind,
+        detect=detect,
+        read=typed(kind.read),
+        place=typed(kind.place) if kind.place else None,
+        split=typed(kind.split) if kind.split else None,
+    )
+
+
+def _warn_broken(name: str, error: Exception) -> None:
+    message = f"Skipped the format plug-in {name} ({error!r}). Upgrade or uninstall it."
+    warnings.warn(message, HandoffWarning, stacklevel=2)

@@ -1,0 +1,207 @@
+"""From a path, bytes or Python values to parsed data, and from changed data back to a file's text."""
+
+import codecs
+import json
+import os
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from handoff.errors import InputError
+from handoff.formats import python_repr
+from handoff.formats.data import MAX_DEPTH, decoded, plain, too_deep
+from handoff.messages import History
+
+MAX_BYTES = 512 * 2**20
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# A transcript can open with a bracket too, as in "[10:02] Ana: hello".
+_OPENS_AS_DATA = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"']|$)|"\s*[\[{])""")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_SPACE = re.compile(r"[\s\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: Any
+    layout: Literal["json", "jsonl", "python", "text"] = "json"
+    text: str = ""
+    warnings: tuple[str, ...] = ()
+    format: str | None = None  # Known only when the source is a History.
+
+    def rewritten(self, data: Any) -> str:
+        """``data`` laid out as this file is."""
+        if self.warnings:
+            raise InputError(f"Cannot rewrite {self.name} without loss. {self.warnings[0]} Mend it first.")
+        if data == self.data:
+            return self.text
+        if self.layout == "python":
+            return python_repr.rewritten(self.name, self.text, data)
+        if self.layout == "jsonl" or type(data) is not type(self.data):
+            text = "".join(_dumped(record, None) + "\n" for record in data)
+        else:
+            indent = re.match(r"\s*[\[{]\r?\n([ \t]*)", self.text)
+            text = _dumped(data, indent[1] if indent else None) + "\n"
+        return text.replace("\n", "\r\n") if "\r\n" in self.text else text
+
+
+def _dumped(data: Any, indent: str | None) -> str:
+    # A lone surrogate goes back to the JSON escape that it came from.
+    return json.dumps(data, indent=indent, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def load(source: Any) -> Source:
+    if isinstance(source, History):
+        messages = plain(source.messages)
+        return Source("The history", messages, warnings=source.warnings, format=source.format)
+    if isinstance(source, bytes | bytearray):
+        return _parsed("The input", bytes(source))
+    if isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        return _parsed("Standard input" if path == "-" else path, _contents(path))
+    data = plain(source)
+    if not isinstance(data, list | dict):
+        raise InputError(f"Cannot read a history from a {type(source).__name__}. Give a path or messages.")
+    return Source("The history", data)
+
+
+def _contents(path: str) -> bytes:
+    if "\n" in path or len(path) > 4096:
+        raise InputError("A string is taken as a path. To read the text itself, pass text.encode().")
+    try:
+        if path == "-":
+            return sys.stdin.buffer.read(MAX_BYTES + 1)
+        file = Path(path).expanduser()
+        if file.stat().st_size > MAX_BYTES:
+            raise _too_large(path)
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)  # A pipe has no size.
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}. Give the path of a history file.") from error
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB. Split it into parts.")
+
+
+def _parsed(name: str, content: bytes) -> Source:
+    if len(content) > MAX_BYTES:
+        raise _too_large(name)
+    text, notes = _text(name, content)
+    if not text.strip():
+        raise InputError(f"{name} is empty. Give a file that holds a history; an empty list is written [].")
+    if not _OPENS_AS_DATA.match(text):
+        return Source(name, re.sub(r"\r\n?", "\n", text), "text", text, notes)
+    try:
+        source = _structured(name, text)
+    except RecursionError:
+        raise InputError(f"{name}: {too_deep()}") from None
+    _check_depth(source)
+    return replace(source, warnings=(*source.warnings, *notes))
+
+
+def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
+    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), "utf-8-sig")
+    sample = content[:400]
+    if encoding == "utf-8-sig" and sample.count(0) > len(sample) // 4:  # UTF-16 with no mark.
+        encoding = "utf-16-be" if sample[::2].count(0) > sample[1::2].count(0) else "utf-16-le"
+    notes: tuple[str, ...] = ()
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        text = content.decode(encoding, "replace")
+        notes = (f"Replaced bytes that are not valid text, the first at byte {error.start}.",)
+        # No valid multi-byte character at all means an older encoding, not a damaged file.
+        if encoding == "utf-8-sig" and text.replace("\ufffd", "").isascii() and error.end < len(content):
+            text = content.decode("cp1252", "replace")
+            notes = (f"Read as Windows-1252, because byte {error.start} is not UTF-8.",)
+    start = text[:4096]
+    if "\0" in start[:100] or len(_CONTROL.findall(start)) > len(start) // 20 + 2:
+        raise InputError(f"{name} is binary, not text. If it is an archive, unpack it and give the history.")
+    return text.lstrip("\ufeff"), notes
+
+
+def _structured(name: str, text: str) -> Source:
+    values, error = _json_values(text)
+    if error is None:
+        if len(values) > 1:
+            return Source(name, values, "jsonl", text)
+        return Source(name, decoded(values[0]), "json", text)  # Some tools encode their JSON twice.
+    if not values and (data := python_repr.parse(text)) is not None:
+        return Source(name, data, "python", text)
+    if log := _damaged_log(name, text):
+        return log
+    at_end = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
+    cause = "it is cut off" if at_end else error.msg.removesuffix(" at").lower()
+    raise InputError(
+        f"{name} is not valid JSON at line {error.lineno}, column {error.colno}: {cause}. "
+        "Mend it, or save it again."
+    )
+
+
+def _json_values(text: str) -> tuple[list[Any], json.JSONDecodeError | None]:
+    """The JSON values that follow one another in ``text``, up to the first fault."""
+    values: list[Any] = []
+    position = 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            value, position = _DECODER.raw_decode(text, space.end())
+        except json.JSONDecodeError as error:
+            return values, error
+        except ValueError:
+            return values, json.JSONDecodeError("A number is too long", text, space.end())
+        values.append(value)
+    return values, None
+
+
+def _damaged_log(name: str, text: str) -> Source | None:
+    """The good lines of a JSONL file whose writer was stopped in the middle of a line."""
+    values, bad = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            found, error = _json_values(line)
+            if error is None and all(isinstance(value, dict | list) for value in found):
+                values += found
+                last_is_bad = False
+            else:
+                bad.append(number)
+                last_is_bad = True
+    if (
+        not values
+        or not bad
+        or len(bad) > len(values)
+        or text.lstrip().startswith(("[\n", "[\r", "{\n", "{\r"))
+    ):
+        return None
+    if len(bad) == 1 and last_is_bad:
+        warning = f"Skipped line {bad[0]}, the last, which is half written."
+    else:
+        warning = f"Skipped {len(bad)} line(s) that are not valid JSON, starting with line {bad[0]}."
+    return Source(name, values, "jsonl", text, (warning,))
+
+
+def _check_depth(source: Source) -> None:
+    level = [source.data]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if not isinstance(parent, str)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise InputError(f"{source.name}: {too_deep()}")
