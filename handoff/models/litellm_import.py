@@ -1,6 +1,7 @@
 """Importing litellm without its downloads, its reading of ``.env`` and its printing."""
 
 import importlib
+import logging
 import os
 import threading
 from typing import Any
@@ -28,5 +29,7 @@ def _import() -> Any:
             litellm.suppress_debug_info = True
             litellm.disable_hf_tokenizer_download = True
             litellm.telemetry = False
+            if "LITELLM_LOG" not in os.environ:  # Its log may hold prompts, and we report its errors.
+                logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
             _module = litellm
     return _module
