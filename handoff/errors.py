@@ -18,8 +18,7 @@ class MissingExtraError(HandoffError, ImportError):
 
     def __init__(self, needed_for: str, extra: str) -> None:
         super().__init__(
-            f"{needed_for} needs the '{extra}' extra. "
-            f"In a checkout of handoff, run: pip install '.[{extra}]'"
+            f"{needed_for} needs the '{extra}' extra. In a checkout of handoff, run: pip install '.[{extra}]'"
         )
 
 

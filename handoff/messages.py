@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 Role = Literal["system", "user", "assistant"]
 Status = Literal["ok", "failed", "no_result"]
 
+INHERITED = "earlier handoff"
+"""The speaker of the notice that stands for a seed in an exported history. Its lines are ``label: text``."""
+
 
 class Value(BaseModel):
     """Frozen, typed data."""

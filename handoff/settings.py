@@ -32,3 +32,11 @@ def home() -> Path:
     import platformdirs
 
     return Path(setting("home") or platformdirs.user_data_dir("handoff-context")).expanduser()
+
+
+def seed_budget(given: int | None) -> int:
+    """The command line's budget."""
+    value = str(given or setting("budget") or DEFAULT_BUDGET)
+    if not value.isdecimal():
+        raise InputError(f"HANDOFF_BUDGET must be a number of tokens, not {value!r}.")
+    return int(value)

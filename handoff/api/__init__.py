@@ -1,0 +1,18 @@
+"""The public calls. ``handoff`` re-exports them."""
+
+from handoff.api.exporting import Estimate, aexport, estimate, export, read
+from handoff.api.handoff import Handoff, load, merge
+from handoff.api.injecting import ainject, inject
+
+__all__ = [
+    "Estimate",
+    "Handoff",
+    "aexport",
+    "ainject",
+    "estimate",
+    "export",
+    "inject",
+    "load",
+    "merge",
+    "read",
+]

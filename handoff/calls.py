@@ -1,0 +1,165 @@
+"""What a tool call did, whichever agent's tool it was."""
+
+import re
+from typing import Any
+
+from handoff import tokens
+from handoff.messages import ToolCall
+from handoff.wrapper import inline, quote
+
+_SHELL_TOOLS = re.compile(
+    r"bash|sh|shell|terminal|powershell|run|cmdrun|(?:local|runterminal|runshell|run|exec|execute|executeshell)"
+    r"(?:shell|bash|cmd|command)|shellcommand|containerexec"
+)
+_EDIT_TOOLS = re.compile(
+    r"(?:multi|notebook|file)?edit|write|create|replace|insert|strreplace|searchreplace"
+    r"|(?:write|writeto|edit|create|delete|appendto|replacein|save|update)file"
+)
+_READ_TOOLS = re.compile(r"read|open|view|cat|(?:read|open|view)file|fileread|notebookread")
+_EDITOR_TOOLS = re.compile(r"strreplace(?:editor|basededittool)|fileeditor|texteditor")
+_LOOKUPS = re.compile(
+    r"(?:web|file|code)?(?:get|list|search|find|read|fetch|view|open|lookup|retrieve|query|glob|grep|think|wait)"
+    r"|(?:ls|calculate|bashoutput|killshell|writestdin|closeagent|scroll\w*|goto)$"
+)
+_LOOKING = re.compile(
+    r"(?:ls|cat|nl|rg|grep|find|head|tail|wc|pwd|tree|sed -n|git (?:status|log|diff|show|branch|rev-parse))\b"
+)
+_PATH_KEYS = ("file_path", "path", "filename", "file", "absolute_path", "notebook_path", "target_file")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?(.*)\n[\s\S]*?(?:\n\1\b|\Z)")
+_QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"")
+_SHELL_WRITE = re.compile(
+    r"(?:(?<![\d&=<>-])>>? ?|\btee (?:-a )?|\bsed -i\S* (?:-\w )*(?:'' ?)+)"
+    r"((?!/dev/)[\w~./-]*\.[A-Za-z]\w*)(?!\S)"
+)
+_ERROR_LINE = re.compile(
+    r"(?:Error|Exception)\b|\b(?:ERROR|FAIL(?:ED)?|FATAL|Traceback)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:"
+    r"|No such file|not found|[Pp]ermission denied"
+)
+_LABELS = {"ok": "ok", "failed": "failed", "no_result": "no result"}
+
+
+def _name(call: ToolCall) -> str:
+    return re.sub(r"[^a-z]", "", call.name.rpartition("__")[2].lower())
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    return call.arguments if isinstance(call.arguments, dict) else {}
+
+
+def _path(call: ToolCall) -> list[str]:
+    values = (_arguments(call).get(key) for key in _PATH_KEYS)
+    return [value for value in values if isinstance(value, str) and value.strip()][:1]
+
+
+def status(call: ToolCall) -> str:
+    return _LABELS[call.status]
+
+
+def command(call: ToolCall) -> str | None:
+    """The command line, if this is a shell call."""
+    if not _SHELL_TOOLS.fullmatch(_name(call)):
+        return None
+    value = _arguments(call).get("command") or _arguments(call).get("cmd") or call.arguments
+    if isinstance(value, list):
+        through_shell = len(value) == 3 and value[1] in ("-c", "-lc")
+        return " ".join(map(str, value[2:] if through_shell else value))
+    return value if isinstance(value, str) else None
+
+
+def files_written(call: ToolCall) -> list[str]:
+    """The files that the call changes if it succeeds."""
+    name, line = _name(call), command(call)
+    if name == "applypatch" or (line and "apply_patch" in line):
+        texts = [line] if line else list(_arguments(call).values()) or [call.arguments]
+        return [path.strip() for text in texts for path in _PATCHED_FILE.findall(str(text))]
+    if line:
+        return _SHELL_WRITE.findall(_QUOTED.sub("''", _HERE_DOCUMENT.sub(r"\2", line)))
+    if _EDIT_TOOLS.fullmatch(name) or (_EDITOR_TOOLS.fullmatch(name) and not files_read(call)):
+        return _path(call)
+    return []
+
+
+def files_read(call: ToolCall) -> list[str]:
+    name = _name(call)
+    if _EDITOR_TOOLS.fullmatch(name):
+        return _path(call) if _arguments(call).get("command") == "view" else []
+    if _READ_TOOLS.fullmatch(name):
+        return _path(call)
+    shown = re.match(r"(?:cat|nl -ba|sed -n \S+) ([\w~./-]+\.\w+)(?: \| sed -n \S+)?$", command(call) or "")
+    return [shown[1]] if shown else []
+
+
+def todos(call: ToolCall) -> list[tuple[str, str]] | None:
+    """The text and status of each item, if the call sets the agent's to-do list."""
+    if _name(call) not in ("todowrite", "writetodos", "updateplan", "tasktracker"):
+        return None
+    items = next((value for value in _arguments(call).values() if isinstance(value, list)), None)
+    if items is None:
+        return None
+    found = []
+    for item in (item for item in items if isinstance(item, dict)):
+        text = item.get("content") or item.get("step") or item.get("description") or item.get("title")
+        state = re.sub(r"[^a-z]+", " ", str(item.get("status")).lower()).strip()
+        if text:
+            found.append((str(text), state if item.get("status") and state else "pending"))
+    return found
+
+
+def is_looking(line: str) -> bool:
+    """Whether a command line only looks at things."""
+    return bool(_LOOKING.match(line)) and ">" not in _QUOTED.sub("", line).replace("2>", "")
+
+
+def is_lookup(call: ToolCall) -> bool:
+    """Whether the call only looks at things, going by its name."""
+    if line := command(call):
+        return is_looking(line)
+    return bool(_LOOKUPS.match(_name(call)) or files_read(call))
+
+
+def describe(call: ToolCall, limit: int) -> str:
+    """The call on one line of about ``limit`` tokens."""
+    if line := command(call):
+        detail = line
+    elif paths := files_written(call) or files_read(call):
+        detail = ", ".join(paths)
+    elif (items := todos(call)) is not None:
+        detail = "; ".join(f"{text} ({state})" for text, state in items if state != "completed")
+    elif arguments := _arguments(call):
+        flat = (ToolCall(name=key, arguments=value) for key, value in arguments.items())
+        # Short values first: ids survive the cut, and long bodies take what is left.
+        detail = ", ".join(sorted((f"{one.name}={one.arguments_text}" for one in flat), key=len))
+    else:
+        detail = call.arguments_text
+    return inline(f"{call.name[:80]} {tokens.shorten(detail, limit)}")
+
+
+def error_lines(output: str, most: int) -> list[str]:
+    found: dict[str, None] = {}
+    for line in output.splitlines():
+        if _ERROR_LINE.search(line):
+            found[line.strip()[:200]] = None
+            if len(found) == most:
+                break
+    return list(found)
+
+
+def clip(output: str, limit: int, keep_errors: bool = True) -> str:
+    """Long tool output as its head, its error lines and its tail."""
+    output = output.strip()
+    if tokens.fits(output, limit):
+        return output
+    start, end = tokens.head(output, limit * 2 // 3), tokens.tail(output, limit // 3)
+    middle = output[len(start) : len(output) - len(end)]
+    errors = error_lines(middle, max(limit // 40, 1)) if keep_errors else []
+    return "\n".join([start.rstrip(), "[…]", *errors, *(["[…]"] if errors else []), end])
+
+
+def render(call: ToolCall, call_limit: int, output_limit: int) -> str:
+    """The call and its clipped result, as prompts and seeds show them."""
+    line = f"Tool call ({status(call)}): {describe(call, call_limit)}"
+    if not call.result or not output_limit or not call.result.strip():
+        return line
+    is_listing = call.status == "ok" and bool(files_read(call))  # An "Error" in source code is not one.
+    return f"{line}\n{quote(clip(call.result, output_limit, keep_errors=not is_listing))}"

@@ -1,0 +1,52 @@
+"""The ``handoff`` command."""
+
+import io
+import os
+import sys
+import warnings
+
+import typer
+
+from handoff.cli import doctor, export, look, seed
+from handoff.cli.output import say
+from handoff.errors import HandoffError, HandoffWarning, InputError
+
+app = typer.Typer(
+    help="Move an AI agent's context to another agent, as plain text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    export.export,
+    seed.seed,
+    seed.inject,
+    look.read,
+    look.show,
+    look.expand,
+    look.search,
+    doctor.doctor,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. An error becomes a line or two on stderr, and exit code 2 (bad input) or 1."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", HandoffWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            app(arguments, prog_name="handoff")
+    except HandoffError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        if os.environ.get("HANDOFF_DEBUG"):
+            raise
+        say(f"Error: unexpected {type(error).__name__}: {error}\nSet HANDOFF_DEBUG=1 for a traceback.")
+        sys.exit(1)

@@ -1,0 +1,66 @@
+"""``handoff doctor``."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+
+from handoff import settings, tokens
+from handoff.cli import options
+from handoff.cli.output import result
+from handoff.errors import HandoffError
+from handoff.loop import run_sync
+from handoff.wrapper import printable
+
+
+def _model(model: str | None, api_base: str | None, context_window: int | None) -> str:
+    from handoff.models.client import Client
+
+    client = Client(model, api_base=api_base, context_window=context_window)
+    readiness = client.readiness()
+    if not readiness.ready:
+        raise HandoffError(f"{client.name}: {readiness.detail}")
+    found = f"{client.name}, window {client.context_window:,}: {readiness.detail}"
+    if client.small:
+        return found
+    run_sync(client.complete([{"role": "user", "content": "Reply with the word OK."}], 16))
+    return f"{found} It answered a test prompt."
+
+
+def _home() -> str:
+    folder = settings.home()
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise HandoffError(f"{folder} cannot be written. Set HANDOFF_HOME to a folder that can.")
+    return str(folder)
+
+
+def _settings() -> str:
+    settings.seed_budget(None)
+    places = dict.fromkeys(settings.dotenv(), ".env") | dict.fromkeys(os.environ, "environment")
+    named = [f"{name} ({place})" for name, place in sorted(places.items()) if name.startswith("HANDOFF_")]
+    return ", ".join(named) or "none set"
+
+
+def doctor(
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    context_window: options.ContextWindow = None,
+) -> None:
+    """Check the model, the cache and the settings. A hosted model gets one tiny test prompt."""
+    checks: dict[str, Callable[[], str]] = {
+        "handoff": lambda: f"{version('handoff-context')} on Python {sys.version.split()[0]}",
+        "settings": _settings,
+        "tokens": lambda: f"o200k_base counts 'hello world' as {tokens.count('hello world')}",
+        "cache": _home,
+        "model": lambda: _model(model, api_base, context_window),
+    }
+    failed = []
+    for name, check in checks.items():
+        try:
+            result(printable(f"ok    {name}: {check()}"))
+        except HandoffError as error:
+            failed.append(name)
+            result(printable(f"FAIL  {name}: {error}"))
+    if failed:
+        raise HandoffError(f"Not ready: {', '.join(failed)}. The lines above say what to do.")

@@ -1,0 +1,56 @@
+"""The commands that look inside a history or a document."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from handoff import api
+from handoff.cli import options
+from handoff.cli.output import result, say
+from handoff.seed.browse import message_text
+
+
+def read(
+    file: options.HistoryFile,
+    as_json: Annotated[bool, Option("--json", help="Print the format and the messages as JSON.")] = False,
+    format: options.Format = None,
+    conversation: options.Conversation = None,
+) -> None:
+    """Print a history as handoff reads it, before redaction."""
+    history = api.read(file, format=format, conversation=conversation)
+    for warning in history.warnings:
+        say(f"Warning: {warning}")
+    if as_json:
+        result(json.dumps(history.model_dump(mode="json", exclude={"warnings"}), indent=1))
+    else:
+        result("\n\n".join(message_text(number, message) for number, message in enumerate(history.messages)))
+
+
+def show(doc: options.Doc) -> None:
+    """Show a document's brief, and its layers as a tree."""
+    from handoff.report.tree import print_tree
+
+    print_tree(api.load(doc)._index)
+
+
+def expand(
+    doc: options.Doc,
+    node: Annotated[
+        str, Argument(metavar="NODE", help="A summary (s1), an episode (e1), a message (m0) or 'ledger'.")
+    ],
+) -> None:
+    """Print what lies under a node."""
+    result(api.load(doc).expand(node))
+
+
+def search(
+    doc: options.Doc,
+    query: Annotated[list[str], Argument(metavar="QUERY", help="The words to look for.")],
+    limit: Annotated[int, Option(min=1, help="The most results.")] = 10,
+) -> None:
+    """Find passages in a document's messages and summaries."""
+    if found := api.load(doc).search(" ".join(query), limit):
+        result("\n".join(found))
+    else:
+        say("Nothing matches. Try other words.")

@@ -1,0 +1,150 @@
+"""The Handoff document as plain data, and its JSON form."""
+
+import json
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from handoff.errors import InputError
+from handoff.messages import Message, Value
+
+VERSION = 1
+
+Kind = Literal["request", "changed", "read", "command", "action", "todo", "given", "mentioned"]
+Origin = Literal["model", "verbatim", "extracts"]
+
+
+class Node(Value):
+    """An episode (layer 0) or a summary of summaries. It covers messages start to end - 1."""
+
+    id: str = Field(pattern=r"^[es][0-9]+$")
+    layer: int
+    start: int
+    end: int
+    children: tuple[str, ...] = ()
+    first_date: str | None = None
+    last_date: str | None = None
+    text: str
+    origin: Origin = Field(description="A model wrote it, it was too short to need one, or the model failed.")
+    dropped: tuple[str, ...] = Field(
+        default=(), description="Sentences that failed the check, with values masked."
+    )
+    inherits: tuple[str, ...] = Field(
+        default=(), description="The lineage of the seed that this episode holds."
+    )
+
+
+class Entry(Value):
+    """A fact in the ledger, taken from the history by code."""
+
+    kind: Kind
+    text: str
+    note: str = Field(
+        default="", description="What followed a request or a call; the words before an identifier."
+    )
+    status: str | None = None
+    date: str | None = None
+    message: int | None = Field(default=None, description="Null if the entry was inherited from a seed.")
+    by: str | None = Field(default=None, description="The agent, where several were merged.")
+
+
+class Rule(Value):
+    """A standing order in the user's own words."""
+
+    text: str
+    speaker: str = "user"
+    date: str | None = None
+    message: int | None = None
+    withdrawal: str | None = None
+    withdrawal_date: str | None = None
+
+
+class Source(Value):
+    """One agent's history. A merged document has several, laid end to end."""
+
+    name: str
+    format: str
+    lineage: str = Field(pattern=r"^\w{1,64}$", description="Stays the same as the history grows.")
+    ancestors: tuple[str, ...] = ()
+    start: int
+    end: int
+    root: str
+    brief: str = ""
+    brief_dropped: tuple[str, ...] = ()
+    system: str = ""
+    model: str
+
+
+class Usage(Value):
+    """What the export took. The cost is in US dollars, and null if the price is unknown."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+
+class Document(Value):
+    """An agent's context in portable form."""
+
+    format: Literal["handoff"] = "handoff"
+    version: Literal[1] = 1
+    sources: tuple[Source, ...] = Field(min_length=1)
+    pins: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    ledger: tuple[Entry, ...] = ()
+    nodes: tuple[Node, ...]
+    tail: dict[int, Message] = Field(description="The last messages, by their number.")
+    usage: Usage = Usage()
+    warnings: tuple[str, ...] = ()
+    messages: tuple[Message, ...] | None = Field(default=None, description="Null in a summary-only document.")
+
+    @model_validator(mode="after")
+    def _references_hold(self) -> Self:
+        total = self.sources[-1].end
+        if self.messages is not None and len(self.messages) != total:
+            raise ValueError(f"it should hold {total} messages")
+        earlier: set[str] = set()
+        for node in self.nodes:
+            if node.id in earlier or not earlier.issuperset(node.children):
+                raise ValueError(f"node {node.id} is repeated or comes before its children")
+            if not 0 <= node.start < node.end <= total:
+                raise ValueError(f"node {node.id} covers messages that do not exist")
+            earlier.add(node.id)
+        if any(one.root not in earlier or not 0 <= one.start < one.end <= total for one in self.sources):
+            raise ValueError("a source names a root or messages that do not exist")
+        return self
+
+    def known_messages(self) -> dict[int, Message]:
+        """Every message that the document holds, by number."""
+        return dict(sorted(self.tail.items()) if self.messages is None else enumerate(self.messages))
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+def parse(data: bytes, name: str) -> Document:
+    """Read a saved document. ``name`` is for error messages."""
+    cure = "Make one with: handoff export FILE -o DOC"
+    try:
+        raw = json.loads(data)  # Also finds a BOM or UTF-16.
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name} is not a Handoff document: line {error.lineno}: {error.msg}. {cure}"
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{name} is not a Handoff document: it cannot be read as JSON. {cure}") from None
+    if not isinstance(raw, dict) or "version" not in raw or raw.get("format") != "handoff":
+        raise InputError(f"{name} is not a Handoff document. {cure}")
+    if isinstance(raw["version"], int) and raw["version"] > VERSION:
+        raise InputError(
+            f"{name} has version {raw['version']}, from a newer handoff; this one reads up to {VERSION}. "
+            "Upgrade handoff to open it."
+        )
+    try:
+        return Document.model_validate(raw)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its top level"
+        raise InputError(f"{name} is damaged at {place}: {first['msg']}. Export it again.") from None

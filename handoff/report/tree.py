@@ -1,0 +1,33 @@
+"""A document's layers as a tree in the terminal."""
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from handoff import tokens
+from handoff.document import Node
+from handoff.seed.index import Index
+from handoff.seed.story import node_label
+from handoff.wrapper import inline, printable
+
+
+def _branch(index: Index, parent: Tree, node: Node) -> None:
+    origin = "" if node.origin == "model" else f", {node.origin}"
+    label = Text(f"{node_label(node)} (m{node.start} to m{node.end - 1}{origin})", style="bold")
+    branch = parent.add(Text.assemble(label, "\n", inline(tokens.shorten(node.text, 60))))
+    for child in node.children:
+        _branch(index, branch, index.nodes[child])
+
+
+def print_tree(index: Index) -> None:
+    """History text goes in as ``Text``, so that nothing in it is read as markup."""
+    console, document = Console(), index.document
+    for pin in document.pins:
+        console.print(Text(f"Pinned: {printable(pin)}"))
+    for source in document.sources:
+        title = inline(
+            f"{source.name}: {source.format}, summarized by {source.model}, lineage {source.lineage}"
+        )
+        tree = Tree(Text.assemble((title, "bold"), f"\n{printable(source.brief)}".rstrip()))
+        _branch(index, tree, index.nodes[source.root])
+        console.print(tree)

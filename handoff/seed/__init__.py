@@ -1,0 +1,1 @@
+"""From a document to a seed. No model and no I/O."""

@@ -1,0 +1,77 @@
+"""Digging below a seed: ``expand`` and ``search``."""
+
+import heapq
+import re
+from collections.abc import Iterator
+
+from handoff import calls, lines
+from handoff.errors import InputError
+from handoff.messages import Message
+from handoff.seed.index import Index
+from handoff.seed.story import node_label
+from handoff.text import terms
+from handoff.wrapper import escape, inline, quote
+
+
+def message_text(number: int, message: Message) -> str:
+    """A message in full."""
+    time = message.time.strftime("%Y-%m-%d %H:%M") if message.time else None
+    parts = [f"[m{number}] {lines.dated(time, inline(message.who))}: {escape(message.text)}".rstrip()]
+    for call in message.tool_calls:
+        parts.append(f"Tool call ({calls.status(call)}): {inline(f'{call.name} {call.arguments_text}')}")
+        parts += [quote(call.result)] if call.result else []
+    return "\n".join(parts)
+
+
+def _ledger(index: Index) -> Iterator[str]:
+    document = index.document
+    if document.rules:
+        yield from (lines.heading(lines.RULES), *map(lines.rule_line, document.rules))
+    for agent in dict.fromkeys(entry.by for entry in document.ledger):
+        yield lines.heading(lines.LEDGER, agent)
+        yield from lines.ledger_lines([entry for entry in document.ledger if entry.by == agent])
+
+
+def expand(index: Index, name: str) -> str:
+    """One level down from a node: a summary's children, or an episode's messages."""
+    name = name.strip("[] ").lower()
+    if name == "ledger":
+        return "\n".join(_ledger(index)) or "The ledger is empty."
+    if re.fullmatch(r"m[0-9]{1,9}", name) and (number := int(name[1:])) in index.messages:
+        return message_text(number, index.messages[number])
+    if name not in index.nodes:
+        root = index.document.sources[-1].root
+        raise InputError(
+            f"There is no {name!r} in this document. Give a node such as {root} or e1, "
+            f"a message such as m{max(index.messages, default=0)}, or 'ledger'."
+        )
+    node = index.nodes[name]
+    parts = [
+        f"{node_label(one)}: {inline(one.text)}"
+        for one in (node, *map(index.nodes.__getitem__, node.children))
+    ]
+    if not node.children:
+        held = [(n, index.messages[n]) for n in range(node.start, node.end) if n in index.messages]
+        parts += [message_text(number, message) for number, message in held if not message.is_system_prompt]
+        if len(held) < node.end - node.start:
+            parts.append("This document was saved without its messages.")
+    return "\n\n".join(parts)
+
+
+def search(index: Index, query: str, limit: int) -> list[str]:
+    """The best passages, then the best summaries. Each line starts with a name that ``expand`` takes."""
+    scores, found = index.search(query), []
+    for number in heapq.nlargest(limit, scores, key=lambda number: (scores[number], number)):
+        passage = index.passages[number]
+        unit = index.units[passage.start]
+        found.append(
+            f"[m{unit.message}] {lines.dated(unit.date, inline(unit.label))}: {inline(index.text(passage))}"
+        )
+    if len(found) < limit:
+        wanted = set(terms(query))
+        shared = {node: len(wanted.intersection(terms(node.text))) for node in index.document.nodes}
+        best = sorted(
+            (n for n in shared if shared[n] and n.origin == "model"), key=lambda n: (-shared[n], n.layer)
+        )
+        found += [f"{node_label(node)}: {inline(node.text)}" for node in best[: limit - len(found)]]
+    return found

@@ -1,0 +1,68 @@
+"""A seed in the making: what has been chosen so far, and what it has cost."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from handoff import tokens
+from handoff.document import Entry, Rule
+from handoff.seed.index import Index
+from handoff.text import normal, terms
+
+
+@dataclass
+class Draft:
+    index: Index
+    budget: int
+    left: int
+
+    rules: list[Rule] = field(default_factory=list)
+    system: str = ""
+    tail: dict[int, str] = field(default_factory=dict)  # By message.
+    briefs: dict[int, str] = field(default_factory=dict)  # By source.
+    story: dict[str, str] = field(default_factory=dict)  # By node.
+    ledger: dict[int, Entry] = field(default_factory=dict)  # By place in the ledger.
+    excerpts: dict[int, str] = field(default_factory=dict)  # By unit: what followed it, if it is a request.
+
+    covered: set[str] = field(default_factory=set)
+    _said: str = ""
+    _standing: list[str] = field(default_factory=list)
+
+    def share(self, fraction: float) -> int:
+        return max(min(int(self.budget * fraction), self.left), 0)
+
+    @contextmanager
+    def at_most(self, limit: int) -> Iterator[None]:
+        """Hold back all but ``limit`` tokens for a while."""
+        held = max(self.left - max(limit, 0), 0)
+        self.left -= held
+        yield
+        self.left += held
+
+    def pay(self, text: str, extra: int = 1) -> bool:
+        """Spend the tokens of ``text``, and ``extra`` for its markup, if they are there."""
+        if not tokens.fits(text, self.left - extra):
+            return False
+        self.left -= tokens.count(text) + extra
+        self.note(text)
+        return True
+
+    def note(self, text: str) -> None:
+        self._said += normal(text)
+        self.covered.update(terms(text))
+
+    def says(self, text: str) -> bool:
+        """Whether the seed already holds these words, in this order."""
+        return normal(text) in self._said
+
+    def stands_above(self, text: str) -> None:
+        """Record a pin or a rule, so that it is not said again."""
+        self.note(text)
+        if len(text.split()) > 2:
+            self._standing.append(text.strip().rstrip(".!"))
+
+    def without_standing(self, text: str) -> str:
+        for standing in self._standing:
+            text = re.sub(re.escape(standing), "[as ordered above]", text, flags=re.IGNORECASE)
+        return text

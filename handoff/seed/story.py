@@ -1,0 +1,138 @@
+"""The model's words in a seed: the brief, and summaries that get finer toward the present and the task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from handoff import tokens
+from handoff.document import Node, Source
+from handoff.seed.draft import Draft
+from handoff.seed.rules import HEADING_TOKENS
+from handoff.text import sentences, terms
+from handoff.wrapper import escape, inline
+
+_LEAST_PER_NODE = 45
+_SURPLUS = 1.5  # How much more text is gathered than fits, so that the weakest sentences can go.
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    node: Node
+    text: str
+    terms: frozenset[str]
+    cost: int
+
+
+def node_label(node: Node) -> str:
+    dates = " to ".join(dict.fromkeys(filter(None, (node.first_date, node.last_date))))
+    return f"[{node.id}] {inline(dates)}".strip()
+
+
+def add_brief(draft: Draft, number: int, source: Source, limit: int) -> int:
+    """Returns the tokens of model text added. A long brief loses the ends of its longest paragraphs."""
+    paragraphs = [[s for s in sentences(line) if not draft.says(s)] for line in source.brief.split("\n")]
+    costs = [[tokens.count(sentence) for sentence in paragraph] for paragraph in paragraphs]
+    limit = min(limit, draft.left - HEADING_TOKENS - len(paragraphs))
+    while sum(map(sum, costs)) > max(limit, 0) and sum(map(len, costs)) > 1:
+        longest = max(range(len(costs)), key=lambda at: (len(costs[at]) > 1, sum(costs[at])))
+        del paragraphs[longest][-1], costs[longest][-1]
+    text = "\n".join(" ".join(paragraph) for paragraph in paragraphs if paragraph)
+    text = escape(tokens.shorten(draft.without_standing(text), limit + len(paragraphs))) if limit > 10 else ""
+    if not text or not draft.pay(text, HEADING_TOKENS):
+        return 0
+    draft.briefs[number] = text
+    return tokens.count(text)
+
+
+def _is_in_tail(draft: Draft, node: Node) -> bool:
+    messages = draft.index.messages
+    return all(
+        number in draft.tail or (number in messages and messages[number].is_system_prompt)
+        for number in range(node.start, node.end)
+    )
+
+
+def _is_told_elsewhere(draft: Draft, node: Node) -> bool:
+    """In a merged document, shared ancestry is told by the ancestor, or else by its first heir."""
+    if not node.inherits:
+        return False
+    document = draft.index.document
+    others = [source for source in document.sources if not source.start <= node.start < source.end]
+    first_heir = next(other for other in document.nodes if other.inherits == node.inherits)
+    return any(s.lineage == node.inherits[0] or s.start <= first_heir.start < s.end for s in others)
+
+
+def _frontier(draft: Draft, source: Source, limit: int, hits: Sequence[int]) -> list[Node]:
+    """Nodes that cover the history once, opened until there is enough text to choose from."""
+    nodes = draft.index.nodes
+    frontier = [nodes[source.root]]
+    sizes: dict[str, int] = {}
+
+    def size(node: Node) -> int:
+        if node.id not in sizes:
+            sizes[node.id] = tokens.count(node.text)
+        return sizes[node.id]
+
+    def claim(node: Node) -> tuple[bool, int, float]:
+        age = (source.end - node.end) / (source.end - source.start)
+        near_task = sum(node.start <= hit < node.end for hit in hits)
+        return node.origin != "model", near_task, (node.end - node.start) / (age + 0.1) ** 2
+
+    while any(node.children for node in frontier):
+        parent = max((node for node in frontier if node.children), key=claim)
+        total = sum(map(size, frontier))
+        is_crowded = (len(frontier) + len(parent.children) - 1) * _LEAST_PER_NODE > limit
+        if total >= limit * _SURPLUS or (is_crowded and total >= limit):
+            break
+        at = frontier.index(parent)
+        children = [nodes[child] for child in parent.children]
+        frontier[at : at + 1] = [child for child in children if not _is_in_tail(draft, child)]
+    return [node for node in frontier if not _is_in_tail(draft, node) and not _is_told_elsewhere(draft, node)]
+
+
+def _support(draft: Draft, node: Node) -> frozenset[str]:
+    """The terms of the messages behind a node."""
+    index = draft.index
+    return frozenset().union(*(index.message_terms.get(number, ()) for number in range(node.start, node.end)))
+
+
+def add_story(draft: Draft, source: Source, limit: int, hits: Sequence[int] = ()) -> None:
+    """Add summaries until they hold ``limit`` tokens.
+
+    Sentences that use the history's own words go in first: a model's additions are where it errs.
+    """
+    frontier = [node for node in _frontier(draft, source, limit, hits) if _is_worth_telling(draft, node)]
+    supported = {node.id: _support(draft, node) for node in frontier}
+    pool = [
+        _Sentence(node, text, frozenset(terms(text)), tokens.count(text) + 1)
+        for node in frontier
+        for text in map(inline, sentences(draft.without_standing(node.text)))
+    ]
+    waiting, rarity = dict(enumerate(pool)), draft.index.rarity
+    chosen: dict[str, list[int]] = {}
+
+    def worth(at: int) -> tuple[bool, float]:
+        sentence = pool[at]
+        grounded = sentence.terms & supported[sentence.node.id]
+        news = sum(rarity.get(term, 0.5) for term in sorted(grounded - draft.covered)) + 0.1
+        is_opening = at == 0 or pool[at - 1].node is not sentence.node
+        value = news / (sentence.cost + 10) * ((len(grounded) + 1) / (len(sentence.terms) + 1)) ** 2
+        return sentence.node.id not in chosen, value * (1.3 if is_opening else 1)
+
+    while waiting and limit > 0:
+        at = max(waiting, key=worth)
+        sentence = waiting.pop(at)
+        node, is_first = sentence.node, sentence.node.id not in chosen
+        words = sentence.text if node.origin == "model" else sentence.text.split(": ", 1)[-1]
+        if draft.says(words):
+            continue
+        markup = tokens.count(node_label(node)) + 2 + HEADING_TOKENS * (not chosen) if is_first else 0
+        if draft.pay(sentence.text, markup + 4 * (is_first and node.origin == "extracts")):
+            chosen.setdefault(node.id, []).append(at)
+            limit -= sentence.cost - 1
+    for name, places in chosen.items():
+        draft.story[name] = " ".join(pool[at].text for at in sorted(places))
+
+
+def _is_worth_telling(draft: Draft, node: Node) -> bool:
+    """Where the messages are at hand, excerpts do better than a node that only repeats them."""
+    return node.origin != "verbatim" or draft.index.document.messages is None

@@ -1,0 +1,1 @@
+"""From messages to a document: redact, cut, summarize, check, and keep the ledger."""

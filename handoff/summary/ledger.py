@@ -1,0 +1,140 @@
+"""The ledger: what code can know exactly about a history."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from handoff import calls, tokens
+from handoff.document import Entry, Kind
+from handoff.messages import Message, ToolCall
+from handoff.summary.inherit import Heritage
+from handoff.text import identifiers, is_opaque, sentences
+from handoff.wrapper import inline
+
+_REQUEST_TOKENS = 120
+_LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
+
+
+def gist(text: str, limit: int) -> str:
+    """How a reply opens, past any "Perfect!"."""
+    opening = list(sentences(text[: limit * 20]))
+    while len(opening) > 1 and opening[0].endswith("!") and len(opening[0].split()) < 3:
+        del opening[0]
+    return tokens.shorten(inline(" ".join(opening)), limit)
+
+
+def _outcome(following: Sequence[Message]) -> str:
+    """How the agent's turn after a request ended."""
+    last = next((m for m in reversed(following) if m.role == "assistant" and (m.text or m.tool_calls)), None)
+    if last is None:
+        return "no reply"
+    if last.tool_calls:
+        return f"last call ({calls.status(last.tool_calls[-1])}): {calls.describe(last.tool_calls[-1], 20)}"
+    return f"reply: {gist(last.text, 30)}"
+
+
+def _requests(messages: Sequence[Message]) -> Iterator[Entry]:
+    asked = [
+        number for number, message in enumerate(messages) if message.role == "user" and message.text.strip()
+    ]
+    for number, end in pairwise([*asked, len(messages)]):
+        message = messages[number]
+        text = inline(tokens.ends(message.text, _REQUEST_TOKENS))
+        yield Entry(
+            kind="request",
+            text=f"({message.who}) {text}" if message.speaker not in (None, "user") else text,
+            note=_outcome(messages[number + 1 : end]),
+            date=message.date,
+            message=number,
+        )
+
+
+def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
+    """Identifiers, each with the words that lead up to it and say what it is."""
+    end = 0
+    for match in identifiers(text):
+        if kind == "given" or (is_opaque(match[0]) and "/" not in match[0]):
+            lead_in = _LEAD_IN.search(
+                text, max(end, text.rfind(" ", 0, max(match.start() - 50, 0))), match.start()
+            )
+            note = re.sub(r"[`\"(*]", "", lead_in[0]).strip() if lead_in and is_opaque(match[0]) else ""
+            yield Entry(kind=kind, text=match[0], note=note, message=number)
+        end = match.end()
+
+
+def _result_note(call: ToolCall) -> str:
+    result = (call.result or "").strip()
+    if call.status == "failed":
+        return tokens.shorten(inline(" / ".join(calls.error_lines(result, 2)) or result[:400]), 35)
+    if calls.command(call) and not tokens.fits(result, 25):
+        return ""
+    return tokens.shorten(inline(result[:400]), 25)
+
+
+def _call_entries(call: ToolCall) -> Iterator[Entry]:
+    written = calls.files_written(call)
+    if call.status == "ok":
+        yield from (Entry(kind="changed", text=path) for path in written)
+        yield from (Entry(kind="read", text=path) for path in calls.files_read(call))
+    status, line = calls.status(call), calls.command(call)
+    if line and not (call.status == "ok" and calls.files_read(call)):
+        yield Entry(
+            kind="command", text=inline(tokens.shorten(line, 60)), note=_result_note(call), status=status
+        )
+    elif call.status != "ok" or not (written or calls.is_lookup(call) or calls.todos(call) is not None):
+        yield Entry(kind="action", text=calls.describe(call, 50), note=_result_note(call), status=status)
+
+
+def _todo_list(messages: Sequence[Message]) -> list[Entry] | None:
+    for number in reversed(range(len(messages))):
+        for call in reversed(messages[number].tool_calls):
+            if call.status != "failed" and (items := calls.todos(call)) is not None:
+                date = messages[number].date
+                return [
+                    Entry(kind="todo", text=inline(text), status=status, date=date, message=number)
+                    for text, status in items
+                ]
+    return None
+
+
+def _inherited(heritage: Heritage) -> Iterator[Entry]:
+    """A seed lists a value only if it does not quote it, so its quotations are searched again."""
+    yield from heritage.ledger
+    for entry in heritage.ledger:
+        if entry.kind == "request":
+            yield from _values("given", entry.text, None)
+    for turn in heritage.turns:
+        yield from _values("given" if turn.role == "user" else "mentioned", turn.text, None)
+
+
+def distinct(entries: Iterable[Entry]) -> list[Entry]:
+    """Each fact once: a value where it first came up, and anything else where it last did."""
+    kept: dict[tuple[object, ...], Entry] = {}
+    for entry in entries:
+        if entry.kind in ("given", "mentioned"):
+            first = kept.get((entry.text,))
+            if first is None or (first.kind, entry.kind) == ("mentioned", "given"):
+                kept[(entry.text,)] = entry
+        else:
+            # Asking or acting twice is two events, but a command's last run is the one that counts.
+            event = (entry.message, entry.note) if entry.kind in ("request", "action") else entry.status
+            key = (entry.kind, entry.text, entry.by, event)
+            kept.pop(key, None)
+            kept[key] = entry
+    return list(kept.values())
+
+
+def build_ledger(messages: Sequence[Message], heritage: Heritage) -> list[Entry]:
+    # Between named people with no agent present, a turn is not a request.
+    has_agent = any(m.role == "assistant" or (m.role == "user" and m.speaker is None) for m in messages)
+    own = list(_requests(messages)) if has_agent else []
+    for number, message in enumerate(messages):
+        if message.role != "system":
+            own += _values("given" if message.role == "user" else "mentioned", message.text, number)
+        for call in message.tool_calls:
+            place = {"date": message.date, "message": number}
+            own += (entry.model_copy(update=place) for entry in _call_entries(call))
+    own.sort(key=lambda entry: entry.message or 0)
+    todos = _todo_list(messages)
+    earlier = [entry for entry in _inherited(heritage) if entry.kind != "todo" or todos is None]
+    return distinct([*earlier, *own, *(todos or [])])

@@ -1,0 +1,122 @@
+"""Laying several agents' documents end to end in one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from handoff.document import Document, Entry, Node, Rule, Source, Usage
+from handoff.messages import Message
+from handoff.summary.ledger import distinct
+from handoff.text import normal
+
+Placed = TypeVar("Placed", Entry, Rule)
+
+
+@dataclass(frozen=True)
+class _Move:
+    """The renumbering of one document's messages and nodes."""
+
+    messages: int
+    nodes: Counter[str]
+
+    def name(self, node: str) -> str:
+        return f"{node[0]}{int(node[1:]) + self.nodes[node[0]]}"
+
+    def span(self, item: Node | Source) -> dict[str, object]:
+        return {"start": item.start + self.messages, "end": item.end + self.messages}
+
+    def node(self, node: Node) -> Node:
+        names = {"id": self.name(node.id), "children": tuple(map(self.name, node.children))}
+        return node.model_copy(update=self.span(node) | names)
+
+    def place(self, item: Placed) -> Placed:
+        return (
+            item
+            if item.message is None
+            else item.model_copy(update={"message": item.message + self.messages})
+        )
+
+
+def _is_part_of(document: Document, other: Document) -> bool:
+    """Whether ``other`` is the same history, or the same history grown."""
+    if [source.lineage for source in document.sources] != [source.lineage for source in other.sources]:
+        return False
+    theirs = other.known_messages()
+    shared = [(message, theirs[n]) for n, message in document.known_messages().items() if n in theirs]
+    return document.sources[-1].end <= other.sources[-1].end and all(a.text == b.text for a, b in shared)
+
+
+def _latest(documents: Sequence[Document]) -> list[Document]:
+    kept: list[Document] = []
+    for document in documents:
+        if not any(_is_part_of(document, other) for other in kept):
+            kept = [other for other in kept if not _is_part_of(other, document)] + [document]
+    return kept
+
+
+def _unique(name: str, sources: Sequence[Source]) -> str:
+    taken = {source.name for source in sources}
+    stem = re.sub(r" \d+$", "", name) if name in taken else name
+    return next(one for one in (name, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if one not in taken)
+
+
+def _once(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Drop what an heir inherited if the ancestor, or another heir, already says it."""
+
+    def fact(entry: Entry) -> tuple[str, str]:
+        return entry.kind, normal(entry.text[:60]) if entry.kind == "request" else entry.text
+
+    known = {fact(entry) for entry in entries if entry.message is not None}
+    for entry in entries:
+        if entry.message is not None or fact(entry) not in known:
+            known.add(fact(entry))
+            yield entry
+
+
+def _usage(documents: Sequence[Document]) -> Usage:
+    rows = [document.usage.model_dump() for document in documents]
+    columns = {name: [row[name] for row in rows] for name in Usage.model_fields}
+    return Usage.model_validate(
+        {name: None if None in column else sum(column) for name, column in columns.items()}
+    )
+
+
+def merge(documents: Sequence[Document]) -> Document:
+    pins = tuple(dict.fromkeys(pin for document in documents for pin in document.pins))
+    documents = _latest(documents)
+    if len(documents) == 1:
+        return documents[0].model_copy(update={"pins": pins})
+    sources: list[Source] = []
+    nodes: list[Node] = []
+    entries: list[Entry] = []
+    rules: dict[str, Rule] = {}
+    tail: dict[int, Message] = {}
+    for document in documents:
+        move = _Move(sources[-1].end if sources else 0, Counter(node.id[0] for node in nodes))
+        for source in document.sources:
+            names = {"name": _unique(source.name, sources), "root": move.name(source.root)}
+            sources.append(source.model_copy(update=move.span(source) | names))
+        nodes += map(move.node, document.nodes)
+        tail |= {number + move.messages: message for number, message in document.tail.items()}
+        for entry in map(move.place, document.ledger):
+            owner = next((s.name for s in sources if entry.message in range(s.start, s.end)), entry.by)
+            entries.append(entry.model_copy(update={"by": owner}))
+        for rule in map(move.place, document.rules):
+            if normal(rule.text) not in rules or rule.withdrawal:
+                rules[normal(rule.text)] = rule
+    has_messages = all(document.messages is not None for document in documents)
+    return Document(
+        sources=tuple(sources),
+        pins=pins,
+        rules=tuple(rules.values()),
+        ledger=tuple(distinct(_once(entries))),
+        nodes=tuple(nodes),
+        tail=tail,
+        usage=_usage(documents),
+        warnings=tuple(dict.fromkeys(warning for document in documents for warning in document.warnings)),
+        messages=tuple(m for document in documents for m in document.messages or ())
+        if has_messages
+        else None,
+    )

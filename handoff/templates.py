@@ -1,0 +1,40 @@
+"""The Jinja templates: the prompts and the seed's layout."""
+
+from pathlib import Path
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from handoff.errors import InputError
+
+_PACKAGE = Path(__file__).parent
+_IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "prompt_templates", _PACKAGE.parent / "prompt_templates"
+
+
+class Templates:
+    """The shipped templates, under those of the user's folder."""
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        folders = [_IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT]
+        if folder is not None:
+            names = sorted(path.name for path in folders[0].glob("*.j2"))
+            if not any((Path(folder) / name).is_file() for name in names):
+                raise InputError(
+                    f"No template found in {folder}. Put one of these there: {', '.join(names)}."
+                )
+            folders.insert(0, Path(folder))
+        self._environment = SandboxedEnvironment(
+            loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+
+    def render(self, name: str, /, **values: object) -> str:
+        try:
+            return self._environment.get_template(f"{name}.j2").render(values).strip()
+        except (jinja2.TemplateError, UnicodeError, TypeError, ArithmeticError) as error:
+            raise InputError(
+                f"The template {name}.j2 failed: {error}. It may use: {', '.join(values)}."
+            ) from error

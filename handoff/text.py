@@ -1,0 +1,92 @@
+"""Sentences, words and identifiers: the small amount of language that code understands."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can
+    could d did didn do does doesn doing don each for from had has have having he her here hers him his how
+    i if in into is isn it its just ll m me more most my no nor not now of off on once only or other our
+    out over own re s same she should so some such t than that the their them then there these they this
+    those through to too up us ve very was we were what when where which while who whom why will with would
+    you your""".split()  # noqa: SIM905
+)
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
+_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
+_SENTENCE_END = re.compile(r"[.!?]{1,3}[\"'”’)]?\s+(?=[^\sa-z])|[。！？]\s*")
+_NOT_AN_END = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z])|^\W*\d{1,2})\.\s+$")
+_TOKEN = re.compile(r"(?:[~.]{0,2}/|[.#$])?\w(?:[\w./:@#%+=?&~-]{0,300}\w)?", re.ASCII)
+_FILE_NAME = re.compile(r"[\w-]{2}\.[a-z][a-z0-9]{0,7}(?::\d+)?$|^\.[a-z]{3}")
+_MEASURE = re.compile(r"\$?\d[\d.:]*(?:st|nd|rd|th|[a-z]{1,3}|[AP]M|[KMGT]B?|D)?(?:-[A-Za-z-]+)?")
+_CODE_WORD = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
+
+
+def sentences(text: str) -> Iterator[str]:
+    """The sentences of ``text``, each a piece of it. A line break always ends one."""
+    for line in text.splitlines():
+        start = 0
+        for end in _SENTENCE_END.finditer(line):
+            if not _NOT_AN_END.search(line[max(start, end.start() - 8) : end.end()]):
+                yield line[start : end.end()].strip()
+                start = end.end()
+        if last := line[start:].strip():
+            yield last
+
+
+@lru_cache(maxsize=1 << 16)
+def _stems(word: str) -> tuple[str, ...]:
+    if _UNSPACED_START.match(word):  # These scripts do not mark word stems, so pairs of characters stand in.
+        return tuple(word[i : i + 2] for i in range(max(len(word) - 1, 1)))
+    if word in STOP_WORDS:
+        return ()
+    if word.isalpha():
+        word = re.sub(r"(?<=..)ie[sd]$", "y", word)
+        word = re.sub(r"(?<=..[^s])s$", "", word)
+        word = re.sub(r"(?<=...)(?:ing|ed|e)$", "", word)
+        word = re.sub(r"(?<=..)([bdgmnprt])\1$", r"\1", word)
+    return (word,)
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the content words in ``text``."""
+    return [stem for word in _WORD.findall(text.lower()) for stem in _stems(word)]
+
+
+def normal(text: str) -> str:
+    """Only the words of ``text``, each between spaces, so that ``in`` compares whole words."""
+    return f" {' '.join(_WORD.findall(text.lower()))} "
+
+
+def is_opaque(token: str) -> bool:
+    """Whether ``token`` is a value that nobody could guess, such as an order number or an address."""
+    if "://" in token or re.search(r"\w@\w+.*\.", token):
+        return True
+    if token.isdigit():
+        return len(token) >= 5
+    if _MEASURE.fullmatch(token) or re.fullmatch(r"[\d:T-]{4,19}Z?", token):
+        return bool(re.fullmatch(r"\d{3}(?:-\d{3,4}){1,3}|\d+(?:\.\d+){2,}|\d{4,}[a-f]+", token))
+    if token.isalpha():
+        return token.isupper() and 5 <= len(token) <= 8 and sum(c in "AEIOU" for c in token) * 3 < len(token)
+    return any(c.isdigit() for c in token) and (len(token) >= 4 or token.startswith("#"))
+
+
+def is_code(token: str) -> bool:
+    """Whether ``token`` is a path, a file name or a name from a program."""
+    rooted = token.startswith(("/", "./", "../", "~/"))
+    return bool(rooted or _FILE_NAME.search(token) or _CODE_WORD.search(token))
+
+
+def identifiers(text: str) -> Iterator[re.Match[str]]:
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token.isalpha() and (token.islower() or token.istitle()):
+            continue
+        if is_opaque(token) or is_code(token):
+            yield match
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
