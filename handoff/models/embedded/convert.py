@@ -7,12 +7,16 @@ import signal
 import sys
 from pathlib import Path
 
+import gguf
+
 from handoff.errors import HandoffError, InputError, ModelError
+from handoff.models.embedded.requantize import requantize
 from handoff.models.embedded.runtime import import_openvino
 from handoff.models.embedded.store import BAD_INPUT, ERROR_FILE, MODEL_FILE
 from handoff.models.embedded.to_gguf import check_supported, write_gguf
 from handoff.models.failures import describe
 
+_GGUF_ARCHITECTURES = ("llama", "qwen2", "qwen3")  # Those that OpenVINO reads.
 _SMALL_FILES = [
     "config.json",
     "generation_config.json",
@@ -29,6 +33,7 @@ def convert(location: str, target: Path) -> None:
     scratch.mkdir()
     gguf_file = scratch / "model.gguf"
     if source.is_file():
+        (target / "config.json").write_text(json.dumps({"max_position_embeddings": _gguf_window(source)}))
         _link(source, gguf_file)  # OpenVINO saves its files beside the GGUF.
     else:
         _check_folder(source, location)
@@ -38,11 +43,12 @@ def convert(location: str, target: Path) -> None:
                 shutil.copyfile(source / name, target / name)
     _, genai = import_openvino()
     genai.LLMPipeline(str(gguf_file), "CPU", enable_save_ov_model=True)
-    for file in scratch.glob("openvino_*"):
-        file.rename(target / file.name)
-    shutil.rmtree(scratch)
-    if not (target / MODEL_FILE).is_file():
+    if not (scratch / MODEL_FILE).is_file():
         raise ModelError(f"OpenVINO did not save {location}. Check the free space in {target.parent}.")
+    requantize(scratch / MODEL_FILE, target / MODEL_FILE)
+    for file in scratch.glob("openvino_*tokenizer.*"):
+        file.rename(target / file.name)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def download(repository: str) -> Path:
@@ -53,7 +59,9 @@ def download(repository: str) -> Path:
         # The architecture is checked before gigabytes are fetched.
         config = Path(hub.hf_hub_download(repository, "config.json"))
         check_supported(json.loads(config.read_bytes()), repository)
-        if not (config.parent / "model.safetensors").is_file():
+        if (config.parent / "model.safetensors").is_file():
+            hub.utils.disable_progress_bars()
+        else:
             print(f"Downloading {repository} from Hugging Face{_size_of(repository)}, once.", file=sys.stderr)
         return Path(hub.snapshot_download(repository, allow_patterns=[*_SMALL_FILES, "model*.safetensors"]))
     except HandoffError:
@@ -83,10 +91,22 @@ def _check_folder(folder: Path, name: str) -> None:
             raise InputError(f"{name} has no {needed}. Give a Hugging Face model folder or a .gguf file.")
 
 
+def _gguf_window(path: Path) -> int:
+    """The model's context length. Reading it also checks the file, before native code trusts it."""
+    try:
+        fields = gguf.GGUFReader(path).fields
+        architecture = fields["general.architecture"].contents()
+        if architecture in _GGUF_ARCHITECTURES:
+            return int(fields[f"{architecture}.context_length"].contents())
+    except (ValueError, LookupError) as error:
+        raise InputError(f"{path} is not a whole GGUF model. Download it again, or give another.") from error
+    raise InputError(
+        f"{path} has the architecture '{architecture}'. "
+        f"Give one of {', '.join(_GGUF_ARCHITECTURES)}, or serve it with Ollama."
+    )
+
+
 def _link(source: Path, link: Path) -> None:
-    with source.open("rb") as file:
-        if file.read(4) != b"GGUF":
-            raise InputError(f"{source} is not a GGUF file. Download it again, or give another model.")
     try:
         link.symlink_to(source)
     except OSError:  # Windows allows links only to some users.

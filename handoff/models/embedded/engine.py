@@ -4,6 +4,7 @@ import atexit
 import itertools
 import json
 import os
+import platform
 import queue
 import threading
 from concurrent.futures import Future, InvalidStateError
@@ -20,7 +21,9 @@ from handoff.models.failures import describe
 
 _TOKENS_A_STEP = 256  # Also bounds the wait after Ctrl-C, as a step cannot be interrupted.
 _CACHE_GB = 2
-_PROPERTIES = {"INFERENCE_PRECISION_HINT": "f32"}
+_SHARED_START = 256  # Tokens that two prompts must have in common for one to wait for the other.
+# On x86, integer kernels are used only with 32-bit activations. Larger groups lose accuracy for no gain.
+_X86_PROPERTIES = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "64"}
 
 
 @dataclass
@@ -29,7 +32,7 @@ class _Request:
     max_tokens: int
     outcome: Future[Reply] = field(default_factory=Future)
     handle: Any = None
-    input_tokens: int = 0
+    prompt: list[int] = field(default_factory=list)
 
     def settle(self, result: Reply | ModelError) -> None:
         with suppress(InvalidStateError):  # The caller has just cancelled it.
@@ -48,7 +51,7 @@ class Engine:
         self.failure: ModelError | None = None
         self._folder = folder
         self._inbox: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
-        self._running: list[_Request] = []
+        self._requests: list[_Request] = []
         self._numbers = itertools.count()
         self._stopping = False
         self._thread = threading.Thread(target=self._main, name="handoff-model", daemon=True)
@@ -81,7 +84,7 @@ class Engine:
             if not self.loaded.done():
                 self.loaded.set_exception(self.failure)
                 return
-            for request in itertools.chain(self._running, iter(self._inbox.get, None)):
+            for request in itertools.chain(self._requests, iter(self._inbox.get, None)):
                 request.settle(self.failure)
 
     def _load(self) -> None:
@@ -90,9 +93,8 @@ class Engine:
         scheduler.max_num_batched_tokens = _TOKENS_A_STEP
         scheduler.cache_size = _CACHE_GB
         scheduler.enable_prefix_caching = True
-        self._pipeline = self._genai.ContinuousBatchingPipeline(
-            str(self._folder), scheduler, "CPU", _PROPERTIES
-        )
+        tuning = _X86_PROPERTIES if platform.machine().lower() in ("x86_64", "amd64") else {}
+        self._pipeline = self._genai.ContinuousBatchingPipeline(str(self._folder), scheduler, "CPU", tuning)
         self._tokenizer = ChatTokenizer(self._folder, self._pipeline.get_tokenizer())
         config = self._folder / "config.json"
         self._window = (
@@ -101,41 +103,54 @@ class Engine:
 
     def _serve(self) -> None:
         while not self._stopping:
-            if self._running and self._inbox.empty():
-                self._pipeline.step()
-                self._running = [request for request in self._running if not self._deliver(request)]
+            if self._requests and self._inbox.empty():
+                self._step()
             elif (request := self._inbox.get()) and not request.outcome.cancelled():
+                try:
+                    request.prompt = self._encode(request)
+                    self._requests.append(request)
+                except ModelError as error:
+                    request.settle(error)
+
+    def _encode(self, request: _Request) -> list[int]:
+        try:
+            prompt = self._tokenizer.encode(request.messages)
+        except Exception as error:
+            cause = f"The chat template of {self._folder} failed ({describe(error)})."
+            raise ModelError(f"{cause} Choose a chat model.") from error
+        if self._window and len(prompt) + request.max_tokens > self._window:
+            raise ContextOverflowError(
+                f"{len(prompt)} tokens and the reply do not fit in the model's window of {self._window}."
+            )
+        return prompt
+
+    def _step(self) -> None:
+        for request in self._requests:
+            if request.handle is None and not self._gains_by_waiting(request):
                 self._start(request)
+        self._pipeline.step()
+        self._requests = [request for request in self._requests if not self._deliver(request)]
+
+    def _gains_by_waiting(self, request: _Request) -> bool:
+        """A shared prefix is reused only if another request has been read to its end already."""
+        start = request.prompt[:_SHARED_START]
+        alike = [other for other in self._requests if other.handle and other.prompt[:_SHARED_START] == start]
+        return bool(alike) and not any(other.handle.can_read() for other in alike)
 
     def _start(self, request: _Request) -> None:
         import numpy as np
 
-        try:
-            prompt = self._tokenizer.encode(request.messages)
-        except Exception as error:
-            request.settle(
-                ModelError(
-                    f"The chat template of {self._folder} failed ({describe(error)}). Choose a chat model."
-                )
-            )
-            return
-        if self._window and len(prompt) + request.max_tokens > self._window:
-            request.settle(
-                ContextOverflowError(
-                    f"{len(prompt)} tokens and the reply do not fit in the model's window of {self._window}."
-                )
-            )
-            return
+        # Greedy, with no repetition penalty: that would also punish copying names from the prompt.
         config = self._genai.GenerationConfig()
         config.max_new_tokens = request.max_tokens
         config.stop_token_ids = self._tokenizer.end_tokens
-        request.input_tokens = len(prompt)
-        self._running.append(request)
-        tensor = self._openvino.Tensor(np.array([prompt], np.int64))
+        tensor = self._openvino.Tensor(np.array([request.prompt], np.int64))
         request.handle = self._pipeline.add_request(next(self._numbers), tensor, config)
 
     def _deliver(self, request: _Request) -> bool:
         """Hand over the reply if it is finished, and say whether the request is over."""
+        if request.handle is None:
+            return request.outcome.cancelled()
         if request.outcome.cancelled():
             request.handle.cancel()
             return True
@@ -149,7 +164,7 @@ class Engine:
         tokens = list(output.generated_ids)
         ended = output.finish_reason == self._genai.GenerationFinishReason.STOP
         text = self._tokenizer.decode([token for token in tokens if token not in self._tokenizer.end_tokens])
-        request.settle(Reply(text, not ended, request.input_tokens, len(tokens)))
+        request.settle(Reply(text, not ended, len(request.prompt), len(tokens)))
         return True
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from handoff.errors import InputError, ModelError
 from handoff.settings import setting
 
-VARIANT = "int8-1"  # Change it when conversion changes the replies.
+VARIANT = "int8-2"  # Change it when conversion changes the replies.
 MODEL_FILE = "openvino_model.xml"
 ERROR_FILE = "error.txt"
 BAD_INPUT = 2

@@ -28,16 +28,16 @@ def check_supported(config: dict[str, Any], name: str) -> None:
     )
 
 
-def write_gguf(folder: Path, target: Path, quantize: bool = True) -> None:
-    """Write the model in ``folder`` with Q8_0 weights, or else with 16-bit ones."""
+def write_gguf(folder: Path, target: Path) -> None:
+    """Write the model in ``folder`` with Q8_0 weights. llama.cpp can serve the file too."""
     config = json.loads((folder / "config.json").read_bytes())
     check_supported(config, str(folder))
     writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0 if quantize else gguf.LlamaFileType.MOSTLY_F16)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     _add_shape(writer, config)
     _add_tokenizer(writer, folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    kind = gguf.GGMLQuantizationType.Q8_0 if quantize else gguf.GGMLQuantizationType.F16
+    kind = gguf.GGMLQuantizationType.Q8_0
     for source_name, weights in _tensors(folder):
         name = names.get_name(source_name, try_suffixes=(".weight",))
         if name is None:
