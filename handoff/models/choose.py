@@ -55,7 +55,7 @@ def _named(model: str | None, api_base: str | None, window: int | None) -> Backe
     name = (model or setting("model") or "").strip()
     if name.startswith(PREFIX):
         if api_base:
-            raise InputError(f"{name} runs in this process, so it cannot use --api-base. Leave one out.")
+            raise InputError(f"{name} runs on this machine, so it cannot use --api-base. Leave one out.")
         return EmbeddedModel(name, window)
     api_base = api_base or setting("api_base")
     if not name:

@@ -10,6 +10,7 @@ from handoff.errors import (
     ContextOverflowError,
     CostLimitError,
     InputError,
+    MissingExtraError,
     ModelError,
     ModelUnavailableError,
     RequestRejectedError,
@@ -120,6 +121,13 @@ def test_readiness_names_a_missing_key(monkeypatch):
     assert not state.ready and "GEMINI_API_KEY" in state.detail
     monkeypatch.setenv("GOOGLE_API_KEY", "made-up")
     assert Client("gemini/gemini-2.5-flash").readiness().ready
+
+
+def test_the_embedded_model_names_its_extra_when_that_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "openvino_genai", None)
+    assert not Client().readiness().ready
+    with pytest.raises(MissingExtraError, match=r"\[local\]"):
+        asyncio.run(Client().complete(prompt(), 100))
 
 
 def test_concurrency_is_reached_and_never_passed_on_any_loop():

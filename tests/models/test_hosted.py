@@ -13,7 +13,7 @@ import pytest
 from handoff.errors import ContextOverflowError, ModelError, ModelUnavailableError, RequestRejectedError
 from handoff.models.base import Reply
 from handoff.models.client import Client
-from tests.support.wire import AnthropicServer, Answer, Failure, GeminiServer, OllamaServer, OpenAIServer
+from tests.support.wire import Answer, AnthropicServer, Failure, GeminiServer, OllamaServer, OpenAIServer
 
 PROMPT = [{"role": "system", "content": "Summarize."}, {"role": "user", "content": "Ada moved to Lima."}]
 KEY = "made-up-key-0123456789"

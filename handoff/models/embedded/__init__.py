@@ -1,1 +1,1 @@
-"""The embedded model: a small chat model that runs on the CPU, in this process."""
+"""The embedded model: a small chat model that runs on the CPU, with no server."""

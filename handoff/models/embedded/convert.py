@@ -53,6 +53,7 @@ def convert(location: str, target: Path) -> None:
 
 def download(repository: str) -> Path:
     import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
@@ -60,7 +61,7 @@ def download(repository: str) -> Path:
         config = Path(hub.hf_hub_download(repository, "config.json"))
         check_supported(json.loads(config.read_bytes()), repository)
         if (config.parent / "model.safetensors").is_file():
-            hub.utils.disable_progress_bars()
+            disable_progress_bars()
         else:
             print(f"Downloading {repository} from Hugging Face{_size_of(repository)}, once.", file=sys.stderr)
         return Path(hub.snapshot_download(repository, allow_patterns=[*_SMALL_FILES, "model*.safetensors"]))

@@ -1,6 +1,8 @@
-"""Importing OpenVINO without its telemetry."""
+"""Running OpenVINO without its telemetry."""
 
 import importlib
+import os
+import subprocess
 import sys
 from importlib.util import find_spec
 from typing import Any
@@ -10,6 +12,13 @@ _EXTRA_MODULES = ("openvino_genai", "gguf", "huggingface_hub", "filelock", "toke
 
 def is_installed() -> bool:
     return all(find_spec(module) for module in _EXTRA_MODULES)
+
+
+def start_program(module: str, arguments: list[str], pipes: int, **variables: str) -> subprocess.Popen[bytes]:
+    """Run a module of this package in a child that finds the same libraries as we do."""
+    variables |= {"HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    command = [sys.executable, "-P", "-m", f"{__package__}.{module}", *arguments]
+    return subprocess.Popen(command, stdin=pipes, stdout=pipes, env=os.environ | variables)
 
 
 def import_openvino() -> tuple[Any, Any]:

@@ -2,7 +2,6 @@
 
 import atexit
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handoff.errors import InputError, ModelError
+from handoff.models.embedded.runtime import start_program
 from handoff.settings import setting
 
 VARIANT = "int8-2"  # Change it when conversion changes the replies.
@@ -93,13 +93,8 @@ def _convert_into(draft: Path, source: Source) -> None:
     """A child process does the work: it gives the memory back, and native code prints to its stdout."""
     shutil.rmtree(draft, ignore_errors=True)  # Left by a run that was killed.
     draft.mkdir()
-    command = [sys.executable, "-P", "-m", "handoff.models.embedded.convert", source.location, str(draft)]
-    environment = os.environ | {
-        "HF_HUB_DISABLE_TELEMETRY": "1",
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "TMPDIR": str(draft),  # The usual one may be too small.
-    }
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, env=environment)
+    # The usual temporary folder may be too small for the weights.
+    child = start_program("convert", [source.location, str(draft)], subprocess.DEVNULL, TMPDIR=str(draft))
 
     def abandon() -> None:
         child.kill()
