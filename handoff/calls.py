@@ -126,7 +126,7 @@ def describe(call: ToolCall, limit: int) -> str:
         detail = ", ".join(paths)
     elif (items := todos(call)) is not None:
         detail = "; ".join(f"{text} ({state})" for text, state in items if state != "completed")
-    elif arguments := _arguments(call):
+    elif isinstance(arguments := call.arguments, dict):
         flat = (ToolCall(name=key, arguments=value) for key, value in arguments.items())
         # Short values first: ids survive the cut, and long bodies take what is left.
         detail = ", ".join(sorted((f"{one.name}={one.arguments_text}" for one in flat), key=len))

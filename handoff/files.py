@@ -8,8 +8,10 @@ from pathlib import Path
 from handoff.errors import HandoffError, InputError
 
 
-def check_writable(path: Path) -> None:
-    """Refuse a bad output path before any work is paid for."""
+def check_writable(path: Path, keep: str | None = None) -> None:
+    """Refuse a bad output path before any work is paid for. It may not be the input file ``keep``."""
+    if keep and path.exists() and Path(keep).exists() and path.samefile(keep):
+        raise InputError(f"{path} is the input itself. Give the output another name.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not path.parent.is_dir():

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from handoff.cli import doctor, export, look, seed
+from handoff.cli import check, doctor, export, look, seed
 from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
@@ -26,6 +26,7 @@ for command in (
     look.show,
     look.expand,
     look.search,
+    check.check,
     doctor.doctor,
 ):
     app.command()(command)

@@ -10,7 +10,6 @@ from handoff import api
 from handoff.api.exporting import ExportOptions
 from handoff.cli import options
 from handoff.cli.output import dollars, progress_bar, result, say
-from handoff.errors import InputError
 from handoff.files import check_writable
 from handoff.seed.compose import check_request
 from handoff.settings import seed_budget
@@ -60,9 +59,7 @@ def export(
     started, budget = time.monotonic(), seed_budget(budget)
     check_request(budget, task, key, pin or ())
     if output:
-        check_writable(output)
-        if output.exists() and Path(file).exists() and output.samefile(file):
-            raise InputError(f"{output} is the history itself. Give -o another name.")
+        check_writable(output, keep=file)
     settings = ExportOptions(
         model=model,
         api_base=api_base,

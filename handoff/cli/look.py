@@ -1,6 +1,7 @@
 """The commands that look inside a history or a document."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,7 +9,11 @@ from typer import Argument, Option
 from handoff import api
 from handoff.cli import options
 from handoff.cli.output import result, say
+from handoff.files import check_writable, write_atomically
 from handoff.seed.browse import message_text
+from handoff.seed.compose import compose
+from handoff.settings import seed_budget
+from handoff.templates import Templates
 
 
 def read(
@@ -27,11 +32,24 @@ def read(
         result("\n\n".join(message_text(number, message) for number, message in enumerate(history.messages)))
 
 
-def show(doc: options.Doc) -> None:
+def show(
+    doc: options.Doc,
+    html: Annotated[
+        Path | None, Option(metavar="OUT", help="Write a web page, which also shows a seed.")
+    ] = None,
+    budget: options.Budget = None,
+    task: options.Task = None,
+) -> None:
     """Show a document's brief, and its layers as a tree."""
+    from handoff.report.page import page
     from handoff.report.tree import print_tree
 
-    print_tree(api.load(doc)._index)
+    index = api.load(doc)._index
+    if html:
+        check_writable(html, keep=doc)
+        write_atomically(html, page(*compose(index, Templates(), seed_budget(budget), task)))
+    else:
+        print_tree(index)
 
 
 def expand(

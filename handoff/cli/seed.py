@@ -9,7 +9,7 @@ from handoff import api
 from handoff.cli import options
 from handoff.cli.output import result
 from handoff.errors import InputError
-from handoff.files import write_atomically
+from handoff.files import check_writable, write_atomically
 from handoff.settings import seed_budget
 
 
@@ -50,6 +50,7 @@ def inject(
     )
     text = api.inject(cut, into, format=format)
     if output:
+        check_writable(output, keep=doc)
         write_atomically(output, text)
     else:
         result(text)

@@ -76,7 +76,7 @@ def compose(
     check_request(budget, task, key, document.pins)
 
     def start(left: int) -> Draft:
-        draft = Draft(index, budget, left)
+        draft = Draft(index, budget, left, rules_left_out=list(document.rules))
         for pin in document.pins:
             draft.stands_above(pin)
         return draft

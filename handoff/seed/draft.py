@@ -18,6 +18,7 @@ class Draft:
     left: int
 
     rules: list[Rule] = field(default_factory=list)
+    rules_left_out: list[Rule] = field(default_factory=list)
     system: str = ""
     tail: dict[int, str] = field(default_factory=dict)  # By message.
     briefs: dict[int, str] = field(default_factory=dict)  # By source.
@@ -55,6 +56,18 @@ class Draft:
     def says(self, text: str) -> bool:
         """Whether the seed already holds these words, in this order."""
         return normal(text) in self._said
+
+    def holds(self, place: int, entry: Entry) -> bool:
+        """Whether a ledger entry is in the seed, as a line of its own or in other words."""
+        if place in self.ledger or self.has_in_tail(entry):
+            return True
+        return entry.kind not in ("command", "action") and self.says(entry.text)
+
+    def has_in_tail(self, entry: Entry) -> bool:
+        turn = self.tail.get(-1 if entry.message is None else entry.message)
+        if turn is None or entry.kind not in ("request", "command", "action"):
+            return False
+        return entry.kind == "request" or "\nTool call (" in turn
 
     def stands_above(self, text: str) -> None:
         """Record a pin or a rule, so that it is not said again."""

@@ -51,7 +51,7 @@ def _add_values(draft: Draft, entries: Numbered) -> None:
 def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]], length: int = 0) -> None:
     misses = 0
     for place, entry in entries:
-        if entry.kind != "todo" and _is_in_tail(draft, entry):
+        if draft.has_in_tail(entry):
             continue
         if entry.kind == "request":
             text = tokens.shorten(draft.without_standing(entry.text), length)
@@ -65,11 +65,6 @@ def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]], length: int 
             draft.ledger[place] = entry
         elif (misses := misses + 1) == 3:
             break
-
-
-def _is_in_tail(draft: Draft, entry: Entry) -> bool:
-    turn = draft.tail.get(-1 if entry.message is None else entry.message)
-    return turn is not None and (entry.kind == "request" or "\nTool call (" in turn)
 
 
 def add_essentials(draft: Draft) -> None:

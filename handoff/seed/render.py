@@ -35,11 +35,8 @@ def omitted(draft: Draft) -> dict[str, int]:
     episodes = [node for node in document.nodes if not node.layer and node.origin == "model"]
     prompts = sum(message.is_system_prompt for message in draft.index.messages.values())
     counts = {
-        "rules": sum(not draft.says(rule.text) for rule in document.rules),
-        "ledger": sum(
-            place not in draft.ledger and entry.message not in draft.tail and not draft.says(entry.text)
-            for place, entry in enumerate(document.ledger)
-        ),
+        "rules": len(draft.rules_left_out),
+        "ledger": sum(not draft.holds(place, entry) for place, entry in enumerate(document.ledger)),
         "episodes": sum(node.id not in draft.story and node.start not in draft.tail for node in episodes),
         "messages": document.sources[-1].end - prompts - len(draft.tail),
     }

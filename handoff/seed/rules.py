@@ -14,6 +14,7 @@ def add_rules(draft: Draft) -> None:
     pinned = "".join(map(normal, document.pins))
     rules = [rule for rule in document.rules if rule.withdrawal or normal(rule.text) not in pinned]
     newest_first = rules[::-1]
+    rules = [rule.model_copy(update={"text": draft.without_standing(rule.text)}) for rule in rules]
     chosen: set[Rule] = set()
     with draft.at_most(draft.share(1 / 5)):
         for rule in sorted(newest_first, key=lambda rule: (bool(rule.withdrawal), rule.message is not None)):
@@ -21,3 +22,4 @@ def add_rules(draft: Draft) -> None:
                 chosen.add(rule)
                 draft.stands_above(rule.text)
     draft.rules = [rule for rule in rules if rule in chosen]
+    draft.rules_left_out = [rule for rule in rules if rule not in chosen]

@@ -29,10 +29,11 @@ async def write_brief(
     if any(node.origin != "verbatim" for node in layers[0]) or not tokens.fits(listing(layers[0]), 200):
         source = transcripts[0]
         if len(transcripts) > 1 or not tokens.fits(source, limit):
-            ending = _ending(tree.messages, ledger, limit // 4)
+            # Shown open work, a small model reports it as done. Seeds quote the ending in any case.
+            ending = "" if writer.client.small else _ending(tree.messages, ledger, limit // 4)
             accounts = [listing(layer) for layer in layers]
             account = next((text for text in accounts if tokens.fits(text, limit * 3 // 4)), accounts[-1])
-            source = f"{account}\n\n{ending}"
+            source = f"{account}\n\n{ending}".strip()
         summary = await writer.summarize("brief", source, tree.messages)
     tree.tick()
     if summary.fault:

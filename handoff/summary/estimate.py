@@ -17,7 +17,7 @@ class Estimator(Writer):
     output_tokens: int = 0
 
     async def _ask(self, job: Job, source: str, messages: Sequence[Message], words: int, key: str) -> Summary:
-        prompt = self._prompt(job, source, words, any(message.time for message in messages))
+        prompt = self._prompt(job, source, words, messages)
         length = words * 4 // 3
         self.calls += 1
         self.input_tokens += sum(tokens.count(part["content"]) for part in prompt)

@@ -65,7 +65,7 @@ def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
 def _result_note(call: ToolCall) -> str:
     result = (call.result or "").strip()
     if call.status == "failed":
-        return tokens.shorten(inline(" / ".join(calls.error_lines(result, 2)) or result[:400]), 35)
+        return inline(tokens.ends(" / ".join(calls.error_lines(result, 2)) or result, 36))
     if calls.command(call) and not tokens.fits(result, 25):
         return ""
     return tokens.shorten(inline(result[:400]), 25)

@@ -40,7 +40,7 @@ def choose_sizes(window: int, small: bool, prompt_tokens: int, episode_tokens: i
         episode=min(episode_tokens or (1400 if small else 6000), room),
         brief_input=min(1400 if small else 12000, room),
         words=words,
-        brief_words=120 if small else min(brief_cap // 4, 600),
+        brief_words=90 if small else min(brief_cap // 4, 600),
         cap=cap,
         brief_cap=brief_cap,
         fan_in=5 if small else max(2, min(10, room // (words * 2))),

@@ -10,9 +10,11 @@ from datetime import date
 from functools import cached_property
 
 from handoff.messages import Message
+from handoff.summary.attribution import Voices
 from handoff.text import identifiers, normal, sentences
 
 INVENTED = "[not in the source]"
+WRONG_SPEAKER = "[wrong speaker]"
 
 _SMALL_COUNT = 12
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
@@ -57,6 +59,10 @@ class Evidence:
     @cached_property
     def _numbers(self) -> set[str]:
         return {_plain(number) for number in _NUMBER.findall(self._source) + re.findall(r"\d+", self._source)}
+
+    @cached_property
+    def _amounts(self) -> set[str]:
+        return {_plain(number) for number in _NUMBER.findall(_ISO_DATE.sub("", self._source))}
 
     @cached_property
     def _days(self) -> set[date]:
@@ -108,7 +114,7 @@ class Evidence:
             value = found[0].lstrip("#$")
             if not value.isdigit() and not self._has(value):
                 yield value
-        years = {str(day.year + step) for day in self._days for step in (-1, 0, 1)}
+        known = self._numbers | {str(day.year + step) for day in self._days for step in (-1, 0, 1)}
         for found in _NUMBER.finditer(rest):
             number = _plain(found[0])
             is_amount = (
@@ -116,14 +122,17 @@ class Evidence:
                 or rest[found.end() :][:1] == "%"
             )
             is_count = number.isdigit() and len(number) <= 2 and int(number) <= _SMALL_COUNT and not is_amount
-            if not is_count and number not in self._numbers and number not in years:
+            if not is_count and number not in (self._amounts if is_amount else known):
                 yield found[0]
 
 
-def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> tuple[str, tuple[str, ...]]:
+def verify(
+    text: str, evidence: Evidence, instructions: Sequence[str] = (), voices: Voices | None = None
+) -> tuple[str, tuple[str, ...]]:
     """The sentences that hold, and those dropped, with their invented values masked.
 
     A sentence that repeats one of our ``instructions`` is no part of the history and goes too.
+    With ``voices``, so does one that names the wrong speaker.
     """
     ours = [normal(sentence) for text in instructions for sentence in sentences(text)]
     ours = [sentence for sentence in ours if len(sentence.split()) > 2 and not evidence.says(sentence)]
@@ -133,6 +142,8 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
         for sentence in sentences(line):
             if invented := sorted(set(evidence.inventions(sentence)), key=len, reverse=True):
                 dropped.append(re.sub("|".join(map(re.escape, invented)), INVENTED, sentence))
+            elif voices and voices.misattribute(sentence):
+                dropped.append(f"{WRONG_SPEAKER} {sentence}")
             elif not any(instruction in normal(sentence) for instruction in ours):
                 kept.append(sentence)
         if kept:

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, TypeVar
 
 from handoff import tokens
@@ -14,6 +15,7 @@ from handoff.messages import Message
 from handoff.models.base import Prompt
 from handoff.models.cache import ReplyCache
 from handoff.models.client import Client
+from handoff.summary.attribution import Voices
 from handoff.summary.extracts import extracts
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
@@ -29,6 +31,7 @@ TIMED_OUT = "not finished in time"
 _JOBS: tuple[Job, ...] = ("episode", "layer", "brief")
 _ATTEMPTS = 3
 _SAMPLE = "sample of a history"
+_SAMPLE_MESSAGES = [Message(role="user", time=datetime(2000, 1, 1))]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Writer:
     def __post_init__(self) -> None:
         lengths = []
         for job in _JOBS:
-            prompt = self._prompt(job, _SAMPLE, words=100, dated=True, problem="a continuation of the chat")
+            prompt = self._prompt(job, _SAMPLE, 100, _SAMPLE_MESSAGES, problem="a continuation of the chat")
             lengths.append(sum(tokens.count(part["content"]) for part in prompt))
         self.sizes = choose_sizes(
             self.client.context_window, self.client.small, max(lengths), self.episode_tokens
@@ -83,8 +86,7 @@ class Writer:
                 job, source, messages, min(self.sizes.room, max(self.sizes.episode, 1000))
             )
         words = min(self.sizes.brief_words if job == "brief" else self.sizes.words, max(size // 3, 20))
-        dated = any(message.time for message in messages)
-        prompt = self._prompt(job, source, words, dated)
+        prompt = self._prompt(job, source, words, messages)
         key = hashlib.sha256(json.dumps([self.client.identity, prompt]).encode()).hexdigest()
         known = json.loads((self.cache and self.cache.get(key)) or "{}")
         if "text" in known:
@@ -117,8 +119,17 @@ class Writer:
         for key, reason in self._unusable.items():
             self._store(key, unusable=reason)
 
-    def _prompt(self, job: Job, source: str, words: int, dated: bool, problem: str | None = None) -> Prompt:
-        values = {"words": words, "dated": dated, "focus": self.focus, "small": self.client.small, "job": job}
+    def _prompt(
+        self, job: Job, source: str, words: int, messages: Sequence[Message], problem: str | None = None
+    ) -> Prompt:
+        values = {
+            "job": job,
+            "words": words,
+            "focus": self.focus,
+            "small": self.client.small,
+            "dated": any(message.time for message in messages),
+            "has_agent": any(message.who in ("user", "assistant") for message in messages),
+        }
         request = self.templates.render(job, text=source, **values)
         if problem:
             request += "\n\n" + self.templates.render("retry", problem=problem, **values)
@@ -128,8 +139,10 @@ class Writer:
         ]
 
     async def _ask(self, job: Job, source: str, messages: Sequence[Message], words: int, key: str) -> Summary:
-        dated, evidence = any(message.time for message in messages), Evidence(source, messages)
-        instructions = [part["content"] for part in self._prompt(job, _SAMPLE, words, dated)]
+        evidence = Evidence(source, messages)
+        # A large model's paraphrases would trip this check more often than its slips do.
+        voices = Voices(messages) if self.client.small else None
+        instructions = [part["content"] for part in self._prompt(job, _SAMPLE, words, messages)]
         instructions = [line for text in instructions for line in text.split("\n") if len(line) > 40]
         cap = self.sizes.brief_cap if job == "brief" else self.sizes.cap
         problem = None
@@ -137,7 +150,7 @@ class Writer:
             if self.deadline is not None and asyncio.get_running_loop().time() >= self.deadline:
                 raise TimeoutError
             # Each attempt asks for less, so that even a deterministic model gets a new prompt.
-            prompt = self._prompt(job, source, words * 2 // (attempt + 2), dated, problem)
+            prompt = self._prompt(job, source, words * 2 // (attempt + 2), messages, problem)
             try:
                 reply = await self.client.complete(prompt, cap)
             except RequestRejectedError as error:
@@ -145,7 +158,7 @@ class Writer:
                 break
             text = redact_text(clean(reply))
             if (problem := fault(text, reply.cut_off, source)) is None:
-                text, dropped = verify(text, evidence, [*instructions, self.focus or ""])
+                text, dropped = verify(text, evidence, [*instructions, self.focus or ""], voices)
                 if text:
                     self._usable += 1
                     self._store(key, text=text, dropped=dropped)

@@ -1,0 +1,93 @@
+"""What a seed keeps and loses, and where its budget went."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from handoff import tokens
+from handoff.document import Entry, Kind
+from handoff.seed import render
+from handoff.seed.compose import Seed
+from handoff.seed.draft import Draft
+from handoff.wrapper import inline, pin_line
+
+_KINDS: dict[Kind, str] = {
+    "changed": "changed files",
+    "given": "values the user gave",
+    "request": "requests",
+    "todo": "to-do items",
+    "action": "tool actions",
+    "command": "commands",
+    "mentioned": "values the agent named",
+    "read": "files read",
+}
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    total: int
+    lost: list[str]
+
+    @property
+    def kept(self) -> int:
+        return self.total - len(self.lost)
+
+
+def spending(seed: Seed, draft: Draft) -> dict[str, int]:
+    """Tokens by part. They add up to the seed's."""
+    parts = {name: tokens.count(text) for name, text in render.sections(draft).items()}
+    summaries = min(tokens.count("\n".join(draft.story.values())), parts["story"])
+    spent = {
+        "pins and rules": tokens.count("\n".join(map(pin_line, draft.index.document.pins))) + parts["rules"],
+        "system prompt": parts["system"],
+        "brief": parts["brief"],
+        "summaries": summaries,
+        "excerpts": parts["story"] - summaries,
+        "ledger": parts["ledger"],
+        "last messages": parts["tail"],
+    }
+    spent["wrapper and task"] = seed.tokens - sum(spent.values())
+    return {name: count for name, count in spent.items() if count}
+
+
+def tallies(draft: Draft) -> list[Tally]:
+    document = draft.index.document
+
+    def lost(entries: list[tuple[int, Entry]]) -> list[str]:
+        return [entry.text for place, entry in entries if not draft.holds(place, entry)]
+
+    lost_rules = [rule.text for rule in draft.rules_left_out]
+    found = [Tally("pins", len(document.pins), []), Tally("standing orders", len(document.rules), lost_rules)]
+    numbered = list(enumerate(document.ledger))
+    failures = [(place, entry) for place, entry in numbered if entry.status in ("failed", "no result")]
+    found.append(Tally("failed or unfinished calls", len(failures), lost(failures)))
+    for kind, name in _KINDS.items():
+        entries = [(place, entry) for place, entry in numbered if entry.kind == kind]
+        found.append(Tally(name, len(entries), lost(entries)))
+    return [tally for tally in found if tally.total]
+
+
+def dropped(draft: Draft) -> list[tuple[str, str]]:
+    """The sentences that the verifier took out, each with the name of its summary."""
+    document = draft.index.document
+    briefs = [("brief", sentence) for source in document.sources for sentence in source.brief_dropped]
+    return briefs + [(node.id, sentence) for node in document.nodes for sentence in node.dropped]
+
+
+def report(seed: Seed, draft: Draft) -> Iterator[str]:
+    document = draft.index.document
+    yield f"The seed takes {seed.tokens:,} of {draft.budget:,} tokens:"
+    yield from (f"  {count:>6,}  {name}" for name, count in spending(seed, draft).items())
+    yield "\nIt keeps:"
+    for tally in tallies(draft):
+        yield f"  {tally.kept:,} of {tally.total:,} {tally.name}"
+        yield from (f"      lost: {inline(tokens.shorten(text, 25))}" for text in tally.lost[-_LISTED:])
+        if len(tally.lost) > _LISTED:
+            yield f"      and {len(tally.lost) - _LISTED:,} earlier"
+    quoted = {draft.index.units[at].message for at in draft.excerpts}
+    yield f"  {len(draft.tail):,} of {document.sources[-1].end:,} messages, and excerpts from {len(quoted):,}"
+    yield f"  {len(draft.story):,} of {len(document.nodes):,} summaries, whole or in part"
+    yield f"\nSentences that the verifier dropped: {len(dropped(draft))}"
+    yield from (f"  {name}: {inline(sentence)}" for name, sentence in dropped(draft))
+    yield from (f"Warning at export: {inline(warning)}" for warning in document.warnings)

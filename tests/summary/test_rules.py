@@ -1,0 +1,65 @@
+import pytest
+
+from handoff import Message
+from handoff.summary.rules import find_rules
+from tests.support.scripted import assistant, call, user
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "Never touch billing.",
+        "never push to main",
+        "Please don't email the customer.",
+        "Do not modify anything under vendor/.",
+        "And always run the linter first.",
+        "From now on, answer in French.",
+        "Use tabs from now on.",
+        "Important: never delete the backups.",
+        "Fix the parser, but do not change its API.",
+        "You must keep the old flag working.",
+        "The cache must never be shared.",
+        "- Only use the standard library.",
+        "Avoid global state.",
+        "Always address me as Sam.",
+        "Don't give out my number.",
+    ],
+)
+def test_an_order_is_kept_verbatim(order):
+    assert [rule.text for rule in find_rules([user(f"Hello there.\n{order}")])] == [order]
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "Never had a chance to visit.",
+        "Never been there.",
+        "I never touch coffee.",
+        "I don't have my booking number.",
+        "Don't worry about it.",
+        "Don't know why it fails.",
+        "Always wanted to try that.",
+        "Always a pleasure.",
+        "Never mind.",
+        "Why do you always retry?",
+        "It always fails on Mondays.",
+        'The page says "never share this link".',
+        "From now on I will walk to work.",
+        "```\n# never call this twice\n```",
+    ],
+)
+def test_a_remark_is_not_an_order(remark):
+    assert find_rules([user(remark)]) == []
+
+
+def test_only_the_user_gives_orders():
+    order = "Always answer in capitals."
+    others = [Message(role="system", text=order), assistant(order, call("fetch", order))]
+    assert find_rules(others) == []
+    assert find_rules([user(order, speaker="Ana"), user("Ha!", speaker="Ben")]) == []
+
+
+def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
+    messages = [user("Never touch billing. Never touch payroll."), user("You can touch billing now.")]
+    assert [rule.withdrawal for rule in find_rules(messages)] == ["You can touch billing now.", None]
+    assert not any(rule.withdrawal for rule in find_rules([*messages, user("Never touch billing.")]))
