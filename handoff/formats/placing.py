@@ -37,7 +37,7 @@ def place_in_chat(target: Any, seed: Wrapped, *, alternate: bool = False, as_blo
 
 def replace_in(holder: Any, key: str | int, seed: Wrapped) -> bool:
     """Replace the seed of the same key in the text, or the text blocks, under ``key``."""
-    content = holder.get(key) if isinstance(holder, dict) else holder[key]
+    content: Any = holder.get(key) if isinstance(holder, dict) else holder[key]
     if isinstance(content, str):
         if (text := replaced(content, seed)) is not None:
             holder[key] = text

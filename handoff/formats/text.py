@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from handoff.formats import autogen_console
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import SEED_START
@@ -76,11 +77,16 @@ class _Head:
 
 
 def detect(data: Any) -> bool:
-    return isinstance(data, str) and bool(_heads(data.split("\n")))
+    return isinstance(data, str) and (autogen_console.detect(data) or bool(_heads(data.split("\n"))))
 
 
 def read(data: Any, out: Builder) -> None:
-    lines = data.split("\n") if isinstance(data, str) else []
+    if not isinstance(data, str):
+        return
+    if autogen_console.detect(data):
+        autogen_console.read(data, out)
+        return
+    lines = data.split("\n")
     heads = _heads(lines)
     if not heads:
         return

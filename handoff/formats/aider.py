@@ -1,0 +1,86 @@
+"""aider's Markdown chat history: ``#### `` is the user, ``> `` is aider, and the rest is the model."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from handoff.formats.base import Format
+from handoff.formats.builder import Builder
+from handoff.formats.data import moment
+
+_SESSION = "# aider chat started at "
+_OWN_OUTPUT = re.compile(r"^> (?:\$ aider|Aider v\d|Applied edit to |Added .* to the chat)", re.MULTILINE)
+_BANNER = re.compile(
+    r"(?:\$ |\S*/)aider(?: |$)|Aider v\d|(?:Main m|Weak m|Editor m|M)odels?: |Git repo: |Repo-map: "
+    r"|Use /help |Tokens: |Cost: |You can use /undo |\^C again to exit|VSCode terminal|Restored previous"
+)
+_EDITED = "Applied edit to "
+_REQUESTS = ("/ask", "/code", "/architect")
+_WORK = ("/run", "/test", "/lint", "/undo", "/commit", "/git", "/web")
+_COMMAND = re.compile(r"(/[a-z-]+)(?:\s+|$)")
+
+
+def detect(data: Any) -> bool:
+    if not isinstance(data, str):
+        return False
+    text = f"\n{data}"
+    return f"\n{_SESSION}" in text or ("\n#### " in text and bool(_OWN_OUTPUT.search(text)))
+
+
+def read(data: Any, out: Builder) -> None:
+    time = None  # Only a session's start is recorded.
+    begun = False
+    lines = data.split("\n") if isinstance(data, str) else []
+    for kind, group in groupby(_classified(lines), key=lambda line: line[0]):
+        texts = [text for _, text in group]
+        if kind == "session":
+            time = moment(texts[-1])
+        elif kind == "user":
+            _read_prompt("\n".join(texts).strip(), out, time)
+        elif kind == "aider":
+            _read_output(texts, out, time)
+        elif begun and (reply := "\n".join(texts).strip()):  # Prose above the chat is no reply.
+            out.say("assistant", reply, time=time)
+        begun = begun or kind != "model"
+
+
+def _classified(lines: list[str]) -> Iterator[tuple[str, str]]:
+    # aider ends its own lines with two spaces, which tells them from a model's headings and quotes.
+    marked = [line.endswith("  ") for line in lines if line.startswith(("#### ", "> "))]
+    is_log = any(line.startswith(_SESSION) for line in lines)
+    ending = "  " if is_log and sum(marked) * 2 > len(marked) else ""
+    for line in lines:
+        mark, _, text = line.partition(" ")
+        if line.startswith(_SESSION):
+            yield "session", line.removeprefix(_SESSION)
+        elif mark in ("####", ">") and line.endswith(ending):
+            yield "user" if mark == "####" else "aider", text.rstrip()
+        elif is_log or not line.startswith(('<div class="chat-transcript"', "</div>")):
+            yield "model", line
+
+
+def _read_prompt(text: str, out: Builder, time: datetime | None) -> None:
+    command = _COMMAND.match(text)
+    if command and command[1] in _REQUESTS:
+        out.say("user", text[command.end() :], time=time)
+    elif text.startswith("!") or (command and command[1] in _WORK):
+        out.notice("command", text, time)
+    elif not command and text != "<blank>":
+        out.say("user", text, time=time)
+
+
+def _read_output(lines: list[str], out: Builder, time: datetime | None) -> None:
+    paths = dict.fromkeys(line.removeprefix(_EDITED) for line in lines if line.startswith(_EDITED))
+    for path in paths:
+        out.call("edit", {"path": path}, time=time)
+    for path in paths:
+        out.result(_EDITED + path)
+    rest = [line for line in lines if not line.startswith(_EDITED) and not _BANNER.match(line)]
+    out.notice("aider", "\n".join(rest).strip(), time)
+
+
+FORMAT = Format(
+    "aider", detect, read, instead="Save the output of `handoff seed DOC`, and start aider with --read FILE."
+)
