@@ -9,9 +9,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.content import blocks_of, joined, text_of
 from handoff.formats.data import Record, obj, records, role_of, string, time_of
 
-_CITATION = re.compile(
-    "【[^【】†\n]{0,40}†[^【】\n]{0,200}】|\ue200[^\ue200\ue201]{0,400}\ue201"
-)
+_CITATION = re.compile("【[^【】†\n]{0,40}†[^【】\n]{0,200}】|\ue200[^\ue200\ue201]{0,400}\ue201")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]{0,60}", ?"([^"]{0,200})"[^\ue200\ue201]{0,400}\ue201')
 
 

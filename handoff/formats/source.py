@@ -169,23 +169,21 @@ def _json_values(text: str) -> tuple[list[Any], json.JSONDecodeError | None]:
 def _damaged_log(name: str, text: str) -> Source | None:
     """The good lines of a JSONL file whose writer was stopped in the middle of a line."""
     values, bad = [], []
+    last = 0
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            found, error = _json_values(line)
-            if error is None and all(isinstance(value, dict | list) for value in found):
-                values += found
-                last_is_bad = False
-            else:
-                bad.append(number)
-                last_is_bad = True
-    if (
-        not values
-        or not bad
-        or len(bad) > len(values)
-        or text.lstrip().startswith(("[\n", "[\r", "{\n", "{\r"))
-    ):
+        if not line.strip():
+            continue
+        found, error = _json_values(line)
+        if error is None and all(isinstance(value, dict | list) for value in found):
+            values += found
+        elif not last and (line.lstrip().startswith("[") or line.rstrip().endswith(("{", "[", ","))):
+            return None  # This opens one JSON document, of which some lines may parse by chance.
+        else:
+            bad.append(number)
+        last = number
+    if not bad or len(bad) > len(values):
         return None
-    if len(bad) == 1 and last_is_bad:
+    if bad == [last]:
         warning = f"Skipped line {bad[0]}, the last, which is half written."
     else:
         warning = f"Skipped {len(bad)} line(s) that are not valid JSON, starting with line {bad[0]}."

@@ -64,6 +64,10 @@ _LABELS = {
     ),
     *("duration", "pros", "cons", "reason", "conclusion", "exported", "created", "license", "type", "id"),
 }
+_TITLE_WORDS = {
+    *("meeting", "sync", "standup", "call", "review", "interview", "episode", "session", "minutes"),
+    *("notes", "transcript", "chat", "conversation", "log", "export", "report", "project"),
+}
 _PARTICLES = ("de", "van", "von", "der", "da", "di", "la", "bin", "al")
 _TITLE_LINES = 5
 
@@ -136,7 +140,9 @@ def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[_Head]:
     elif style is _HEADINGS and not any(map(_states_role, counts)):
         return []
     else:
-        speakers = {name for name, count in counts.items() if _is_name(name, count)}
+        # A lowercase word with nothing after its colon is a key or a keyword, as in YAML or code.
+        spoken = Counter(head.name for head in heads if head.words.strip())
+        speakers = {name for name in counts if _is_name(name, spoken[name])}
     heads = [head for head in heads if head.name in speakers]
     return heads if _is_conversation(heads, len(lines)) else []
 
@@ -159,6 +165,8 @@ def _is_name(name: str, count: int) -> bool:
     if name.lower() in ROLES:
         return True
     if words[0].lower() in _LABELS or len(words) > 4:
+        return False
+    if count < 2 and _TITLE_WORDS.intersection(name.lower().split()):
         return False
     is_handle = len(words) == 1 and count > 1
     return is_handle or all(not word[0].islower() or word in _PARTICLES for word in words)

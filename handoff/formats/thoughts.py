@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from handoff.formats.builder import Builder
-from handoff.formats.content import joined, text_of
+from handoff.formats.content import joined, opens_with_seed, text_of
 from handoff.formats.data import Record, as_text, decoded, first, obj, role_of, string
 
 _RETURNED = re.compile(r'Command "?[\w.-]+"?(?: with args .*)? returned ?:\s*')
@@ -55,6 +55,8 @@ def read_proposal(thoughts: Any, command: Record, out: Builder) -> None:
 
 def _own_words(text: str) -> str:
     """What the person typed, without the harness's request for the next command."""
+    if opens_with_seed(text):
+        return text
     if text.startswith(_PRODS) or text == "Next":
         return ""
     for prod in _PRODS_OF_LOOPGPT:
