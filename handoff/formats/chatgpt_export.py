@@ -1,6 +1,7 @@
 """Conversations from ChatGPT's data export."""
 
 import re
+from itertools import groupby
 from typing import Any
 
 from handoff.formats.base import Format
@@ -22,9 +23,24 @@ def read(data: Any, out: Builder) -> None:
     leaf = string(obj(data), "current_node")
     if nodes and leaf not in nodes:
         leaf = max(reversed(nodes), key=lambda id: _created(nodes[id]))
-    for node in branch(nodes, leaf, "parent"):
-        if message := obj(node, "message"):
-            _read_message(message, out)
+    messages = [obj(node, "message") for node in branch(nodes, leaf, "parent") if obj(node, "message")]
+    for is_output, run in groupby(messages, key=lambda message: role_of(obj(message, "author")) == "tool"):
+        if is_output:
+            _read_output(list(run), out)
+        else:
+            for message in run:
+                _read_message(message, out)
+
+
+def _read_output(messages: list[Record], out: Builder) -> None:
+    """One call's output can take several messages, such as a chart and a printed value."""
+    failed = any(
+        obj(message, "content").get("content_type") == "system_error"
+        or string(obj(message, "metadata", "aggregate_result"), "status").startswith("failed")
+        for message in messages
+    )
+    text = joined(_text(obj(message, "content")) for message in messages)
+    out.result(text, name=string(obj(messages[0], "author"), "name"), failed=failed)
 
 
 def _created(node: Record) -> float:
@@ -46,10 +62,6 @@ def _read_message(message: Record, out: Builder) -> None:
         out.call(recipient, text, time=time)
     elif role == "assistant":
         out.say("assistant", _CITATION.sub("", _ENTITY.sub(r"\1", text)), time=time)
-    elif role == "tool":
-        run = obj(message, "metadata", "aggregate_result")
-        failed = kind == "system_error" or string(run, "status").startswith("failed")
-        out.result(text, name=string(author, "name"), failed=failed)
     elif role == "user":
         files = records(obj(message, "metadata").get("attachments"))
         out.say("user", joined([text, *(f"[file: {string(file, 'name')}]" for file in files)]), time=time)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from handoff.formats.content import between, without_tag
 from handoff.formats.data import as_text, decoded, first, obj, string
 
+_STILL_RUNNING = -1  # What OpenHands reports as the exit code of a command that has not ended.
 _CODE = r"(-?\d{1,10})"
 _CODEX_FIELD = r"(?:Chunk ID|Wall time|Process \w+ with|Exit code|Original token count|Total output lines)"
 _CODEX_HEADER = re.compile(rf"^((?:{_CODEX_FIELD}\b.{{0,80}}\n){{2,6}})Output:\n?", re.MULTILINE)
@@ -38,6 +39,8 @@ class Outcome:
 
 def outcome(output: str, exit_code: int | None = None) -> Outcome:
     text = without_tag(output, "system-reminder")
+    if exit_code == _STILL_RUNNING:
+        return Outcome(text, False, running_session="shell")
     if exit_code is not None:
         return _exited(text, exit_code)
     if text.startswith("<tool_use_error>"):

@@ -13,6 +13,7 @@ from handoff.errors import InputError
 from handoff.formats import python_repr
 from handoff.formats.data import MAX_DEPTH, decoded, plain, too_deep
 from handoff.messages import History
+from handoff.wrapper import printable
 
 MAX_BYTES = 512 * 2**20
 
@@ -24,6 +25,7 @@ _MARKS = (
 )
 # A transcript can open with a bracket too, as in "[10:02] Ana: hello".
 _OPENS_AS_DATA = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"']|$)|"\s*[\[{])""")
+_FRAME = re.compile(r"(?:\s*+(?:```|//|#).*\n){1,5}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -102,10 +104,8 @@ def _parsed(name: str, content: bytes) -> Source:
     text, notes = _text(name, content)
     if not text.strip():
         raise InputError(f"{name} is empty. Give a file that holds a history; an empty list is written [].")
-    if not _OPENS_AS_DATA.match(text):
-        return Source(name, re.sub(r"\r\n?", "\n", text), "text", text, notes)
     try:
-        source = _structured(name, text)
+        source = _structured(name, text) if _OPENS_AS_DATA.match(text) else _pasted(name, text)
     except RecursionError:
         raise InputError(f"{name}: {too_deep()}") from None
     _check_depth(source)
@@ -128,9 +128,19 @@ def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
             text = content.decode("cp1252", "replace")
             notes = (f"Read as Windows-1252, because byte {error.start} is not UTF-8.",)
     start = text[:4096]
-    if "\0" in start[:100] or len(_CONTROL.findall(start)) > len(start) // 20 + 2:
+    if len(_CONTROL.findall(start)) > len(start) // 50 + 1:
         raise InputError(f"{name} is binary, not text. If it is an archive, unpack it and give the history.")
     return text.lstrip("\ufeff"), notes
+
+
+def _pasted(name: str, text: str) -> Source:
+    """JSON under a comment or inside a Markdown fence. Anything else is text."""
+    frame = _FRAME.match(text)
+    if frame and _OPENS_AS_DATA.match(text, frame.end()):
+        inside = text[frame.end() :].rstrip().removesuffix("```")
+        if _json_values(inside)[1] is None:
+            return replace(_structured(name, inside), warnings=("Skipped the lines around the JSON.",))
+    return Source(name, printable(text), "text", text)
 
 
 def _structured(name: str, text: str) -> Source:

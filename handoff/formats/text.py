@@ -129,7 +129,7 @@ def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
 def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[_Head]:
     heads = []
     for number, line in lines:
-        if found := style.match(line):
+        if found := style.match(line.replace("\xa0", " ")):
             parts = found.groupdict()
             time = moment(parts.get("before") or parts.get("after"))
             heads.append(_Head(number, parts["name"].strip(), line[found.end() :], time))

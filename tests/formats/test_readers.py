@@ -193,3 +193,9 @@ def test_inverted_autogen_roles_are_told_from_a_greeting(opening, role):
     assert history.messages[0].role == role
     assert bool(history.warnings) == (role == "user")
     assert read(chat, format="openai-chat").messages[0].role == "assistant"
+
+
+def test_openhands_command_that_is_still_running_has_no_result():
+    *start, running, _ = SAMPLES["openhands"]
+    (call,) = calls(read([*start, running | {"extras": {"metadata": {"exit_code": -1}}}]))
+    assert (call.result, call.status) == (OUTPUT, "no_result")

@@ -109,3 +109,8 @@ def test_several_conversations_are_listed_and_chosen_by_number():
     for number in (-1, 50):
         with pytest.raises(InputError, match="from 0 to 49"):
             read(content, conversation=number)
+
+
+@pytest.mark.parametrize("frame", ["```json\n{}\n```\n", "// Saved on Tuesday\n{}"])
+def test_json_in_a_fence_or_under_a_comment_is_read(frame):
+    assert read(frame.format(TEXTS["json"]).encode()).messages == read(OPENAI).messages

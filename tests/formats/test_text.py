@@ -57,3 +57,8 @@ def test_only_a_full_date_gives_a_time():
 def test_text_without_speakers_is_not_a_transcript(prose):
     with pytest.raises(InputError, match="unknown format"):
         read(prose.encode())
+
+
+@pytest.mark.parametrize("name", ["Ana\xa0Díaz", "\x1b[1mAna Díaz\x1b[0m", "Ana\0 Díaz"])
+def test_marks_from_a_web_page_or_a_terminal_do_not_hide_a_speaker(name):
+    assert turns(read(f"{name}: Hi\nBo: Ho".encode())) == [("user", "Ana Díaz", "Hi"), ("user", "Bo", "Ho")]
