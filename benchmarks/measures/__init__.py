@@ -1,0 +1,1 @@
+"""The measures. None of them uses the code that makes handoff's seeds."""
