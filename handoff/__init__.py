@@ -1,6 +1,19 @@
 """Move an AI agent's context to another agent, as plain text."""
 
-from handoff.api import Estimate, Handoff, aexport, ainject, estimate, export, inject, load, merge, read
+from handoff.api import (
+    Estimate,
+    Handoff,
+    acompact,
+    aexport,
+    ainject,
+    compact,
+    estimate,
+    export,
+    inject,
+    load,
+    merge,
+    read,
+)
 from handoff.errors import (
     BudgetError,
     CostLimitError,
@@ -30,8 +43,10 @@ __all__ = [
     "Reply",
     "Seed",
     "ToolCall",
+    "acompact",
     "aexport",
     "ainject",
+    "compact",
     "estimate",
     "export",
     "inject",

@@ -1,5 +1,6 @@
 """The public calls. ``handoff`` re-exports them."""
 
+from handoff.api.compacting import acompact, compact
 from handoff.api.exporting import Estimate, aexport, estimate, export, read
 from handoff.api.handoff import Handoff, load, merge
 from handoff.api.injecting import ainject, inject
@@ -7,8 +8,10 @@ from handoff.api.injecting import ainject, inject
 __all__ = [
     "Estimate",
     "Handoff",
+    "acompact",
     "aexport",
     "ainject",
+    "compact",
     "estimate",
     "export",
     "inject",

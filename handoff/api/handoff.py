@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from handoff.api.tools import Tools, tools
 from handoff.document import Document, Usage, parse
 from handoff.errors import InputError
 from handoff.files import write_atomically
@@ -57,6 +58,10 @@ class Handoff:
     def search(self, query: str, limit: int = 10) -> list[str]:
         """The passages that best match ``query``, each as a line that starts with its message's name."""
         return browse.search(self._index, query, limit)
+
+    def tools(self, prefix: str = "") -> Tools:
+        """``search`` and ``expand`` as function tools for a child. ``prefix`` starts their names."""
+        return tools(lambda: self._index, prefix)
 
     def to_json(self) -> str:
         return self._document.to_json()

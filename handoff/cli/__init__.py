@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from handoff.cli import check, doctor, export, look, seed
+from handoff.cli import check, doctor, export, hook, look, mcp, seed
 from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
@@ -27,9 +27,11 @@ for command in (
     look.expand,
     look.search,
     check.check,
+    mcp.mcp,
     doctor.doctor,
 ):
     app.command()(command)
+app.command(cls=hook.Forgiving)(hook.hook)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,0 +1,118 @@
+"""``search`` and ``expand`` as function tools, so that a child can dig below its seed."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from handoff import tokens
+from handoff.errors import InputError
+from handoff.seed import browse
+from handoff.seed.index import Index
+
+PAGE_TOKENS = 2000
+"""The most that one call returns."""
+
+_RESULTS = 8
+_NOTE_TOKENS = 60
+_JSON_TYPES = {str: "string", int: "integer"}
+
+
+class Tools(list[Callable[..., str]]):
+    """Plain functions, which a framework takes as they are. A plain loop uses ``schemas`` and ``call``."""
+
+    def schemas(self, api: Literal["chat", "responses", "anthropic"] = "chat") -> list[dict[str, Any]]:
+        """The ``tools`` of a request to OpenAI's Chat Completions or Responses, or to Anthropic."""
+        described = [_described(tool) for tool in self]
+        if api == "chat":
+            return [{"type": "function", "function": tool} for tool in described]
+        if api == "responses":
+            return [{"type": "function", **tool, "strict": False} for tool in described]
+        if api == "anthropic":
+            return [{"input_schema": tool.pop("parameters"), **tool} for tool in described]
+        raise InputError(f"There are no schemas for {api!r}. Choose chat, responses or anthropic.")
+
+    def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
+        """Run a model's call. A wrong one gets a text that lets the model try again."""
+        tool = next((tool for tool in self if tool.__name__ == name), None)
+        if tool is None:
+            return f"There is no such tool. Use {' or '.join(tool.__name__ for tool in self)}."
+        try:
+            given = json.loads(arguments) if isinstance(arguments, str) else arguments
+            bound = inspect.signature(tool).bind(**given)  # type: ignore[arg-type]
+        except (TypeError, ValueError, RecursionError):
+            schema = json.dumps(_described(tool)["parameters"])
+            return f"The arguments were not understood. Send a JSON object that fits this schema: {schema}"
+        return tool(*bound.args)
+
+
+def _described(tool: Callable[..., str]) -> dict[str, Any]:
+    description, _, arguments = (inspect.getdoc(tool) or "").partition("\n\nArgs:\n")
+    notes = dict(line.strip().split(": ", 1) for line in arguments.split("\n"))
+    parameters = inspect.signature(tool).parameters.values()
+    schema = {
+        "type": "object",
+        "properties": {
+            one.name: {"type": _JSON_TYPES[one.annotation], "description": notes[one.name]}
+            for one in parameters
+        },
+        "required": [one.name for one in parameters if one.default is one.empty],
+        "additionalProperties": False,
+    }
+    return {"name": tool.__name__, "description": description, "parameters": schema}
+
+
+def _search(index: Index, query: object) -> str:
+    words = str(query) if isinstance(query, str | int | float) else ""
+    if not words.strip():
+        return "Give the words to look for, as text."
+    found = browse.search(index, words[:2000], _RESULTS)
+    lines = [tokens.shorten(line, PAGE_TOKENS // _RESULTS - 2) for line in found]
+    return (
+        "\n".join(lines) or f"Nothing matches. Try other words, or expand {index.document.sources[-1].root}."
+    )
+
+
+def _expand(index: Index, node: object, page: object) -> str:
+    try:
+        pages = tokens.split(browse.expand(index, str(node)[:40]), PAGE_TOKENS - _NOTE_TOKENS)
+    except InputError as error:
+        return str(error)
+    asked = "1" if page is None else str(page)
+    number = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 0
+    if not 1 <= number <= len(pages):
+        return f"There is no such page. Give a page from 1 to {len(pages)}."
+    if len(pages) == 1:
+        return pages[0]
+    # A page can start in the middle of a quoted line, so it opens by saying what it is.
+    more = f" For more, ask for page {number + 1}." if number < len(pages) else ""
+    return f"Page {number} of {len(pages)} of the record.{more}\n{pages[number - 1]}"
+
+
+def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
+    """The tools for whichever document ``index`` gives at the time of a call."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{0,50}", prefix):
+        raise InputError(f"{prefix!r} cannot start a tool's name. Use up to 50 letters, digits, _ and -.")
+
+    def search(query: str) -> str:
+        """Search the full record of the earlier agent's work, for details that its handoff left out.
+
+        Args:
+            query: Words that the passage would contain, such as a name, a path or an error.
+        """
+        return _search(index(), query)
+
+    def expand(node: str, page: int = 1) -> str:
+        """Open one part of the record of the earlier agent's work, to read what lies under it.
+
+        Args:
+            node: A summary (s1), an episode (e1), a message (m0) or "ledger", as the handoff names them.
+            page: Which page of a long part, from 1.
+        """
+        return _expand(index(), node, page)
+
+    made = Tools([search, expand])
+    for tool in made:
+        tool.__name__ = tool.__qualname__ = prefix + tool.__name__
+    return made

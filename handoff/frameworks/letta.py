@@ -1,0 +1,111 @@
+"""A Letta agent, as ``(client, agent_id)``, through letta-client's sync or async client."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from handoff import formats
+from handoff.errors import HandoffError, InputError
+from handoff.formats.position import replaced
+from handoff.frameworks.base import Framework, holds, is_from, wrapped
+from handoff.messages import History
+from handoff.models.threads import in_thread
+
+_PAGE = 100
+_DESCRIPTION = "A record of another agent's earlier work."
+
+
+def detect(value: Any) -> bool:
+    # A list of the client's messages is plain data, which the file format reads.
+    return is_from(value, "letta_client") or (holds(value, "letta_client") and hasattr(value[0], "agents"))
+
+
+def _agent(value: Any) -> tuple[Any, str]:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        agent_id = getattr(value[1], "id", value[1])
+        if isinstance(agent_id, str) and agent_id:
+            return value[0], agent_id
+    raise InputError("Give a Letta agent as (client, agent_id).")
+
+
+@contextmanager
+def _typed_errors(agent_id: str) -> Iterator[None]:
+    import letta_client
+
+    try:
+        yield
+    except letta_client.NotFoundError as error:
+        raise InputError(f"The Letta server has no agent {agent_id!r}. Check the id.") from error
+    except letta_client.APIError as error:
+        raise HandoffError(f"Letta failed: {error.message[:300]} Check the server and the key.") from error
+
+
+async def _call(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """One request, by either client. The async one only makes an awaitable in the thread."""
+    result = await in_thread(lambda: method(*arguments, **keywords))
+    return await result if inspect.isawaitable(result) else result
+
+
+async def _all(method: Callable[..., Any], agent_id: str) -> list[Any]:
+    """Every page, oldest first. A short page is not the last: the server filters after it counts."""
+    found: list[Any] = []
+    cursor: dict[str, str] = {}
+    while True:
+        page = (await _call(method, agent_id, order="asc", limit=_PAGE, **cursor)).items
+        if not page or page[-1].id == cursor.get("after"):
+            return found
+        found += page
+        cursor = {"after": page[-1].id}
+
+
+async def read(source: Any) -> History:
+    client, agent_id = _agent(source)
+    with _typed_errors(agent_id):
+        agent = await _call(client.agents.retrieve, agent_id)
+        blocks = await _all(client.agents.blocks.list, agent_id)
+        messages = await _all(client.agents.messages.list, agent_id)
+    return formats.read({"system": agent.system, "memory_blocks": blocks, "messages": messages})
+
+
+def _label(key: str) -> str:
+    """A label is part of a URL and a tag in the agent's prompt, so an odd key is hashed."""
+    is_plain = re.fullmatch(r"[A-Za-z0-9_-]{1,40}", key)
+    return f"handoff_{key if is_plain else hashlib.sha256(key.encode()).hexdigest()[:12]}"
+
+
+async def inject(target: Any, text: str) -> Any:
+    client, agent_id = _agent(target)
+    seed = wrapped(text)
+    with _typed_errors(agent_id):
+        for block in await _all(client.agents.blocks.list, agent_id):
+            if (value := replaced(block.value, seed)) is not None:
+                if value != block.value:
+                    limit = max(block.limit or 0, len(value))
+                    update = client.agents.blocks.update
+                    await _call(update, block.label, agent_id=agent_id, value=value, limit=limit)
+                return target
+        await _add_block(client, agent_id, _label(seed.key), text)
+    return target
+
+
+async def _add_block(client: Any, agent_id: str, label: str, value: str) -> None:
+    block = await _call(
+        client.blocks.create,
+        label=label,
+        value=value,
+        limit=len(value),
+        description=_DESCRIPTION,
+        read_only=True,  # To the agent, whose edits would break the wrapper and the pins.
+    )
+    try:
+        await _call(client.agents.blocks.attach, block.id, agent_id=agent_id)
+    except Exception:
+        with suppress(Exception):  # Leave no stray copy of the history on the server.
+            await _call(client.blocks.delete, block.id)
+        raise
+
+
+FRAMEWORK = Framework("letta", detect, read, inject)

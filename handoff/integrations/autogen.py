@@ -1,0 +1,108 @@
+"""An AutoGen ``Memory`` that gives an agent a seed once."""
+
+import os
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from handoff.api import Handoff, load
+from handoff.errors import InputError, MissingExtraError
+from handoff.formats.data import obj, string
+from handoff.formats.position import user_turn
+from handoff.frameworks.autogen import store_with_seed
+from handoff.frameworks.base import wrapped
+from handoff.seed.compose import Seed
+from handoff.settings import DEFAULT_BUDGET
+from handoff.tokens import count
+from handoff.wrapper import unwrap_all
+
+try:
+    from autogen_core import CancellationToken, Component
+    from autogen_core.memory import Memory, MemoryContent, MemoryQueryResult, UpdateContextResult
+    from autogen_core.model_context import ChatCompletionContext
+except ImportError as error:
+    raise MissingExtraError("HandoffMemory", "autogen") from error
+
+__all__ = ["HandoffMemory"]
+
+
+class HandoffMemoryConfig(BaseModel):
+    """Either the path of a saved document, with how to cut it, or the text of a seed."""
+
+    path: str | None = None
+    budget: int = DEFAULT_BUDGET
+    task: str | None = None
+    seed: str | None = None
+
+
+class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
+    """Gives the agent a record of another agent's work, once, as a user message."""
+
+    component_type = "memory"
+    component_config_schema = HandoffMemoryConfig
+
+    def __init__(
+        self,
+        doc: Handoff | Seed | str | os.PathLike[str],
+        budget: int = DEFAULT_BUDGET,
+        task: str | None = None,
+    ) -> None:
+        path = None if isinstance(doc, Handoff | Seed) else os.fspath(doc)
+        source = doc if isinstance(doc, Handoff | Seed) else load(doc)
+        self._doc = source if isinstance(source, Handoff) else None
+        self._seed = wrapped((source.seed(budget, task) if isinstance(source, Handoff) else source).text)
+        self._is_cleared = False
+        self._config = (
+            HandoffMemoryConfig(path=path, budget=budget, task=task)
+            if path
+            else HandoffMemoryConfig(seed=self._seed.text)
+        )
+
+    async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
+        """This runs before every turn, and what it adds stays, so it looks before it adds."""
+        shown = [message.content for message in await model_context.get_messages()]
+        if self._is_cleared or any(isinstance(text, str) and self._seed.text in text for text in shown):
+            return UpdateContextResult(memories=_results([]))
+        # A context that shows only its last messages may have moved past the seed. Bring it forward.
+        stored = (await model_context.save_state())["messages"]
+        await store_with_seed(
+            model_context, [one for one in stored if not self._is_own(one)], self._seed.text
+        )
+        return UpdateContextResult(memories=_results([self._seed.text]))
+
+    def _is_own(self, message: Any) -> bool:
+        text = string(obj(message), "content") if obj(message).get("type") == "UserMessage" else ""
+        return user_turn(text) == "seed" and [seed.key for seed in unwrap_all(text)[0]] == [self._seed.key]
+
+    async def query(
+        self, query: str | MemoryContent, cancellation_token: CancellationToken | None = None, **kwargs: Any
+    ) -> MemoryQueryResult:
+        """The passages that match, or the seed where there is no document to search."""
+        if self._is_cleared:
+            return _results([])
+        words = query if isinstance(query, str) else str(query.content)
+        return _results(self._doc.search(words) if self._doc else [self._seed.text])
+
+    async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
+        raise InputError("A HandoffMemory is read-only. Put a ListMemory beside it for new entries.")
+
+    async def clear(self) -> None:
+        self._is_cleared = True
+
+    async def close(self) -> None:
+        """There is nothing to release."""
+
+    def _to_config(self) -> HandoffMemoryConfig:
+        return self._config
+
+    @classmethod
+    def _from_config(cls, config: HandoffMemoryConfig) -> Self:
+        if config.path and not config.seed:
+            return cls(config.path, config.budget, config.task)
+        if config.seed and not config.path:
+            return cls(Seed(config.seed, count(config.seed), {}))
+        raise InputError('A HandoffMemory needs either "path" or "seed" in its config. Give one of them.')
+
+
+def _results(texts: list[str]) -> MemoryQueryResult:
+    return MemoryQueryResult(results=[MemoryContent(content=text, mime_type="text/plain") for text in texts])

@@ -1,0 +1,3 @@
+from tests.frameworks.conftest import server
+
+__all__ = ["server"]
