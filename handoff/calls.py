@@ -15,14 +15,15 @@ _EDIT_TOOLS = re.compile(
     r"(?:multi|notebook|file)?edit|write|create|replace|insert|strreplace|searchreplace"
     r"|(?:write|writeto|edit|create|delete|appendto|replacein|save|update)file"
 )
-_READ_TOOLS = re.compile(r"read|open|view|cat|(?:read|open|view)file|fileread|notebookread")
+_READ_TOOLS = re.compile(r"read|open|view|cat|(?:read|open|view)file|fileread|readfromfile|notebookread")
 _EDITOR_TOOLS = re.compile(r"strreplace(?:editor|basededittool)|fileeditor|texteditor")
 _LOOKUPS = re.compile(
     r"(?:web|file|code)?(?:get|list|search|find|read|fetch|view|open|lookup|retrieve|query|glob|grep|think|wait)"
     r"|(?:ls|calculate|bashoutput|killshell|writestdin|closeagent|scroll\w*|goto)$"
 )
 _LOOKING = re.compile(
-    r"(?:ls|cat|nl|rg|grep|find|head|tail|wc|pwd|tree|sed -n|git (?:status|log|diff|show|branch|rev-parse))\b"
+    r"(?:ls|cat|nl|rg|grep|find|head|tail|wc|pwd|sleep|tree|sed -n"
+    r"|git (?:status|log|diff|show|branch|rev-parse))\b"
 )
 _PATH_KEYS = ("file_path", "path", "filename", "file", "absolute_path", "notebook_path", "target_file")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
@@ -60,7 +61,12 @@ def command(call: ToolCall) -> str | None:
     """The command line, if this is a shell call."""
     if not _SHELL_TOOLS.fullmatch(_name(call)):
         return None
-    value = _arguments(call).get("command") or _arguments(call).get("cmd") or call.arguments
+    value = (
+        _arguments(call).get("command")
+        or _arguments(call).get("cmd")
+        or _arguments(call).get("command_line")
+        or call.arguments
+    )
     if isinstance(value, list):
         through_shell = len(value) == 3 and value[1] in ("-c", "-lc")
         return " ".join(map(str, value[2:] if through_shell else value))
@@ -74,6 +80,8 @@ def files_written(call: ToolCall) -> list[str]:
         texts = [line] if line else list(_arguments(call).values()) or [call.arguments]
         return [path.strip() for text in texts for path in _PATCHED_FILE.findall(str(text))]
     if line:
+        if created := re.fullmatch(r"create (\S+)\s*", line):  # SWE-agent's own command.
+            return [created[1]]
         return _SHELL_WRITE.findall(_QUOTED.sub("''", _HERE_DOCUMENT.sub(r"\2", line)))
     if _EDIT_TOOLS.fullmatch(name) or (_EDITOR_TOOLS.fullmatch(name) and not files_read(call)):
         return _path(call)

@@ -69,7 +69,7 @@ def is_opaque(token: str) -> bool:
     if _MEASURE.fullmatch(token) or re.fullmatch(r"[\d:T-]{4,19}Z?", token):
         return bool(re.fullmatch(r"\d{3}(?:-\d{3,4}){1,3}|\d+(?:\.\d+){2,}|\d{4,}[a-f]+", token))
     if token.isalpha():
-        return token.isupper() and 5 <= len(token) <= 8 and sum(c in "AEIOU" for c in token) * 3 < len(token)
+        return token.isupper() and 5 <= len(token) <= 8
     return any(c.isdigit() for c in token) and (len(token) >= 4 or token.startswith("#"))
 
 

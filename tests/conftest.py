@@ -11,12 +11,14 @@ settings.load_profile("quick")
 
 pytest.register_assert_rewrite("tests.support")
 
+FOR_TESTS = {"HANDOFF_CORPUS", "HANDOFF_MODELS", "HANDOFF_REQUIRE_ALL", "HANDOFF_TEST_LOCAL"}
+
 
 @pytest.fixture(autouse=True)
 def temporary_home(tmp_path, monkeypatch):
     """Keep tests away from the user's cache, settings and keys."""
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name in ("HANDOFF_MODEL", "HANDOFF_API_BASE"):
+        if name.endswith("_API_KEY") or (name.startswith("HANDOFF_") and name not in FOR_TESTS):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HANDOFF_HOME", str(tmp_path / "handoff-home"))
     monkeypatch.chdir(tmp_path)

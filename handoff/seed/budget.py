@@ -56,6 +56,7 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
     ledger.add_given(draft)
     ledger.add_essentials(draft)
     ledger.add_actions(draft)
+    ledger.add_finished_todos(draft)
     ledger.add_details(draft)
 
 

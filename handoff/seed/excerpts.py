@@ -79,6 +79,8 @@ def _promise(unit: Unit) -> float:
         # People are the source for their own affairs; what they say of the listener is mostly courtesy.
         promise *= 1.5 if _FIRST_PERSON.search(text) else 1
         promise *= 0.5 if _SECOND_PERSON.search(text) else 1
+    elif not text.rstrip("\"')*`").endswith((".", "!", "。")):
+        promise *= 0.3  # An item of a list means little without the rest.
     if _NAME_OR_NUMBER.search(text):
         promise *= 1.3
     if any(is_opaque(found[0]) for found in identifiers(text)) or calls.error_lines(text, 1):

@@ -112,4 +112,7 @@ def add_details(draft: Draft) -> None:
         )
     changed = {entry.text for entry in draft.ledger.values() if entry.kind == "changed"}
     _add_files(draft, _newest_first(draft, lambda entry: entry.kind == "read" and entry.text not in changed))
+
+
+def add_finished_todos(draft: Draft) -> None:
     _add_events(draft, _newest_first(draft, lambda entry: entry.kind == "todo"))

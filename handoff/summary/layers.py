@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from handoff.document import Node
 from handoff.messages import Message
+from handoff.summary.episodes import summarize_episode
 from handoff.summary.writer import Summary, Writer, together
 from handoff.wrapper import inline
 
@@ -56,7 +57,7 @@ class Tree:
         self.tick(0)
 
         async def episode(number: int, span: range, text: str) -> Node:
-            summary = await self.writer.summarize("episode", text, self.messages[span.start : span.stop])
+            summary = await summarize_episode(self.writer, text, self.messages[span.start : span.stop])
             inherits = tuple(name for index in span for name in lineages.get(index, ()))
             return self._node(f"e{number}", span, summary).model_copy(update={"inherits": inherits})
 

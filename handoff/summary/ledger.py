@@ -8,10 +8,14 @@ from handoff import calls, tokens
 from handoff.document import Entry, Kind
 from handoff.messages import Message, ToolCall
 from handoff.summary.inherit import Heritage
-from handoff.text import identifiers, is_opaque, sentences
+from handoff.text import identifiers, is_code, is_opaque, sentences
 from handoff.wrapper import inline
 
 _REQUEST_TOKENS = 120
+_NAMES_A_CODE = re.compile(
+    r"\b(?:id|code|number|ref|reference|reservation|booking|order|ticket|confirmation|value)s?\b",
+    re.IGNORECASE,
+)
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
 
 
@@ -53,12 +57,16 @@ def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
     """Identifiers, each with the words that lead up to it and say what it is."""
     end = 0
     for match in identifiers(text):
-        if kind == "given" or (is_opaque(match[0]) and "/" not in match[0]):
-            lead_in = _LEAD_IN.search(
-                text, max(end, text.rfind(" ", 0, max(match.start() - 50, 0))), match.start()
-            )
-            note = re.sub(r"[`\"(*]", "", lead_in[0]).strip() if lead_in and is_opaque(match[0]) else ""
-            yield Entry(kind=kind, text=match[0], note=note, message=number)
+        value = match[0]
+        start = max(end, text.rfind(" ", 0, max(match.start() - 50, 0)))
+        lead_in = _LEAD_IN.search(text, start, match.start()) if is_opaque(value) else None
+        note = re.sub(r"[`\"(*]", "", lead_in[0]).strip() if lead_in else ""
+        if value.isalpha() and value.isupper():  # A booking code, or only an acronym?
+            is_wanted = bool(_NAMES_A_CODE.search(text, max(match.start() - 80, 0), match.end() + 30))
+        else:
+            is_wanted = kind == "given" or (bool(note) and "/" not in value and not is_code(value))
+        if is_wanted:
+            yield Entry(kind=kind, text=value, note=note, message=number)
         end = match.end()
 
 
@@ -83,6 +91,22 @@ def _call_entries(call: ToolCall) -> Iterator[Entry]:
         )
     elif call.status != "ok" or not (written or calls.is_lookup(call) or calls.todos(call) is not None):
         yield Entry(kind="action", text=calls.describe(call, 50), note=_result_note(call), status=status)
+
+
+def _with_later_success(entries: Sequence[Entry], messages: Sequence[Message]) -> list[Entry]:
+    """Mark each failed command or edit that worked in the end, so that it does not read as a live problem."""
+    worked = {
+        calls.command(call) or calls.describe(call, 50): number
+        for number, message in enumerate(messages)
+        for call in message.tool_calls
+        if call.status == "ok" and (calls.command(call) or calls.files_written(call))
+    }
+    return [
+        entry.model_copy(update={"note": f"{entry.note} (It worked later.)".lstrip()})
+        if entry.status == "failed" and worked.get(entry.text, -1) > (entry.message or 0)
+        else entry
+        for entry in entries
+    ]
 
 
 def _todo_list(messages: Sequence[Message]) -> list[Entry] | None:
@@ -135,6 +159,7 @@ def build_ledger(messages: Sequence[Message], heritage: Heritage) -> list[Entry]
             place = {"date": message.date, "message": number}
             own += (entry.model_copy(update=place) for entry in _call_entries(call))
     own.sort(key=lambda entry: entry.message or 0)
+    own = _with_later_success(own, messages)
     todos = _todo_list(messages)
     earlier = [entry for entry in _inherited(heritage) if entry.kind != "todo" or todos is None]
     return distinct([*earlier, *own, *(todos or [])])

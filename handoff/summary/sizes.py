@@ -43,5 +43,5 @@ def choose_sizes(window: int, small: bool, prompt_tokens: int, episode_tokens: i
         brief_words=90 if small else min(brief_cap // 4, 600),
         cap=cap,
         brief_cap=brief_cap,
-        fan_in=5 if small else max(2, min(10, room // (words * 2))),
+        fan_in=6 if small else max(2, min(10, room // (words * 2))),
     )

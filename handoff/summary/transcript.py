@@ -43,3 +43,17 @@ def transcript(messages: Sequence[Message], turns: Sequence[str]) -> str:
         if text:
             lines.append(text)
     return "\n".join(lines)
+
+
+def people(messages: Sequence[Message]) -> list[str]:
+    """The speakers' names, if these are named people talking with no agent among them."""
+    spoken = [message for message in messages if not message.is_system_prompt]
+    if any(message.role != "user" or message.who == "user" for message in spoken):
+        return []
+    return list(dict.fromkeys(message.who for message in spoken))
+
+
+def monologue(name: str, messages: Sequence[Message]) -> str:
+    """All that one person said."""
+    turns = [inline(message.text) for message in messages if message.who == name]
+    return "\n ".join([f"{inline(name)} said:", *turns])

@@ -10,11 +10,9 @@ from datetime import date
 from functools import cached_property
 
 from handoff.messages import Message
-from handoff.summary.attribution import Voices
 from handoff.text import identifiers, normal, sentences
 
 INVENTED = "[not in the source]"
-WRONG_SPEAKER = "[wrong speaker]"
 
 _SMALL_COUNT = 12
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
@@ -126,13 +124,10 @@ class Evidence:
                 yield found[0]
 
 
-def verify(
-    text: str, evidence: Evidence, instructions: Sequence[str] = (), voices: Voices | None = None
-) -> tuple[str, tuple[str, ...]]:
+def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> tuple[str, tuple[str, ...]]:
     """The sentences that hold, and those dropped, with their invented values masked.
 
     A sentence that repeats one of our ``instructions`` is no part of the history and goes too.
-    With ``voices``, so does one that names the wrong speaker.
     """
     ours = [normal(sentence) for text in instructions for sentence in sentences(text)]
     ours = [sentence for sentence in ours if len(sentence.split()) > 2 and not evidence.says(sentence)]
@@ -142,8 +137,6 @@ def verify(
         for sentence in sentences(line):
             if invented := sorted(set(evidence.inventions(sentence)), key=len, reverse=True):
                 dropped.append(re.sub("|".join(map(re.escape, invented)), INVENTED, sentence))
-            elif voices and voices.misattribute(sentence):
-                dropped.append(f"{WRONG_SPEAKER} {sentence}")
             elif not any(instruction in normal(sentence) for instruction in ours):
                 kept.append(sentence)
         if kept:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Awaitable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeVar
 
@@ -15,13 +15,14 @@ from handoff.messages import Message
 from handoff.models.base import Prompt
 from handoff.models.cache import ReplyCache
 from handoff.models.client import Client
-from handoff.summary.attribution import Voices
 from handoff.summary.extracts import extracts
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
+from handoff.summary.transcript import people
 from handoff.summary.validate import clean, fault
 from handoff.summary.verify import Evidence, verify
 from handoff.templates import Templates
+from handoff.wrapper import inline
 
 T = TypeVar("T")
 Job = Literal["episode", "layer", "brief"]
@@ -40,6 +41,17 @@ class Summary:
     origin: Origin = "model"
     dropped: tuple[str, ...] = ()
     fault: str | None = None  # Why it fell back to extracts.
+
+
+def joined(parts: Sequence[Summary]) -> Summary:
+    problem = next((part.fault for part in parts if part.fault), None)
+    dropped = tuple(sentence for part in parts for sentence in part.dropped)
+    return Summary(
+        "\n".join(part.text for part in parts if part.text),
+        "extracts" if problem else "model",
+        dropped,
+        problem,
+    )
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
@@ -128,7 +140,7 @@ class Writer:
             "focus": self.focus,
             "small": self.client.small,
             "dated": any(message.time for message in messages),
-            "has_agent": any(message.who in ("user", "assistant") for message in messages),
+            "speakers": [inline(name)[:60] for name in people(messages)],
         }
         request = self.templates.render(job, text=source, **values)
         if problem:
@@ -140,8 +152,6 @@ class Writer:
 
     async def _ask(self, job: Job, source: str, messages: Sequence[Message], words: int, key: str) -> Summary:
         evidence = Evidence(source, messages)
-        # A large model's paraphrases would trip this check more often than its slips do.
-        voices = Voices(messages) if self.client.small else None
         instructions = [part["content"] for part in self._prompt(job, _SAMPLE, words, messages)]
         instructions = [line for text in instructions for line in text.split("\n") if len(line) > 40]
         cap = self.sizes.brief_cap if job == "brief" else self.sizes.cap
@@ -158,7 +168,7 @@ class Writer:
                 break
             text = redact_text(clean(reply))
             if (problem := fault(text, reply.cut_off, source)) is None:
-                text, dropped = verify(text, evidence, [*instructions, self.focus or ""], voices)
+                text, dropped = verify(text, evidence, [*instructions, self.focus or ""])
                 if text:
                     self._usable += 1
                     self._store(key, text=text, dropped=dropped)
@@ -170,15 +180,13 @@ class Writer:
     async def _in_pieces(self, job: Job, source: str, messages: Sequence[Message], limit: int) -> Summary:
         first_job: Job = "layer" if job == "brief" else job
         pieces = tokens.split(source, limit)
-        parts = await together(self.summarize(first_job, piece, messages) for piece in pieces)
-        text = "\n".join(part.text for part in parts)
-        dropped = tuple(sentence for part in parts for sentence in part.dropped)
-        problem = next((part.fault for part in parts if part.fault), None)
+        parts = joined(await together(self.summarize(first_job, piece, messages) for piece in pieces))
         # Going on only while the text shrinks well bounds the number of calls.
-        if len(text) < len(source) * 0.75 and (job == "brief" or not tokens.fits(text, self.sizes.cap)):
-            whole = await self.summarize("brief" if job == "brief" else "layer", text, messages)
-            text, dropped, problem = whole.text, dropped + whole.dropped, problem or whole.fault
-        return Summary(text, "extracts" if problem else "model", dropped, problem)
+        has_shrunk = len(parts.text) < len(source) * 0.75
+        if has_shrunk and (job == "brief" or not tokens.fits(parts.text, self.sizes.cap)):
+            whole = await self.summarize("brief" if job == "brief" else "layer", parts.text, messages)
+            return joined([replace(parts, text=""), whole])
+        return parts
 
     def _fall_back(self, source: str, reason: str) -> Summary:
         return Summary(extracts(source, self.sizes.words * 2), "extracts", fault=reason)

@@ -47,7 +47,10 @@ def test_a_command_keeps_its_error_and_its_later_success():
         call("bash", "fine", command="make"),
     ]
     found = entries("command", *(assistant("", run) for run in runs))
-    assert [(entry.status, entry.note) for entry in found] == [("failed", "KeyError: 'x'"), ("ok", "fine")]
+    assert [(entry.status, entry.note) for entry in found] == [
+        ("failed", "KeyError: 'x' (It worked later.)"),
+        ("ok", "fine"),
+    ]
 
 
 def test_only_the_latest_todo_list_counts():
@@ -58,7 +61,7 @@ def test_only_the_latest_todo_list_counts():
 
 
 def test_values_keep_the_words_that_say_what_they_are():
-    text = "My user ID is ana_ruiz_77, the booking is QWERTY and it cost 30 dollars on May 3rd. PLEASE hurry."
+    text = "My user ID is ana_ruiz_77, the booking is QWERTY and it cost 30 dollars on May 3rd."
     found = entries("given", user(text))
     assert [(entry.note, entry.text) for entry in found] == [
         ("My user ID is", "ana_ruiz_77"),

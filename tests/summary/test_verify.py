@@ -2,7 +2,6 @@ from datetime import datetime
 
 import pytest
 
-from handoff.summary.attribution import Voices
 from handoff.summary.transcript import transcript, turn
 from handoff.summary.verify import Evidence, verify
 from tests.support.scripted import VAGUE, as_data, assistant, chat, exported, user
@@ -57,12 +56,3 @@ def test_an_export_counts_inventions_and_stores_none():
     doc = exported(chat(5), f"{VAGUE} They closed ticket OPS-9911.")
     assert len(as_data(doc)["nodes"][0]["dropped"]) == 1
     assert "OPS-9911" not in doc.to_json()
-
-
-def test_one_speakers_life_is_not_given_to_another():
-    voices = Voices(
-        [user("I ran a charity race in Porto.", speaker="Ana"), user("I keep bees.", speaker="Ben")]
-    )
-    assert voices.misattribute("Ben ran a charity race in Porto.")
-    assert not voices.misattribute("Ana ran a charity race in Porto.")
-    assert not voices.misattribute("Ben heard that Ana ran a charity race in Porto.")
