@@ -45,7 +45,7 @@ async def acompact(messages: list[T], budget: int, **options: Unpack[ExportOptio
     system, rest, free = list(messages[:first]), list(messages[first:]), budget - _size(shapes[:first])
     shapes = shapes[first:]
     room = free - (budget - budget // 2)
-    if room < max(budget // 8, _LEAST_SEED):  # The system prompt leaves too little of the half.
+    if room < 2 * _LEAST_SEED:  # The system prompt leaves too little of the half.
         room = min(max(free // 2, _LEAST_SEED), free)
     cut = _tail_start(shapes, room)
     kept = _size(shapes[cut:]) + lists.FRAME_TOKENS
