@@ -55,6 +55,12 @@ def terms(text: str) -> list[str]:
     return [stem for word in _WORD.findall(text.lower()) for stem in _stems(word)]
 
 
+def vocabulary(text: str) -> Iterator[tuple[str, str]]:
+    """Each distinct word as it is written, with each of its stems."""
+    for word in dict.fromkeys(_WORD.findall(text)):
+        yield from ((word, stem) for stem in _stems(word.lower()))
+
+
 def normal(text: str) -> str:
     """Only the words of ``text``, each between spaces, so that ``in`` compares whole words."""
     return f" {' '.join(_WORD.findall(text.lower()))} "

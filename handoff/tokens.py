@@ -1,5 +1,6 @@
 """Counting and cutting text in ``o200k_base`` tokens, the unit of every budget."""
 
+import math
 import os
 import re
 import threading
@@ -12,6 +13,7 @@ import tiktoken
 # tiktoken takes quadratic time on a long unbroken run, so such a run is counted in slices.
 _LONG_RUN = re.compile(r"(?<!\S)\S{2000,}|(?<!\s)\s{2000,}")
 _SLICE = 2000
+_FIRST_WORDS = 300  # Lower numbers are single bytes and the like.
 _loading = threading.Lock()
 
 
@@ -43,6 +45,16 @@ def count(text: str) -> int:
                 total += len(encode(text[start:cut])) + 2
                 start = cut
     return total + len(encode(text[start:]))
+
+
+def unusualness(word: str) -> float:
+    """From 0 for the commonest words to 1. The encoding numbers its tokens roughly by frequency."""
+    pieces = _encoding().encode_ordinary(f" {word[:40]}")
+    if len(pieces) > 1:
+        return 1.0
+    return math.log(max(pieces[0], _FIRST_WORDS) / _FIRST_WORDS) / math.log(
+        _encoding().n_vocab / _FIRST_WORDS
+    )
 
 
 def _fitting_length(text: str, limit: int, from_end: bool) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_message
-from handoff.formats.content import blocks_of
+from handoff.formats.content import blocks_of, opens_with_seed
 from handoff.formats.data import Record, as_text, items, message_list, obj, records, string
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "function"}
@@ -39,11 +39,21 @@ def read(data: Any, out: Builder) -> None:
             out.skip(kind)
 
 
+def without_preface(content: Any, extra: Record) -> Any:
+    """SummarizationMiddleware writes a sentence before the summary, which would hide a seed."""
+    if extra.get("lc_source") == "summarization" and isinstance(content, str):
+        summary = content.partition("\n\n")[2]
+        if opens_with_seed(summary):
+            return summary
+    return content
+
+
 def _as_chat(role: str, fields: Record) -> Record:
     extra = obj(fields, "additional_kwargs")
     calls = [*records(fields.get("tool_calls")), *records(fields.get("invalid_tool_calls"))]
     message = fields | {
         "role": role,
+        "content": without_preface(fields.get("content"), extra),
         "tool_calls": calls or extra.get("tool_calls"),
         "function_call": extra.get("function_call"),
     }

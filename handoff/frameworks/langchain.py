@@ -4,8 +4,9 @@ from typing import Any
 
 from handoff import formats
 from handoff.errors import InputError
-from handoff.formats.content import opens_with_seed, prompt_text
+from handoff.formats.content import prompt_text
 from handoff.formats.data import copy_containers
+from handoff.formats.langchain import without_preface
 from handoff.formats.placing import replace_in
 from handoff.formats.position import Turn, position, user_turn
 from handoff.frameworks.base import Framework, holds, is_from, wrapped
@@ -55,18 +56,13 @@ def _messages(value: Any) -> list[Any]:
 
 
 def _without_preface(message: Any) -> Any:
-    """SummarizationMiddleware writes a sentence before the summary, which would hide a seed."""
-    if message.additional_kwargs.get("lc_source") == "summarization" and isinstance(message.content, str):
-        summary = message.content.partition("\n\n")[2]
-        if opens_with_seed(summary):
-            return message.model_copy(update={"content": summary})
-    return message
+    return message.model_copy(update={"content": without_preface(message.content, message.additional_kwargs)})
 
 
 async def read(source: Any) -> History:
     if thread := _thread(source):
         source = await _call(thread[0], "get_state", thread[1])
-    return formats.read([_without_preface(message) for message in _messages(source)], format="langchain")
+    return formats.read(_messages(source), format="langchain")
 
 
 def _turn(message: Any) -> Turn:

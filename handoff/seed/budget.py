@@ -24,6 +24,9 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
     passages = excerpts.task_passages(draft.index, task) if task else []
     hits = [draft.index.units[passage.start].message for passage in passages[:8]]
 
+    # An agent's last steps say where the work stands; people's last words are mostly farewells.
+    has_agent = bool(draft.index.requests)
+
     add_rules(draft)
     for source in sources:
         tail.add_anchors(draft, source, each)
@@ -34,7 +37,7 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
     with draft.at_most(max(draft.left - reserve - draft.budget // 20, draft.left // 4)):
         ledger.add_essentials(draft)
         for source in sources:
-            tail.add_recent(draft, source, each, each // (20 if passages else 12))
+            tail.add_recent(draft, source, each, each // (12 if has_agent and not passages else 25))
         with draft.at_most(min(draft.share(1 / 10 if passages else 1 / 5), draft.left // 2)):
             ledger.add_requests(draft, task)
         with draft.at_most(draft.share(1 / 8)):

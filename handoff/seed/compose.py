@@ -10,6 +10,7 @@ from handoff.errors import BudgetError, InputError
 from handoff.seed import render
 from handoff.seed.budget import fill
 from handoff.seed.draft import Draft
+from handoff.seed.excerpts import add_missed
 from handoff.seed.index import Index
 from handoff.templates import Templates
 
@@ -97,6 +98,11 @@ def compose(
         text = wrapper.wrap(body, key or default_key(document), _lineage(document), task)
         return Seed(text, tokens.count(text), omitted)
 
+    def topped_up(seed: Seed, draft: Draft) -> tuple[Seed, Draft]:
+        fuller = draft.copy(left=budget - seed.tokens)
+        add_missed(fuller)
+        return (longer, fuller) if (longer := write(fuller)).tokens <= budget else (seed, draft)
+
     frame = write(start(0))
     # The parts are priced one by one, which is close to the whole but not exact. So measure, and try again.
     left = budget - frame.tokens
@@ -105,7 +111,7 @@ def compose(
             break
         fill(draft := start(left), task, include_system)
         if (seed := write(draft)).tokens <= budget:
-            return seed, draft
+            return topped_up(seed, draft)
         left -= seed.tokens - budget + 4**attempt
     draft = start(0)
     seed = frame if frame.tokens <= budget else write(draft, bare=True)

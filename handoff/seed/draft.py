@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from handoff import tokens
 from handoff.document import Entry, Rule
@@ -29,6 +29,10 @@ class Draft:
     covered: set[str] = field(default_factory=set)
     _said: str = ""
     _standing: list[str] = field(default_factory=list)
+
+    def copy(self, left: int) -> "Draft":
+        """A draft to which more excerpts can be added on trial."""
+        return replace(self, left=left, excerpts=dict(self.excerpts), covered=set(self.covered))
 
     def share(self, fraction: float) -> int:
         return max(min(int(self.budget * fraction), self.left), 0)
@@ -62,6 +66,10 @@ class Draft:
         if place in self.ledger or self.has_in_tail(entry):
             return True
         return entry.kind not in ("command", "action") and self.says(entry.text)
+
+    def repeats(self, request: Entry) -> bool:
+        """Whether an inherited request was made again since, as when it became a seed's task."""
+        return request.message is None and self.says(request.text)
 
     def has_in_tail(self, entry: Entry) -> bool:
         turn = self.tail.get(-1 if entry.message is None else entry.message)

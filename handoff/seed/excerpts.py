@@ -15,6 +15,7 @@ _NARRATION = re.compile(
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|we|our|me)\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\b(?:you|your)\b", re.IGNORECASE)
+_LIST = re.compile(r"\w, \w+(?: \w+)?,? (?:and|or) \w")
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z] )[A-Z][a-z]|\d|\"")
 
 
@@ -70,7 +71,7 @@ def _promise(unit: Unit) -> float:
     text = unit.text
     if unit.voice == "inherited":
         return 1.0
-    if text.endswith(("?", ":")) or text.startswith(("#", "|")) or len(text) < 20:
+    if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text) < 20:
         return 0.2
     if unit.voice == "assistant" and _NARRATION.match(text):
         return 0.2
@@ -83,6 +84,8 @@ def _promise(unit: Unit) -> float:
         promise *= 0.3  # An item of a list means little without the rest.
     if _NAME_OR_NUMBER.search(text):
         promise *= 1.3
+    if _LIST.search(text):
+        promise *= 1.4
     if any(is_opaque(found[0]) for found in identifiers(text)) or calls.error_lines(text, 1):
         promise *= 1.2
     return promise
@@ -94,7 +97,7 @@ def add_missed(draft: Draft) -> None:
 
     def worth(at: int) -> float:
         news = sum(index.rarity[term] for term in sorted(index.spoken[at] - draft.covered))
-        return news * promises[at] / (len(index.units[at].text) / 4 + 12)
+        return news * promises[at] / (len(index.units[at].text) / 4 + 8)
 
     promises = {at: _promise(index.units[at]) for at in index.spoken}
     queue = [(-worth(at), at) for at in index.spoken]

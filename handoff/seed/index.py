@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from handoff import calls, lines
+from handoff import calls, lines, tokens
 from handoff.document import Document, Entry, Node
 from handoff.messages import INHERITED, Message
-from handoff.text import sentences, terms
+from handoff.text import sentences, terms, vocabulary
 
 Voice = Literal["user", "assistant", "notice", "inherited", "tool", "code"]
 
@@ -19,6 +19,7 @@ _UNIT_CHARACTERS = 320
 _PASSAGE_CHARACTERS = 420
 _CHUNK = re.compile(rf"\S.{{0,{_UNIT_CHARACTERS}}}(?=\s|\Z)|\S{{1,{_UNIT_CHARACTERS}}}", re.DOTALL)
 _INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(.+?): (.*)")
+_NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
 _K1, _B = 1.2, 0.5
 
 
@@ -99,10 +100,18 @@ class Index:
 
     @cached_property
     def rarity(self) -> dict[str, float]:
-        """How much a term of the prose tells, from 0 for the commonest to 1."""
+        """How much a term of the prose tells: most if it is rare here, rare in the language, and a name."""
         counts = Counter(term for found in self.spoken.values() for term in found)
         total = len(self.spoken) + 1
-        return {term: math.log(total / count) / math.log(total) for term, count in counts.items()}
+        prose = "\n".join(self.units[at].text for at in self.spoken)
+        names = set(_NAME.findall(prose))
+        priors: dict[str, float] = {}
+        for word, term in vocabulary(prose):
+            prior = tokens.unusualness(word.lower()) * (1.5 if word in names else 1)
+            priors[term] = min(prior, priors.get(term, prior))
+        return {
+            term: priors.get(term, 1) * math.log(total / n) / math.log(total) for term, n in counts.items()
+        }
 
     @cached_property
     def passages(self) -> list[range]:

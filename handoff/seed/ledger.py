@@ -54,6 +54,8 @@ def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]], length: int 
         if draft.has_in_tail(entry):
             continue
         if entry.kind == "request":
+            if draft.repeats(entry):
+                continue
             text = tokens.shorten(draft.without_standing(entry.text), length)
             entry = entry.model_copy(
                 update={"text": text, "note": tokens.shorten(entry.note, length * 2 // 3)}
@@ -90,10 +92,14 @@ def add_given(draft: Draft) -> None:
 def add_requests(draft: Draft, task: str | None) -> None:
     """The first request, which tends to hold the goal, and then the newest or the nearest to the task."""
     requests = _newest_first(draft, lambda entry: entry.kind == "request")
-    _add_events(draft, requests[-1:], length=max(draft.budget // 28, 20))
+    # If no request is in the tail, the latest one was inherited, and stands in for it.
+    is_inherited = bool(requests) and requests[0][1].message is None
+    foremost = dict([*requests[:is_inherited], *requests[-1:]])
+    _add_events(draft, foremost.items(), length=max(draft.budget // 28, 20))
     wanted = set(terms(task or ""))
     rest = sorted(
-        requests[:-1], key=lambda item: -len(wanted.intersection(terms(item[1].text))) if wanted else 0
+        requests[is_inherited:-1],
+        key=lambda item: -len(wanted.intersection(terms(item[1].text))) if wanted else 0,
     )
     _add_events(draft, rest, length=max(draft.budget // 60, 20))
 

@@ -1,5 +1,6 @@
 """The model's words in a seed: the brief, and summaries that get finer toward the present and the task."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from handoff.seed.rules import HEADING_TOKENS
 from handoff.text import sentences, terms
 from handoff.wrapper import escape, inline
 
+_LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _LEAST_PER_NODE = 45
 _SURPLUS = 1.5  # How much more text is gathered than fits, so that the weakest sentences can go.
 
@@ -118,8 +120,14 @@ def add_story(draft: Draft, source: Source, limit: int, hits: Sequence[int] = ()
         value = news / (sentence.cost + 10) * ((len(grounded) + 1) / (len(sentence.terms) + 1)) ** 2
         return sentence.node.id not in chosen, value * (1.3 if is_opening else 1)
 
-    while waiting and limit > 0:
-        at = max(waiting, key=worth)
+    def can_stand(at: int) -> bool:
+        """A sentence that leans on the one before it waits until that one is in."""
+        node = pool[at].node
+        is_opening = at == 0 or pool[at - 1].node is not node
+        return is_opening or not _LEANS.match(pool[at].text) or at - 1 in chosen.get(node.id, ())
+
+    while limit > 0 and (ready := list(filter(can_stand, waiting))):
+        at = max(ready, key=worth)
         sentence = waiting.pop(at)
         node, is_first = sentence.node, sentence.node.id not in chosen
         words = sentence.text if node.origin == "model" else sentence.text.split(": ", 1)[-1]

@@ -6,7 +6,8 @@ from handoff import lines, tokens
 from handoff.document import Entry, Node
 from handoff.messages import Message
 from handoff.summary.layers import Tree, listing
-from handoff.summary.transcript import turn
+from handoff.summary.people import summarize_by_person
+from handoff.summary.transcript import people, turn
 from handoff.summary.writer import Summary
 from handoff.tail import anchors
 
@@ -28,13 +29,17 @@ async def write_brief(
     summary = Summary("", "verbatim")
     if any(node.origin != "verbatim" for node in layers[0]) or not tokens.fits(listing(layers[0]), 200):
         source = transcripts[0]
-        if len(transcripts) > 1 or not tokens.fits(source, limit):
+        if (
+            len(transcripts) > 1
+            or (writer.client.small and people(tree.messages))
+            or not tokens.fits(source, limit)
+        ):
             # Shown open work, a small model reports it as done. Seeds quote the ending in any case.
             ending = "" if writer.client.small else _ending(tree.messages, ledger, limit // 4)
             accounts = [listing(layer) for layer in layers]
             account = next((text for text in accounts if tokens.fits(text, limit * 3 // 4)), accounts[-1])
             source = f"{account}\n\n{ending}".strip()
-        summary = await writer.summarize("brief", source, tree.messages)
+        summary = await summarize_by_person(writer, "brief", source, tree.messages)
     tree.tick()
     if summary.fault:
         tree.faults["the brief"] = summary.fault

@@ -4,12 +4,16 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from handoff import lines
+from handoff import lines, tokens
 from handoff.document import Entry, Rule
-from handoff.messages import INHERITED, Message
+from handoff.messages import INHERITED, Message, Role
 from handoff.summary.redact import redact, redact_text
 from handoff.wrapper import Wrapped, inline, unwrap_all
+
+REQUEST_TOKENS = 120
+"""The most that the ledger keeps of a request."""
 
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
@@ -23,8 +27,17 @@ class Heritage:
     pins: list[str] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     ledger: list[Entry] = field(default_factory=list)
-    turns: list[Message] = field(default_factory=list)  # Quoted in the seeds, and so not in their ledgers.
+    # These two were quoted in the seeds, and so are not in their ledgers.
+    turns: list[Message] = field(default_factory=list)
+    excerpts: list[Message] = field(default_factory=list)
     lineages: dict[int, tuple[str, ...]] = field(default_factory=dict)  # By the number of the notice.
+
+
+def _day(date: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(date or "")
+    except ValueError:
+        return None
 
 
 def _story(section: Iterable[str]) -> Iterator[tuple[str | None, str, str]]:
@@ -70,7 +83,11 @@ def _absorb(seed: Wrapped, heritage: Heritage) -> str:
             told = _tail(section)
         for date, who, text in told:
             if who in ("user", "assistant"):
-                heritage.turns.append(Message(role="user" if who == "user" else "assistant", text=text))
+                role: Role = "user" if who == "user" else "assistant"
+                turns = heritage.turns if title == lines.TAIL else heritage.excerpts
+                turns.append(Message(role=role, text=text, time=_day(date)))
+                if role == "user" and title == lines.TAIL and tokens.fits(text, REQUEST_TOKENS):
+                    continue  # It goes on as a request in the ledger, beside its outcome.
             rest.append((date, f"{who} of {agent}" if agent and " of " not in who else who, text))
     return "\n".join(f"{lines.dated(date, who)}: {inline(text)}" for date, who, text in rest if text.strip())
 

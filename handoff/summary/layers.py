@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from handoff.document import Node
 from handoff.messages import Message
-from handoff.summary.episodes import summarize_episode
+from handoff.summary.people import summarize_by_person
 from handoff.summary.writer import Summary, Writer, together
 from handoff.wrapper import inline
 
@@ -57,7 +57,9 @@ class Tree:
         self.tick(0)
 
         async def episode(number: int, span: range, text: str) -> Node:
-            summary = await summarize_episode(self.writer, text, self.messages[span.start : span.stop])
+            summary = await summarize_by_person(
+                self.writer, "episode", text, self.messages[span.start : span.stop]
+            )
             inherits = tuple(name for index in span for name in lineages.get(index, ()))
             return self._node(f"e{number}", span, summary).model_copy(update={"inherits": inherits})
 
@@ -79,8 +81,8 @@ class Tree:
 
     async def _parent(self, name: str, children: Sequence[Node]) -> Node:
         span = range(children[0].start, children[-1].end)
-        summary = await self.writer.summarize(
-            "layer", listing(children), self.messages[span.start : span.stop]
+        summary = await summarize_by_person(
+            self.writer, "layer", listing(children), self.messages[span.start : span.stop]
         )
         if summary.origin == "verbatim":
             origin = min((child.origin for child in children), key=["extracts", "model", "verbatim"].index)

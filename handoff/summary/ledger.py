@@ -7,11 +7,10 @@ from itertools import pairwise
 from handoff import calls, tokens
 from handoff.document import Entry, Kind
 from handoff.messages import Message, ToolCall
-from handoff.summary.inherit import Heritage
+from handoff.summary.inherit import REQUEST_TOKENS, Heritage
 from handoff.text import identifiers, is_code, is_opaque, sentences
 from handoff.wrapper import inline
 
-_REQUEST_TOKENS = 120
 _NAMES_A_CODE = re.compile(
     r"\b(?:id|code|number|ref|reference|reservation|booking|order|ticket|confirmation|value)s?\b",
     re.IGNORECASE,
@@ -43,7 +42,7 @@ def _requests(messages: Sequence[Message]) -> Iterator[Entry]:
     ]
     for number, end in pairwise([*asked, len(messages)]):
         message = messages[number]
-        text = inline(tokens.ends(message.text, _REQUEST_TOKENS))
+        text = inline(tokens.ends(message.text, REQUEST_TOKENS))
         yield Entry(
             kind="request",
             text=f"({message.who}) {text}" if message.speaker not in (None, "user") else text,
@@ -122,12 +121,14 @@ def _todo_list(messages: Sequence[Message]) -> list[Entry] | None:
 
 
 def _inherited(heritage: Heritage) -> Iterator[Entry]:
-    """A seed lists a value only if it does not quote it, so its quotations are searched again."""
+    """A seed lists only the requests and values that it does not quote, so its quotations are searched."""
     yield from heritage.ledger
     for entry in heritage.ledger:
         if entry.kind == "request":
             yield from _values("given", entry.text, None)
-    for turn in heritage.turns:
+    for request in _requests(heritage.turns):
+        yield request.model_copy(update={"message": None})
+    for turn in (*heritage.excerpts, *heritage.turns):
         yield from _values("given" if turn.role == "user" else "mentioned", turn.text, None)
 
 

@@ -51,9 +51,3 @@ def people(messages: Sequence[Message]) -> list[str]:
     if any(message.role != "user" or message.who == "user" for message in spoken):
         return []
     return list(dict.fromkeys(message.who for message in spoken))
-
-
-def monologue(name: str, messages: Sequence[Message]) -> str:
-    """All that one person said."""
-    turns = [inline(message.text) for message in messages if message.who == name]
-    return "\n ".join([f"{inline(name)} said:", *turns])

@@ -119,3 +119,11 @@ def test_merging_a_history_with_its_grown_self_keeps_the_later():
     for merged in (merge(old, new), merge(new, old)):
         assert [source["end"] for source in as_data(merged)["sources"]] == [40]
         assert merged.pins == ("a pin",)
+
+
+def test_the_latest_request_outlasts_hops_that_have_none_of_their_own():
+    doc = exported([*chat(30), user("Now rebuild the ferry timetable."), assistant("", call("plan"))])
+    for hop in range(1, 4):
+        work = [message for message in chat(40, hop * 100) if message.role == "assistant"]
+        doc = exported([user(str(doc.seed(700))), *work])
+        assert str(doc.seed(700)).count("Now rebuild the ferry timetable.") == 1
