@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from handoff import tokens
-from handoff.messages import ToolCall
+from handoff.messages import Message, ToolCall
 from handoff.wrapper import inline, quote
 
 _SHELL_TOOLS = re.compile(
     r"bash|sh|shell|terminal|powershell|run|cmdrun|(?:local|runterminal|runshell|run|exec|execute|executeshell)"
-    r"(?:shell|bash|cmd|command)|shellcommand|containerexec"
+    r"(?:shell|bash|cmd|command)|(?:shell|bash)command|containerexec"
 )
 _EDIT_TOOLS = re.compile(
     r"(?:multi|notebook|file)?edit|write|create|replace|insert|strreplace|searchreplace"
@@ -26,13 +26,22 @@ _LOOKING = re.compile(
     r"|git (?:status|log|diff|show|branch|rev-parse))\b"
 )
 _PATH_KEYS = ("file_path", "path", "filename", "file", "absolute_path", "notebook_path", "target_file")
+_COMMAND_KEYS = ("command", "cmd", "command_line", "keystrokes", "commands")
+_SCRIPT_COMMAND = re.compile(
+    r"""tools\.exec_command\(\{\s*"?cmd"?:\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)"""
+)
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?(.*)\n[\s\S]*?(?:\n\1\b|\Z)")
 _QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"")
 _SHELL_WRITE = re.compile(
-    r"(?:(?<![\d&=<>-])>>? ?|\btee (?:-a )?|\bsed -i\S* (?:-\w )*(?:'' ?)+)"
-    r"((?!/dev/)[\w~./-]*\.[A-Za-z]\w*)(?!\S)"
+    r"(?:(?<![\d&=<>-])>>? ?|\btee (?:-a )?|\bsed -i\S* (?:-\w |'' ?)*'' ?)"
+    r"((?!/dev/)[\w~./-]*\.[A-Za-z]\w*)(?![^\s;&|)])"
 )
+_KEYSTROKES = re.compile(
+    r'"keystrokes":\s*"((?:\\.|[^"\\])*)"|<keystrokes\b[^<>]*>([\s\S]*?)(?:</keystrokes>|\Z)'
+)
+_FUNCTION = re.compile(r"<function=(\w+)>([\s\S]*?)(?:</function>|\Z)")
+_PARAMETER = re.compile(r"<parameter=(\w+)>([\s\S]*?)(?:</parameter>|\Z)")
 _ERROR_LINE = re.compile(
     r"(?:Error|Exception)\b|\b(?:ERROR|FAIL(?:ED)?|FATAL|Traceback)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:"
     r"|No such file|not found|[Pp]ermission denied"
@@ -53,35 +62,46 @@ def _path(call: ToolCall) -> list[str]:
     return [value for value in values if isinstance(value, str) and value.strip()][:1]
 
 
+def _script(call: ToolCall) -> str:
+    """The JavaScript through which newer Codex models call their tools."""
+    return call.arguments if call.name == "exec" and isinstance(call.arguments, str) else ""
+
+
+def _unescaped(source: str) -> str:
+    return re.sub(r"""\\([n\\"'`])""", lambda found: "\n" if found[1] == "n" else found[1], source)
+
+
+def _patched(patch: str) -> list[str]:
+    return [path.strip() for path in _PATCHED_FILE.findall(patch)]
+
+
 def status(call: ToolCall) -> str:
     return _LABELS[call.status]
 
 
 def command(call: ToolCall) -> str | None:
     """The command line, if this is a shell call."""
+    if script := _script(call):
+        return "\n".join(_unescaped(literal[1:-1]) for literal in _SCRIPT_COMMAND.findall(script)) or None
     if not _SHELL_TOOLS.fullmatch(_name(call)):
         return None
-    value = (
-        _arguments(call).get("command")
-        or _arguments(call).get("cmd")
-        or _arguments(call).get("command_line")
-        or call.arguments
-    )
+    value = next(filter(None, map(_arguments(call).get, _COMMAND_KEYS)), call.arguments)
     if isinstance(value, list):
         through_shell = len(value) == 3 and value[1] in ("-c", "-lc")
-        return " ".join(map(str, value[2:] if through_shell else value))
-    return value if isinstance(value, str) else None
+        separator = "\n" if "commands" in _arguments(call) else " "
+        return separator.join(map(str, value[2:] if through_shell else value))
+    return value.strip() if isinstance(value, str) else None
 
 
 def files_written(call: ToolCall) -> list[str]:
     """The files that the call changes if it succeeds."""
     name, line = _name(call), command(call)
+    if "tools.apply_patch(" in (script := _script(call)):
+        return _patched(_unescaped(script))
     if name == "applypatch" or (line and "apply_patch" in line):
         texts = [line] if line else list(_arguments(call).values()) or [call.arguments]
-        return [path.strip() for text in texts for path in _PATCHED_FILE.findall(str(text))]
+        return [path for text in texts for path in _patched(str(text))] or _path(call)
     if line:
-        if created := re.fullmatch(r"create (\S+)\s*", line):  # SWE-agent's own command.
-            return [created[1]]
         return _SHELL_WRITE.findall(_QUOTED.sub("''", _HERE_DOCUMENT.sub(r"\2", line)))
     if _EDIT_TOOLS.fullmatch(name) or (_EDITOR_TOOLS.fullmatch(name) and not files_read(call)):
         return _path(call)
@@ -112,6 +132,17 @@ def todos(call: ToolCall) -> list[tuple[str, str]] | None:
         if text:
             found.append((str(text), state if item.get("status") and state else "pending"))
     return found
+
+
+def made_in(message: Message, following: Message | None) -> list[ToolCall]:
+    """A message's calls, with those that a harness took from its text and answered in an observation."""
+    if message.role != "assistant" or following is None or following.speaker != "observation":
+        return list(message.tool_calls)
+    typed = [_unescaped(quoted) or tagged for quoted, tagged in _KEYSTROKES.findall(message.text)]
+    found = [("bash", {"command": keys}) for keys in typed if keys.strip()]
+    found += [(name, dict(_PARAMETER.findall(body))) for name, body in _FUNCTION.findall(message.text)]
+    # A screen of output gives no exit code, so these count as having worked.
+    return [*message.tool_calls, *(ToolCall(name=name, arguments=args, status="ok") for name, args in found)]
 
 
 def is_looking(line: str) -> bool:

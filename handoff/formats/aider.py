@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from handoff.formats.base import Format
@@ -17,6 +17,8 @@ _BANNER = re.compile(
     r"|Use /help |Tokens: |Cost: |You can use /undo |\^C again to exit|VSCode terminal|Restored previous"
 )
 _EDITED = "Applied edit to "
+_RUNNING = "Running "
+_MISSED = re.compile(r"## SearchReplaceNoExactMatch: .* match lines in (.+)")
 _REQUESTS = ("/ask", "/code", "/architect")
 _WORK = ("/run", "/test", "/lint", "/undo", "/commit", "/git", "/web")
 _COMMAND = re.compile(r"(/[a-z-]+)(?:\s+|$)")
@@ -51,14 +53,23 @@ def _classified(lines: list[str]) -> Iterator[tuple[str, str]]:
     marked = [line.endswith("  ") for line in lines if line.startswith(("#### ", "> "))]
     is_log = any(line.startswith(_SESSION) for line in lines)
     ending = "  " if is_log and sum(marked) * 2 > len(marked) else ""
+    kind, spans_lines = "model", False
     for line in lines:
         mark, _, text = line.partition(" ")
         if line.startswith(_SESSION):
-            yield "session", line.removeprefix(_SESSION)
+            kind, text, spans_lines = "session", line.removeprefix(_SESSION), False
         elif mark in ("####", ">") and line.endswith(ending):
-            yield "user" if mark == "####" else "aider", text.rstrip()
+            kind, text, spans_lines = "user" if mark == "####" else "aider", text.rstrip(), False
+        elif spans_lines:
+            text, spans_lines = line.rstrip(), not (line.strip() and line.endswith(ending))
+        elif mark == ">" and kind != "model":
+            # A reply follows a blank line. This is a command's output, marked only at its two ends.
+            kind, spans_lines = "aider", True
         elif is_log or not line.startswith(('<div class="chat-transcript"', "</div>")):
-            yield "model", line
+            kind, text = "model", line
+        else:
+            continue
+        yield kind, text
 
 
 def _read_prompt(text: str, out: Builder, time: datetime | None) -> None:
@@ -73,10 +84,18 @@ def _read_prompt(text: str, out: Builder, time: datetime | None) -> None:
 
 def _read_output(lines: list[str], out: Builder, time: datetime | None) -> None:
     paths = dict.fromkeys(line.removeprefix(_EDITED) for line in lines if line.startswith(_EDITED))
-    for path in paths:
+    missed = dict.fromkeys(found[1] for found in map(_MISSED.match, lines) if found)
+    for path in (*paths, *missed):
         out.call("edit", {"path": path}, time=time)
     for path in paths:
         out.result(_EDITED + path)
+    for _ in missed:
+        out.result("The text to replace is not in the file.", failed=True)
+    for asked, line in pairwise(lines):
+        if asked.startswith("Run shell command") and line.startswith(
+            _RUNNING
+        ):  # The log does not say how it ended.
+            out.call("shell", {"command": line.removeprefix(_RUNNING)}, time=time)
     rest = [line for line in lines if not line.startswith(_EDITED) and not _BANNER.match(line)]
     out.notice("aider", "\n".join(rest).strip(), time)
 

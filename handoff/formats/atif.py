@@ -38,7 +38,11 @@ def read(data: Any, out: Builder) -> None:
 
 
 def _read_observation(step: Record, out: Builder) -> None:
-    for result in records(obj(step, "observation").get("results")):
+    results = records(obj(step, "observation").get("results"))
+    if len(results) == 1 and not results[0].get("source_call_id"):
+        for _ in records(step.get("tool_calls"))[1:]:  # One screen answers a whole batch of commands.
+            out.result("")
+    for result in results:
         text = text_of(result.get("content"))
         if step.get("tool_calls"):
             out.result(text, result.get("source_call_id"))

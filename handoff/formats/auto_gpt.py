@@ -6,14 +6,24 @@ from handoff.errors import InputError
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import opens_with_seed
-from handoff.formats.data import Record, as_text, first, items, message_list, message_records, obj, string
+from handoff.formats.data import (
+    Record,
+    as_text,
+    first,
+    items,
+    message_list,
+    message_records,
+    obj,
+    records,
+    string,
+)
 from handoff.formats.placing import place_in_chat, place_in_notes
 from handoff.formats.thoughts import is_proposal, read_loop, read_proposal
 from handoff.wrapper import Wrapped
 
 
 def _is_state(data: Any) -> bool:
-    return bool(obj(data).keys() & {"ai_profile", "ai_config"})
+    return "ai_name" in obj(first(obj(data), "ai_profile", "ai_config"))
 
 
 def detect(data: Any) -> bool:
@@ -43,6 +53,8 @@ def read(data: Any, out: Builder) -> None:
 def _read_episode(episode: Record, out: Builder) -> None:
     action, result = obj(episode, "action"), obj(episode, "result")
     read_proposal(first(action, "thoughts", "reasoning"), obj(action, "use_tool") or action, out)
+    for tool in records(action.get("use_tools"))[1:]:  # The first is use_tool. They share one result.
+        out.call(string(tool, "name"), tool.get("arguments"))
     if result.get("status") == "interrupted_by_human":
         out.result("The user stopped this command.", failed=True)
         out.say("user", string(result, "feedback"))

@@ -8,8 +8,8 @@ from handoff.formats import autogen_v02
 from handoff.formats.autogen_messages import is_message, read_messages
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
-from handoff.formats.content import prompt_text
-from handoff.formats.data import Record, message_list, message_records, obj, plain, string
+from handoff.formats.content import opens_with_seed, prompt_text
+from handoff.formats.data import Record, message_list, message_records, obj, plain, records, string
 from handoff.formats.placing import place_in_chat, replace_in
 from handoff.formats.position import Turn, position, user_turn
 from handoff.wrapper import Wrapped
@@ -52,11 +52,25 @@ def _threads(state: Record) -> list[list[Any]]:
     return _lists([obj(manager).get("message_thread") for manager in managers])[:1]
 
 
+def _seeds(messages: list[Any]) -> list[str]:
+    prompts = (message for message in records(messages) if message.get("type") in _PROMPTS)
+    return [text for message in prompts if opens_with_seed(text := prompt_text(message.get("content")))]
+
+
+def _seeds_beyond(messages: list[Any], state: Record) -> list[str]:
+    """A running team's members are given a seed directly, so its thread lacks it."""
+    known = set(_seeds(messages))
+    held = dict.fromkeys(seed for context in _contexts(state) for seed in _seeds(context))
+    return [seed for seed in held if seed not in known]
+
+
 def read(data: Any, out: Builder) -> None:
     if _is_state(data):
         # Each member's context repeats the team's thread.
         messages = max(_threads(data), key=len, default=[]) or max(_contexts(data), key=len, default=[])
         members = {name.partition("/")[0] for name in obj(data, "agent_states")}
+        for seed in _seeds_beyond(messages, data):
+            out.say("user", seed)
         read_messages(messages, out, members)
     elif any(map(is_message, message_records(data))):
         read_messages(message_list(data) or [], out, set())

@@ -1,6 +1,7 @@
 """Claude Code session logs, in file order: parallel calls fork the tree of parents."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -18,12 +19,13 @@ from handoff.formats.content import (
     text_of,
     without_tag,
 )
-from handoff.formats.data import Record, obj, records, string, time_of
+from handoff.formats.data import Record, as_text, obj, records, string, time_of
 
 _BOOKKEEPING = {
     *("summary", "system", "progress", "queue-operation", "file-history-snapshot", "attribution-snapshot"),
     *("custom-title", "ai-title", "last-prompt", "tag", "agent-name", "agent-color", "agent-setting"),
-    *("permission-mode", "mode", "pr-link", "worktree-state", "result"),
+    *("permission-mode", "mode", "pr-link", "worktree-state", "result", "file-history-delta", "cost-state"),
+    *("bridge-session", "frame-link", "atis-latch", "tools-used", "relocated", "fork-context-ref"),
 }
 _LOCAL_COMMANDS = {
     *("add-dir", "agents", "clear", "compact", "config", "context", "cost", "doctor", "effort", "exit"),
@@ -41,6 +43,8 @@ _NOTICES = {
     "Stop hook feedback:": "hook",
     "This session is being continued from a previous conversation": "compaction summary",
 }
+_REJECTED = "The user doesn't want to proceed with this tool use."
+_REASON = "To tell you how to proceed, the user said:"
 _HOOK_SEED = re.compile(rf"\s*<system-reminder>\s*[\w:]{{1,40}} hook [\w ]{{1,30}}:\s*(?={SEED_START})")
 
 
@@ -74,7 +78,10 @@ def read(data: Any, out: Builder) -> None:
                 out.notice("subagent task", text_of(blocks), time)
             elif line.get("isCompactSummary"):
                 out.notice("compaction summary", text_of(blocks), time)
+            elif sender := _other_sender(line):
+                out.notice(sender, text_of(blocks), time)
             else:
+                out.say("user", joined(_typed_into_results(line)), time=time)
                 _read_prompt(blocks, out, time, by_harness=bool(line.get("isMeta")))
         elif kind == "attachment":
             _read_attachment(obj(line, "attachment"), out, time)
@@ -94,6 +101,24 @@ def _read_assistant(line: Record, out: Builder, replies: dict[str, Draft], speak
     draft = read_reply(content, out, speaker, time, into=replies.get(id))
     if id:
         replies[id] = draft
+
+
+def _other_sender(record: Record) -> str:
+    """Newer logs mark the user lines that another agent wrote."""
+    return "subagent" if string(obj(record, "origin"), "kind") in ("peer", "task-notification") else ""
+
+
+def _typed_into_results(line: Record) -> Iterator[str]:
+    """The user's reason for rejecting a call, and their answers to the agent's questions."""
+    for block in records(obj(line, "message").get("content")):
+        text = without_tag(text_of(block.get("content")), "system-reminder")
+        if block.get("is_error") and text.startswith(_REJECTED):
+            reason = text.partition(_REASON)[2].partition("\n\nNote: The user's next message")[0].strip()
+            if not reason.startswith("The user wants to clarify"):
+                yield reason
+    if "questions" in obj(line, "toolUseResult"):
+        for question, answer in obj(line, "toolUseResult", "answers").items():
+            yield f"{as_text(answer)} (asked: {question})"
 
 
 def _read_prompt(blocks: list[Any], out: Builder, time: datetime | None, by_harness: bool) -> None:
@@ -128,7 +153,9 @@ def _notice(text: str) -> tuple[str, str] | None:
 def _read_attachment(attachment: Record, out: Builder, time: datetime | None) -> None:
     """Most attachments remind the model of files and tools. These two kinds add to the story."""
     kind = string(attachment, "type")
-    if kind == "queued_command":  # Typed while the agent was working.
+    if kind == "queued_command" and (sender := _other_sender(attachment)):
+        out.notice(sender, text_of(attachment.get("prompt")), time)
+    elif kind == "queued_command":  # Typed while the agent was working.
         _read_prompt(
             blocks_of(attachment.get("prompt")), out, time, by_harness=bool(attachment.get("isMeta"))
         )

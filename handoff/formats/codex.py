@@ -6,11 +6,12 @@ from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
-from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged
+from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged, text_of
 from handoff.formats.data import Record, as_text, decoded, obj, records, role_of, string, time_of
 from handoff.formats.openai_responses import read_item
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_BOOKKEEPING = (*_LINES, "world_state", "inter_agent_communication_metadata")
 _HARNESS = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|\w{0,40}[_ ]?instructions|skill|"
     r"collaboration_mode|recommended_plugins|goal_context)>)",
@@ -48,9 +49,11 @@ def read(data: Any, out: Builder) -> None:
             out.notice("compaction summary", string(payload, "message"), time)
         elif kind == "event_msg":
             _read_event(payload, out, time, has_items)
+        elif kind == "inter_agent_communication":
+            out.notice("subagent", text_of(payload.get("content")), time)
         elif "payload" not in line and kind:  # Early versions wrote bare items.
             _read_item(line, out, time)
-        elif kind and kind not in _LINES:
+        elif kind and kind not in _BOOKKEEPING:
             out.skip(kind)
 
 

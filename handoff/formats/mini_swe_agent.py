@@ -12,6 +12,13 @@ from handoff.formats.openai_responses import read_item
 from handoff.formats.tasks import read_task
 
 _FENCE = re.compile(r"```(?:mswea_bash_command|bash)[ \t\r]*\n")
+_TYPED = re.compile(
+    r"(?:Commands? not executed\. The user rejected your commands? with the following message"
+    r"|Interrupted by user|The user added a new task): "
+)
+_UNFINISHED = ("Command not executed", "Commands not executed", "The last command <command>", "<exception>")
+_HARNESS = ("Please always provide", "Format error", "Tool call error", "User command:")
+_NOT_RUN = "action was not executed"
 
 
 def detect(data: Any) -> bool:
@@ -30,10 +37,16 @@ def read(data: Any, out: Builder) -> None:
         elif role == "user" and not asked:
             read_task(text, out)
             asked = not opens_with_seed(text)
+        elif role == "user" and (typed := _TYPED.match(text)):
+            while text.startswith(_UNFINISHED) and out.awaits_result:
+                out.result("The user rejected this command.", failed=True)
+            out.say("user", text[typed.end() :].removeprefix("Temporary interruption caught."))
+        elif string(obj(message, "extra"), "exception_info") == _NOT_RUN:
+            continue  # A filler. The next message says how the command ended.
         elif role in ("user", "exit") and out.awaits_result:
-            out.result(text)
+            out.result(text, failed=text.startswith(_UNFINISHED))
         elif role == "exit" or (
-            role == "user" and text.startswith(("Please always provide", "Format error"))
+            role == "user" and (text.startswith(_HARNESS) or "interrupt_type" in obj(message, "extra"))
         ):
             out.notice("harness", text)
         elif role:

@@ -17,6 +17,8 @@ _SILENT = {
         "LLMCompletionLogEvent",
     ),
 }
+_HOSTED = "ACPToolCallEvent"
+_HOSTED_TOOLS = {"execute": "bash", "edit": "edit", "read": "read"}
 _NOT_ARGUMENTS = {
     "thought",
     "kind",
@@ -47,11 +49,17 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
-    for event in out.records(_events(data)):
+    events = list(out.records(_events(data)))
+    # A call by an agent that OpenHands only hosts is written again each time its status changes.
+    latest = {string(event, "tool_call_id"): event for event in events if event.get("kind") == _HOSTED}
+    for event in events:
         kind = string(event, "kind", "action", "observation")
         if kind in _SILENT:
             continue
-        if "kind" in event:
+        if kind == _HOSTED:
+            if latest[string(event, "tool_call_id")] is event:
+                _read_hosted_call(event, out)
+        elif "kind" in event:
             _read_sdk_event(kind, event, out)
         elif "action" in event:
             _read_action(kind, event, out)
@@ -110,6 +118,17 @@ def _read_observation(kind: str, event: Record, out: Builder) -> None:
 def _exit_code(record: Record) -> int | None:
     code = record.get("exit_code")
     return code if isinstance(code, int) else None
+
+
+def _read_hosted_call(event: Record, out: Builder) -> None:
+    name, id = (
+        _HOSTED_TOOLS.get(string(event, "tool_kind"), string(event, "title")),
+        event.get("tool_call_id"),
+    )
+    out.call(name, event.get("raw_input"), id, time_of(event))
+    failed = bool(event.get("is_error")) or event.get("status") == "failed"
+    if failed or event.get("status") == "completed":
+        out.result(event.get("raw_output"), id, failed=failed)
 
 
 def _read_sdk_event(kind: str, event: Record, out: Builder) -> None:

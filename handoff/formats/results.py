@@ -25,7 +25,8 @@ _ERROR = re.compile(
     r"\s*(?:(?i:(?:tool |an? )?(?:error|fatal|exception|failed|failure)(?:\s?[:!\[(]|\.?\Z| -"
     r"| (?:to|while|when|executing|calling|running|invoking|occurred|code|\d)))"
     r"|[\w.]{1,80}(?:Error|Exception)(?:[:(]|\Z)|Traceback \(most recent call last\)"
-    r"|[\w ]{1,40} failed(?::| to )|Ran into \[Errno|Your proposed edit has introduced new syntax error)"
+    r"|[\w ]{1,40} failed(?::| to )|Ran into \[Errno|Your proposed edit has introduced new syntax error"
+    r"|Your edit was not applied|No replacement was performed)"
 )
 
 

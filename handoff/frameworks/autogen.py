@@ -5,10 +5,8 @@ from typing import Any
 
 from handoff import formats
 from handoff.errors import InputError
-from handoff.formats.content import opens_with_seed
-from handoff.formats.data import obj, plain, records, string
 from handoff.frameworks.base import Framework, holds, is_from
-from handoff.messages import History, Message
+from handoff.messages import History
 
 _PACKAGES = ("autogen_agentchat", "autogen_core")
 
@@ -48,18 +46,11 @@ async def _stored(context: Any) -> list[Any]:
 async def read(source: Any) -> History:
     if (messages := _messages(source)) is not None:
         return formats.read(messages, format="autogen")
-    stored = [await _stored(context) for context in _contexts(source)]
-    if stored and not _is_team(source):
-        return formats.read({"llm_context": {"messages": stored[0]}}, format="autogen")
+    if not _is_team(source) and (contexts := list(_contexts(source))):
+        return formats.read({"llm_context": {"messages": await _stored(contexts[0])}}, format="autogen")
     if not hasattr(source, "save_state"):
         raise InputError(f"An AutoGen {type(source).__name__} has no history. Give an agent or a team.")
-    history = formats.read(await source.save_state(), format="autogen")
-    # A team's thread lacks the seeds that only its members were given.
-    texts = (string(obj(message), "content") for context in stored for message in records(plain(context)))
-    known = {message.text for message in history.messages}
-    seeds = dict.fromkeys(text for text in texts if opens_with_seed(text) and text not in known)
-    inherited = (Message(role="user", text=seed) for seed in seeds)
-    return history.model_copy(update={"messages": (*inherited, *history.messages)})
+    return formats.read(await source.save_state(), format="autogen")
 
 
 async def inject(target: Any, seed: str) -> Any:

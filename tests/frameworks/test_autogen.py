@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -91,9 +92,10 @@ def test_every_member_of_a_team_gets_the_seed_and_its_export_carries_it_on(serve
         inject(parent(pins=[PIN]), into=team)
         await ainject(parent(pins=[PIN]), into=team)
         await team.run(task="Write about the vault.")
-        return read(team), exported(team)
+        return read(team), exported(team), json.dumps(await team.save_state(), default=str)
 
-    history, doc = asyncio.run(scenario())
+    history, doc, saved = asyncio.run(scenario())
+    assert read(saved.encode()) == history
     assert [request.prompt.count(FACT) for request in server.requests[-2:]] == [1, 1]
     assert [message.speaker for message in history.messages[-2:]] == ["writer", "critic"]
     assert doc.pins == (PIN,)

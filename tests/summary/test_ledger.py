@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from handoff import ToolCall
@@ -6,6 +8,10 @@ from handoff.summary.ledger import build_ledger
 from tests.support.scripted import assistant, call, user
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** Add File: b.py\n+z\n*** End Patch"
+
+
+def script(source):
+    return ToolCall(name="exec", arguments=source, status="ok")
 
 
 def entries(kind, *messages):
@@ -26,6 +32,13 @@ def entries(kind, *messages):
         (call("bash", command="cat > a.py <<'EOF'\nif x > y.z\nEOF"), ["a.py"]),
         (call("bash", command="sed -i 's/x/y/' src/a.py"), ["src/a.py"]),
         (call("bash", command="python -c 'print(a > b.c)' 2>/dev/null"), []),
+        (call("bash", command="sed -i -e 's/x/y/' -e 's/a/b/' a.py; echo x >b.py&& ls"), ["a.py", "b.py"]),
+        (call("bash_command", keystrokes="echo x > a.py\n"), ["a.py"]),
+        (call("shell", commands=["ls", "echo x > a.py"]), ["a.py"]),
+        (call("apply_patch", type="update_file", path="a.py", diff="-x"), ["a.py"]),
+        (script(f"await tools.apply_patch({json.dumps(PATCH)})"), ["a.py", "b.py"]),
+        (script('await tools.exec_command({cmd: "echo \\"x\\" > a.py"})'), ["a.py"]),
+        (script("text(rows.filter(row => row.size > limit.max))"), []),
         (call("Edit", "no match", "failed", file_path="a.py"), []),
     ],
 )
