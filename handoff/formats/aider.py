@@ -33,18 +33,22 @@ def detect(data: Any) -> bool:
 
 def read(data: Any, out: Builder) -> None:
     time = None  # Only a session's start is recorded.
-    begun = False
+    begun, unanswered = False, ""
     lines = data.split("\n") if isinstance(data, str) else []
     for kind, group in groupby(_classified(lines), key=lambda line: line[0]):
         texts = [text for _, text in group]
         if kind == "session":
             time = moment(texts[-1])
         elif kind == "user":
-            _read_prompt("\n".join(texts).strip(), out, time)
+            typed = "\n".join(texts).strip()
+            if typed != unanswered:  # aider logs the words of an /ask again as a prompt of their own.
+                _read_prompt(typed, out, time)
+            unanswered = _COMMAND.sub("", typed, count=1) if typed.startswith(_REQUESTS) else ""
         elif kind == "aider":
             _read_output(texts, out, time)
         elif begun and (reply := "\n".join(texts).strip()):  # Prose above the chat is no reply.
             out.say("assistant", reply, time=time)
+            unanswered = ""
         begun = begun or kind != "model"
 
 

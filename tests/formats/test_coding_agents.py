@@ -18,7 +18,7 @@ from tests.formats.samples import (
     user,
 )
 
-SESSION = "# aider chat started at 2024-03-05 09:30:00\n\n"
+SESSION = "# aider chat started at 2024-03-05 09:30:00\n\n> Aider v0.5  \n> Git repo: .git  \n\n"
 REJECTED = (
     "The user doesn't want to proceed with this tool use. "
     "To tell you how to proceed, the user said:\nUse tabs."
@@ -108,12 +108,17 @@ def test_mini_swe_agents_submission_is_the_result_of_its_last_command():
 
 
 def test_a_commands_output_in_aider_is_not_the_models_reply():
-    log = f"{SESSION}> Aider v0.5  \n> Git repo: .git  \n\n#### /test make  \n> one\ntwo\n  \nthree  \n\n> A quote.\n\nIt broke.\n"
+    log = f"{SESSION}#### /test make  \n> one\ntwo\n  \nthree  \n\n> A quote.\n\nIt broke.\n"
     assert turns(read(log.encode())) == [
         ("system", "command", "/test make"),
         ("system", "aider", "one\ntwo\n\nthree"),
         ("assistant", None, "> A quote.\n\nIt broke."),
     ]
+
+
+def test_a_question_that_aider_logs_twice_is_asked_once():
+    log = f"{SESSION}#### /ask Why?  \n\n####  Why?  \n\nBecause.\n\n#### Why?  \n"
+    assert [text for _, _, text in turns(read(log.encode()))] == ["Why?", "Because.", "Why?"]
 
 
 def test_aiders_missed_edits_and_shell_commands_are_calls():
