@@ -47,6 +47,11 @@ def count(text: str) -> int:
     return total + len(encode(text[start:]))
 
 
+def is_one_token(word: str) -> bool:
+    """A fair test of whether ``word`` is an ordinary one."""
+    return count(f" {word}") == 1
+
+
 def unusualness(word: str) -> float:
     """From 0 for the commonest words to 1. The encoding numbers its tokens roughly by frequency."""
     pieces = _encoding().encode_ordinary(f" {word[:40]}")

@@ -78,10 +78,13 @@ def _pins(given: Sequence[str] | None) -> list[str]:
     return pins
 
 
-def _name(source: Any, options: ExportOptions) -> str:
-    is_file = isinstance(source, str | os.PathLike) and source != "-"
-    name = options.get("name") or (Path(source).stem if is_file else getattr(source, "name", None))
-    return inline(name.encode(errors="replace").decode())[:60] if isinstance(name, str) else "agent"
+def _name(source: Any, options: ExportOptions) -> tuple[str, bool]:
+    """What to call the agent, and whether the user chose that."""
+    is_path = isinstance(source, str | os.PathLike)
+    chosen = options.get("name") or (None if is_path else getattr(source, "name", None))
+    is_named = isinstance(chosen, str)
+    name = str(chosen) if is_named else Path(source).stem if is_path and source != "-" else "agent"
+    return inline(name.encode(errors="replace").decode())[:60], is_named
 
 
 async def _run(kind: type[W], source: Any, options: ExportOptions) -> tuple[Document, W]:
@@ -113,7 +116,8 @@ async def _run(kind: type[W], source: Any, options: ExportOptions) -> tuple[Docu
             retry_degraded=options.get("retry_degraded", False),
             deadline=deadline,
         )
-        return await build(history, writer, _name(source, options), pins, options.get("progress")), writer
+        name, is_named = _name(source, options)
+        return await build(history, writer, name, pins, options.get("progress"), is_named), writer
 
 
 async def _export(source: Any, options: ExportOptions) -> Handoff:

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -32,6 +33,23 @@ for command in (
 ):
     app.command()(command)
 app.command(cls=hook.Forgiving)(hook.hook)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(version("handoff-context"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -88,7 +88,7 @@ def export(
     with progress_bar() as settings["progress"]:
         doc = api.export(file, **settings)
     seed = doc.seed(budget, task, key=key, include_system=include_system)
-    if output:
+    if output:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
         doc.save(output)
     result(seed.text)
     say(_closing_line(doc, seed.tokens, time.monotonic() - started))

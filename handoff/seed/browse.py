@@ -39,10 +39,14 @@ def expand(index: Index, name: str) -> str:
         return "\n".join(_ledger(index)) or "The ledger is empty."
     if re.fullmatch(r"m[0-9]{1,9}", name) and (number := int(name[1:])) in index.messages:
         return message_text(number, index.messages[number])
+    if re.fullmatch(r"m[0-9]{1,9}", name) and int(name[1:]) < index.document.sources[-1].end:
+        raise InputError(
+            f"This document was saved without its messages, so {name} is not in it. Try an episode."
+        )
     if name not in index.nodes:
         root = index.document.sources[-1].root
         raise InputError(
-            f"There is no {name!r} in this document. Give a node such as {root} or e1, "
+            f"There is no {name!r} in this document. Give a node such as {root}, "
             f"a message such as m{max(index.messages, default=0)}, or 'ledger'."
         )
     node = index.nodes[name]

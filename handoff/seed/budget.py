@@ -2,6 +2,7 @@
 
 from handoff import tokens
 from handoff.seed import excerpts, ledger, story, tail
+from handoff.seed.brief import add_brief
 from handoff.seed.draft import Draft
 from handoff.seed.rules import HEADING_TOKENS, add_rules
 from handoff.wrapper import quote
@@ -45,7 +46,7 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
     for number, source in enumerate(sources):
         limit = reserve // len(sources)
         with draft.at_most(draft.left // (len(sources) - number)):
-            limit -= story.add_brief(draft, number, source, limit * 2 // 3)
+            limit -= add_brief(draft, number, source, limit * 2 // 3)
             story.add_story(draft, source, limit, hits)
     with draft.at_most(min(draft.share(1 / 8), draft.left // (4 if passages else 2))):
         ledger.add_actions(draft)

@@ -1,7 +1,7 @@
 """A seed in the making: what has been chosen so far, and what it has cost."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +9,15 @@ from handoff import tokens
 from handoff.document import Entry, Rule
 from handoff.seed.index import Index
 from handoff.text import normal, terms
+
+
+def without(standing: Iterable[str], text: str) -> str:
+    """``text`` with a pointer for each whole sentence or clause that repeats a pin or a rule."""
+    for order in (order.strip().rstrip(".!") for order in standing):
+        if len(order.split()) > 2 and order.lower() in text.lower():
+            clause = rf"((?:^|[.!?:;,]\s+)(?:(?:and|but|also|please),? )*){re.escape(order)}(?=[.!;,]|\s*$)"
+            text = re.sub(clause, r"\1[as ordered above]", text, flags=re.IGNORECASE | re.MULTILINE)
+    return text
 
 
 @dataclass
@@ -80,10 +89,7 @@ class Draft:
     def stands_above(self, text: str) -> None:
         """Record a pin or a rule, so that it is not said again."""
         self.note(text)
-        if len(text.split()) > 2:
-            self._standing.append(text.strip().rstrip(".!"))
+        self._standing.append(text)
 
     def without_standing(self, text: str) -> str:
-        for standing in self._standing:
-            text = re.sub(re.escape(standing), "[as ordered above]", text, flags=re.IGNORECASE)
-        return text
+        return without(self._standing, text)

@@ -11,7 +11,7 @@ from handoff.text import identifiers, is_opaque
 
 _SMALLEST = 12
 _NARRATION = re.compile(
-    r"(?:now,? |next,? |first,? )?(?:let me|let['’]s|i['’]ll|i will|i['’]m \w+ing)\b", re.IGNORECASE
+    r"(?:now,? |next,? |first,? )?(?:let me|let['’]s|i['’]ll|i will|i have a|i['’]m \w+ing)\b", re.IGNORECASE
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|we|our|me)\b", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"\b(?:you|your)\b", re.IGNORECASE)
@@ -70,18 +70,18 @@ def _promise(unit: Unit) -> float:
     """How likely a sentence is to state a fact, going by its form alone."""
     text = unit.text
     if unit.voice == "inherited":
-        return 1.0
+        return 0.1 if unit.label.startswith("tool call") else 1.0
     if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text) < 20:
-        return 0.2
+        return 0.1
     if unit.voice == "assistant" and _NARRATION.match(text):
-        return 0.2
+        return 0.1
     promise = 0.5 if unit.voice == "notice" else 1.0
     if unit.voice == "user":
         # People are the source for their own affairs; what they say of the listener is mostly courtesy.
         promise *= 1.5 if _FIRST_PERSON.search(text) else 1
         promise *= 0.5 if _SECOND_PERSON.search(text) else 1
     elif not text.rstrip("\"')*`").endswith((".", "!", "。")):
-        promise *= 0.3  # An item of a list means little without the rest.
+        promise *= 0.1  # An item of a list means little without the rest.
     if _NAME_OR_NUMBER.search(text):
         promise *= 1.3
     if _LIST.search(text):
@@ -89,6 +89,14 @@ def _promise(unit: Unit) -> float:
     if any(is_opaque(found[0]) for found in identifiers(text)) or calls.error_lines(text, 1):
         promise *= 1.2
     return promise
+
+
+def _freshness(index: Index, unit: Unit) -> float:
+    """What an agent said of its work goes out of date as the work goes on. What people said does not."""
+    if unit.voice != "assistant":
+        return 1.0
+    source = next(source for source in index.document.sources if unit.message < source.end)
+    return 0.4 + 0.6 * (unit.message - source.start) / (source.end - source.start)
 
 
 def add_missed(draft: Draft) -> None:
@@ -99,7 +107,7 @@ def add_missed(draft: Draft) -> None:
         news = sum(index.rarity[term] for term in sorted(index.spoken[at] - draft.covered))
         return news * promises[at] / (len(index.units[at].text) / 4 + 8)
 
-    promises = {at: _promise(index.units[at]) for at in index.spoken}
+    promises = {at: _promise(index.units[at]) * _freshness(index, index.units[at]) for at in index.spoken}
     queue = [(-worth(at), at) for at in index.spoken]
     heapq.heapify(queue)
     misses = 0

@@ -1,9 +1,11 @@
 """The standing orders in a seed."""
 
+from collections.abc import Sequence
+
 from handoff import lines
 from handoff.document import Rule
-from handoff.seed.draft import Draft
-from handoff.text import normal
+from handoff.seed.draft import Draft, without
+from handoff.text import normal, sentences
 
 HEADING_TOKENS = 6
 
@@ -11,10 +13,10 @@ HEADING_TOKENS = 6
 def add_rules(draft: Draft) -> None:
     """Those in force come first: the inherited ones, then the newest."""
     document = draft.index.document
-    pinned = "".join(map(normal, document.pins))
+    pinned = {normal(sentence) for pin in document.pins for sentence in sentences(pin)}
     rules = [rule for rule in document.rules if rule.withdrawal or normal(rule.text) not in pinned]
+    rules = [_beside_pins(rule, document.pins) for rule in rules]
     newest_first = rules[::-1]
-    rules = [rule.model_copy(update={"text": draft.without_standing(rule.text)}) for rule in rules]
     chosen: set[Rule] = set()
     with draft.at_most(draft.share(1 / 5)):
         for rule in sorted(newest_first, key=lambda rule: (bool(rule.withdrawal), rule.message is not None)):
@@ -23,3 +25,8 @@ def add_rules(draft: Draft) -> None:
                 draft.stands_above(rule.text)
     draft.rules = [rule for rule in rules if rule in chosen]
     draft.rules_left_out = [rule for rule in rules if rule not in chosen]
+
+
+def _beside_pins(rule: Rule, pins: Sequence[str]) -> Rule:
+    """A rule with a pinned clause refers to the pin for it."""
+    return rule if rule.withdrawal else rule.model_copy(update={"text": without(pins, rule.text)})

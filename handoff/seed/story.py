@@ -1,4 +1,4 @@
-"""The model's words in a seed: the brief, and summaries that get finer toward the present and the task."""
+"""The summaries in a seed, which get finer toward the present and the task."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from handoff.document import Node, Source
 from handoff.seed.draft import Draft
 from handoff.seed.rules import HEADING_TOKENS
 from handoff.text import sentences, terms
-from handoff.wrapper import escape, inline
+from handoff.wrapper import inline
 
 _LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _LEAST_PER_NODE = 45
@@ -27,22 +27,6 @@ class _Sentence:
 def node_label(node: Node) -> str:
     dates = " to ".join(dict.fromkeys(filter(None, (node.first_date, node.last_date))))
     return f"[{node.id}] {inline(dates)}".strip()
-
-
-def add_brief(draft: Draft, number: int, source: Source, limit: int) -> int:
-    """Returns the tokens of model text added. A long brief loses the ends of its longest paragraphs."""
-    paragraphs = [[s for s in sentences(line) if not draft.says(s)] for line in source.brief.split("\n")]
-    costs = [[tokens.count(sentence) for sentence in paragraph] for paragraph in paragraphs]
-    limit = min(limit, draft.left - HEADING_TOKENS - len(paragraphs))
-    while sum(map(sum, costs)) > max(limit, 0) and sum(map(len, costs)) > 1:
-        longest = max(range(len(costs)), key=lambda at: (len(costs[at]) > 1, sum(costs[at])))
-        del paragraphs[longest][-1], costs[longest][-1]
-    text = "\n".join(" ".join(paragraph) for paragraph in paragraphs if paragraph)
-    text = escape(tokens.shorten(draft.without_standing(text), limit + len(paragraphs))) if limit > 10 else ""
-    if not text or not draft.pay(text, HEADING_TOKENS):
-        return 0
-    draft.briefs[number] = text
-    return tokens.count(text)
 
 
 def _is_in_tail(draft: Draft, node: Node) -> bool:

@@ -1,6 +1,7 @@
 """The brief: the model's account of the whole history, for a successor."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from handoff import lines, tokens
 from handoff.document import Entry, Node
@@ -41,7 +42,4 @@ async def write_brief(
             source = f"{account}\n\n{ending}".strip()
         summary = await summarize_by_person(writer, "brief", source, tree.messages)
     tree.tick()
-    if summary.fault:
-        tree.faults["the brief"] = summary.fault
-        return Summary("", "extracts")
-    return summary
+    return replace(summary, text="") if summary.fault else summary

@@ -15,6 +15,7 @@ from handoff.wrapper import Wrapped, inline, unwrap_all
 REQUEST_TOKENS = 120
 """The most that the ledger keeps of a request."""
 
+_GREETING = re.compile(r"(?:hi|hello|hey|good \w+)(?: there)?\W*", re.IGNORECASE)
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
 _EXCERPT = re.compile(rf'- (?:({lines.DATE}) )?(.+?): "(.*?)"((?:{lines.ARROW}.*)?)')
@@ -110,9 +111,9 @@ def inherit(history: Sequence[Message]) -> tuple[list[Message], Heritage]:
     return messages, heritage
 
 
-def lineage(messages: Sequence[Message], heritage: Heritage) -> str:
-    """A name for the history that it keeps as it grows: a hash of its opening exchange."""
-    digest, own = hashlib.sha256(), 0
+def lineage(messages: Sequence[Message], heritage: Heritage, given_name: str | None) -> str:
+    """An id that the history keeps as it grows: a hash of its opening exchange, past any greeting."""
+    digest, wanted = hashlib.sha256((given_name or "").encode()), 2
     for number, message in enumerate(messages):
         if number in heritage.lineages:
             digest.update(heritage.lineages[number][0].encode())
@@ -121,7 +122,8 @@ def lineage(messages: Sequence[Message], heritage: Heritage) -> str:
                 call.name + call.arguments_text for call in message.tool_calls[:1]
             )
             digest.update(f"\0{message.who}\0{message.time}\0{opening}".encode())
-            own += 1
-            if own == 2:
+            is_greeting = message.role == "user" and wanted == 2 and _GREETING.fullmatch(opening)
+            wanted += 1 if is_greeting else -1
+            if not wanted:
                 break
     return digest.hexdigest()[:12]

@@ -93,12 +93,12 @@ def _call_entries(call: ToolCall) -> Iterator[Entry]:
 
 
 def _with_later_success(entries: Sequence[Entry], messages: Sequence[Message]) -> list[Entry]:
-    """Mark each failed command or edit that worked in the end, so that it does not read as a live problem."""
+    """Mark each failed command that worked in the end, so that it does not read as a live problem."""
     worked = {
-        calls.command(call) or calls.describe(call, 50): number
+        calls.command(call): number
         for number, message in enumerate(messages)
         for call in message.tool_calls
-        if call.status == "ok" and (calls.command(call) or calls.files_written(call))
+        if call.status == "ok" and calls.command(call)
     }
     return [
         entry.model_copy(update={"note": f"{entry.note} (It worked later.)".lstrip()})

@@ -75,6 +75,12 @@ def _once(entries: Sequence[Entry]) -> Iterator[Entry]:
             yield entry
 
 
+def _is_later_word(rule: Rule, known: Rule) -> bool:
+    """A withdrawal lifts the same rule in an heir or an ancestor, but not another agent's own."""
+    is_shared = rule.message is None or known.message is None
+    return bool(rule.withdrawal) if is_shared else not rule.withdrawal
+
+
 def _usage(documents: Sequence[Document]) -> Usage:
     rows = [document.usage.model_dump() for document in documents]
     columns = {name: [row[name] for row in rows] for name in Usage.model_fields}
@@ -88,6 +94,7 @@ def merge(documents: Sequence[Document]) -> Document:
     documents = _latest(documents)
     if len(documents) == 1:
         return documents[0].model_copy(update={"pins": pins})
+    has_messages = all(document.messages is not None for document in documents)
     sources: list[Source] = []
     nodes: list[Node] = []
     entries: list[Entry] = []
@@ -99,14 +106,16 @@ def merge(documents: Sequence[Document]) -> Document:
             names = {"name": _unique(source.name, sources), "root": move.name(source.root)}
             sources.append(source.model_copy(update=move.span(source) | names))
         nodes += map(move.node, document.nodes)
-        tail |= {number + move.messages: message for number, message in document.tail.items()}
+        # Beside a summary-only document there is no whole list of messages, so the tail holds the rest.
+        kept = document.tail if has_messages else document.known_messages()
+        tail |= {number + move.messages: message for number, message in kept.items()}
         for entry in map(move.place, document.ledger):
             owner = next((s.name for s in sources if entry.message in range(s.start, s.end)), entry.by)
             entries.append(entry.model_copy(update={"by": owner}))
         for rule in map(move.place, document.rules):
-            if normal(rule.text) not in rules or rule.withdrawal:
+            known = rules.get(normal(rule.text))
+            if known is None or _is_later_word(rule, known):
                 rules[normal(rule.text)] = rule
-    has_messages = all(document.messages is not None for document in documents)
     return Document(
         sources=tuple(sources),
         pins=pins,

@@ -20,8 +20,14 @@ from handoff.text import counted
 
 
 async def build(
-    history: History, writer: Writer, name: str, pins: Sequence[str] = (), progress: Progress | None = None
+    history: History,
+    writer: Writer,
+    name: str,
+    pins: Sequence[str] = (),
+    progress: Progress | None = None,
+    is_named: bool = False,
 ) -> Document:
+    """A name that the user chose (``is_named``) is part of the lineage. A file's name is not."""
     messages, heritage = inherit(history.messages)
     if not messages:
         raise InputError("The history has no messages. Export it once the agent has done something.")
@@ -43,7 +49,7 @@ async def build(
     source = Source(
         name=name,
         format=history.format,
-        lineage=lineage(messages, heritage),
+        lineage=lineage(messages, heritage, name if is_named else None),
         ancestors=tuple(dict.fromkeys(one for line in heritage.lineages.values() for one in line)),
         start=0,
         end=len(messages),
@@ -61,7 +67,7 @@ async def build(
         nodes=tuple(tree.nodes),
         tail=keep_tail(messages),
         usage=_usage(writer),
-        warnings=(*history.warnings, *_warnings(tree.faults)),
+        warnings=(*history.warnings, *_warnings(tree.faults, brief.fault)),
         messages=tuple(messages),
     )
 
@@ -77,7 +83,7 @@ def _usage(writer: Writer) -> Usage:
     )
 
 
-def _warnings(faults: dict[str, str]) -> list[str]:
+def _warnings(faults: dict[str, str], brief_fault: str | None) -> list[str]:
     warnings = []
     for reason in sorted(set(faults.values())):
         names = sorted(
@@ -87,4 +93,6 @@ def _warnings(faults: dict[str, str]) -> list[str]:
         cure = "Export again to finish." if reason == TIMED_OUT else "--retry-degraded asks the model again."
         count = counted(len(names), "summary", "summaries")
         warnings.append(f"{count} fell back to extracts ({listed}): the reply was {reason}. {cure}")
+    if brief_fault:
+        warnings.append(f"There is no brief: the reply was {brief_fault}.")
     return warnings

@@ -23,38 +23,59 @@ _KNOWN_SHAPES = re.compile(
     r"|(?:hf|npm|gsk|r8)_[A-Za-z0-9]{28,}|(?:xai|pplx)-[A-Za-z0-9]{30,}|pypi-[\w-]{40,}|SG\.[\w-]{20,}\.[\w-]{20,}"
     r"|eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*)"
 )
+_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<![a-z])pwd|_pass)"
+_IS = r"\**\\?[\"']?(?:: ?str)?[ \t]{0,20}[:=](?!=)\**[ \t]{0,20}"  # Between a name and its value.
+_OPEN, _CLOSE = r"\\?[\"'`](?![$<{\[ ,+)])", r"(?=\\?[\"'`])"
+_BARE = r"(?![$<{\[(/~]|\./)[^\s\"'`\\,;&()\[\]<>]{6,}+(?![(\[])"
+_NOT_CODE = (
+    r"(?![a-z_]\w*\.[a-z_]|(?:string|text|none|null|true|false|required|optional|undefined)\b|\w*pass)"
+)
+_HAS_DIGIT = r"(?=[^\s\"']{0,200}\d)"
 # In each of these, group 1 stays and the rest of the match is the secret.
 _AFTER_A_LABEL = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"(://[^\s/:@]{0,100}:)[^\s/@$]{1,200}(?=@)",
+        r"(://[^\s/:@]{0,100}:)(?![$<{])[^\s/]{1,200}(?=@)",
         r"(hooks\.slack\.com/services/)[\w/]+",
-        r"(\bbearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}",
+        rf"(\bbearer ){_HAS_DIGIT}[\w.~+/=-]{{12,}}",
         r"(authorization\W{1,6}(?:basic|token|bearer) )[\w.~+/=-]{8,}",
-        rf"({_SECRET_NAME}\\?[\"']?\s{{0,3}}[:=]\s{{0,3}}\\?[\"'])(?![$<{{\[])[^\s\"'\\]{{6,}}(?=\\?[\"'])",
-        r"(pass(?:word|wd|phrase)\\?[\"']?\s{0,3}[:=]\s{0,3}\\?[\"'])"
-        r"(?![$<{\[ ,+)])[^\n\"'\\]{4,100}(?=\\?[\"'])",
-        rf"((?-i:(?:PASSWORD|PASSWD|_PASS|SECRET|TOKEN|_KEY))=|--{_SECRET_NAME}=)(?![$<{{\[\"'])[^\s\"'\\]{{6,}}",
-        rf"({_SECRET_NAME}(?: ?[:=] ?| is:? )[`\"']?)(?=[\w!@#%^*+/=.-]{{0,200}}\d)(?![\d.]+\b)"
-        r"[\w!@#%^*+/=.-]{6,}+(?![(\[])",
+        r"(\bcookie: ?)[\w.-]+=[^\n\"'\\]+",
+        r"(\bcurl\b[^\n]{0,200}? (?:-u|--user) [\"']?[^\s:]+:"
+        r"|\bmysql\w*\b[^\n]{0,200}? (?-i:-p))(?!\$)[^\s\"']+",
+        rf"(<{_SECRET_NAME}>)[^<\s]+(?=</)",
+        rf"({_PASSWORD}{_IS}{_OPEN})[^\n\"'`\\]{{4,100}}{_CLOSE}",
+        rf"({_PASSWORD}(?:=|{_IS}(?=\S+\s*$)|{_IS}{_HAS_DIGIT})|--{_PASSWORD} (?!-)){_NOT_CODE}{_BARE}",
+        rf"({_PASSWORD} is:? [`\"']?){_HAS_DIGIT}{_BARE}",
+        rf"((?:{_SECRET_NAME}|(?-i:_KEY)){_IS}{_OPEN})(?:{_HAS_DIGIT}[^\s\"'`\\]{{8,}}|[\w+/=-]{{16,}}){_CLOSE}",
+        rf"((?:{_SECRET_NAME}|(?-i:_KEY))(?:{_IS}| is:? [`\"']?)|--{_SECRET_NAME} ){_NOT_CODE}"
+        rf"(?![a-z]+\d*-[a-z]+\b[^-]|[\d.]+\b)(?={_HAS_DIGIT}\S{{8}}){_BARE}",
+        rf"((?-i:(?:SECRET|TOKEN|API_KEY|_ACCESS_KEY)){_IS}){_NOT_CODE}(?=\S+\s*$){_BARE}",
     )
 ]
-_SECRET_KEY = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie)$", re.IGNORECASE)
-_LABEL_HINTS = ("://", "bearer", "authorization", "pass", "secret", "token", "key", "credential")
+_PASSWORD_KEY = re.compile(rf"(?:{_PASSWORD}|secret|api[_-]?key|authorization|cookie)$", re.IGNORECASE)
+_SECRET_KEY = re.compile(rf"{_SECRET_NAME}$", re.IGNORECASE)
+_LABEL_HINTS = re.compile(r"://|bearer|authorization|pass|pwd|secret|token|key|credential|cookie|curl|mysql")
 
 
 def redact_text(text: str) -> str:
     text = _KNOWN_SHAPES.sub(MASK, text)
-    lowered = text.lower()
-    if any(hint in lowered for hint in _LABEL_HINTS):
-        for pattern in _AFTER_A_LABEL:
-            text = pattern.sub(rf"\1{MASK}", text)
-    return text
+    if not _LABEL_HINTS.search(text.lower()):
+        return text
+    return "\n".join(
+        _redact_line(line) if _LABEL_HINTS.search(line.lower()) else line for line in text.split("\n")
+    )
+
+
+def _redact_line(line: str) -> str:
+    for pattern in _AFTER_A_LABEL:
+        line = pattern.sub(rf"\1{MASK}", line)
+    return line
 
 
 def _redact_value(value: JsonValue, key: str = "") -> JsonValue:
     if isinstance(value, str):
-        return MASK if value and _SECRET_KEY.search(key) else redact_text(value)
+        is_secret = _PASSWORD_KEY.search(key) or (_SECRET_KEY.search(key) and len(value) >= 10)
+        return MASK if value and is_secret else redact_text(value)
     if isinstance(value, list):
         return [_redact_value(item, key) for item in value]
     if isinstance(value, dict):

@@ -7,75 +7,96 @@ from handoff.document import Rule
 from handoff.messages import Message
 from handoff.text import normal, sentences, terms
 
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
 _LONGEST = 400  # Characters. A longer sentence is pasted material.
-_LEAD = (
-    r"(?:^[\W\d]{0,6}|[,;:—] ?| - )"
+_ORDER = _pattern(
+    r"(?:^[\W\d]{0,6}|[,;:—(] ?| - |(?P<joined> (?:and|but) ))"
     r"(?:(?:and|but|also|oh|ok|okay|so|just|please|pls|remember(?: to)?|make sure (?:to|you|that you)),? )*"
-)
-_ORDER = re.compile(
-    rf"{_LEAD}(?:you (?:must|should|shall|are to|may|can) (?=never|always|not|only)"
-    r"|we (?=must|should never))?"
-    r"(?P<cue>never(?: ever)?|always|do not(?: ever)?|don['’]?t(?: ever)?|(?<=t )not|(?<=d )not"
-    r"|must(?: not| never)?|should never|avoid"
+    r"(?P<cue>never(?: ever)?|always(?: remember to)?|(?:do not|don't)(?: ever| forget to)?"
     r"|only(?: ever)?(?= (?:use|edit|touch|change|run|write|commit|push|reply|answer)\b))"
-    r" (?P<verb>[a-z]+)\b(?P<rest>.{0,20})",
-    re.IGNORECASE,
+    r" (?P<verb>[a-z]+)\b(?P<rest>.{0,20})"
 )
-_STANDING = re.compile(
-    r"\b(?:under no circumstances?|you (?:must|are not allowed to|are never to)"
-    r"|i (?:don['’]?t|never) want you to"
-    r"|(?:must|should) (?:never|always)|must not|off[- ]limits|please (?:never|always))\b"
-    r"|(?:^|, )(?:from now on|going forward|in (?:the )?future),? (?!i\b|i['’]|it\b|my\b|things\b)"
-    r"|^(?!i\b|i['’]).{5,80} from now on\W*$",
-    re.IGNORECASE,
+_STANDING = _pattern(
+    r"\b(?:under (?:no|any) circumstances?|i (?:don't|never) want you to|off[- ]limits"
+    r"|please (?:never|always)|you (?:must(?! (?:be|have|feel)\b)|mustn't|(?:shouldn't|should not|may not)(?! have\b)"
+    r"|are not allowed to|are never to)|(?:must|should) (?:never|always)|must not)\b"
+    r"|(?:^|, )(?:from now on|going forward|in (?:the )?future),? (?!i\b|it\b|my\b|things\b)"
+    r"|^(?!i\b).{5,80} from now on\W*$"
+    r"|^\W*(?:please )?(?:avoid \w|stop (?:using|adding|writing|saying|asking)\b"
+    r"|(?:ask|check with|tell) me (?:first|before)\b|no new \w+\W*$)"
 )
 # After "never" or "always", these make a remark with its subject left off: "Never had a chance."
-_NOT_A_COMMAND = re.compile(
+_NOT_A_COMMAND = _pattern(
     r"had|been|was|were|is|are|has|did|done|seen|saw|heard|thought|knew|known|got|gotten|went|gone|made|met"
-    r"|felt|found|took|said|told|came|a|an|the|so|too|in|on|at|to|for|with|of|my|your|there|here|again|before"
-    r"|mind|know|worry|think|remember|recall|understand|care|feel|you|i|we|they|it|that|this|really|even|quite"
-    r"|good|great|nice|glad|happy|fun|love|like|seem|wanna|want|believe|need|sure|\w+[^e]ed|\w{3,}[^su]s",
-    re.IGNORECASE,
+    r"|felt|found|took|said|told|came|wrote|bought|ate|drove|flew|gave|kept|lost|paid|ran|sent|spoke"
+    r"|understood|a|an|the|so|too|in|on|at|to|for|with|of|my|your|there|here|again|before"
+    r"|mind|know|worry|think|remember|recall|understand|care|feel|you|i|we|they|it|that|this|really|even"
+    r"|quite|good|great|nice|glad|happy|fun|love|like|seem|wanna|want|believe|need|sure"
+    r"|(?!embed$)\w+[^e]ed|\w{3,}[^su]s|\w{3,}ing"
 )
-_IDIOM = re.compile(
-    r"give up|get me wrong|have (?:it|a|an|my|the|that|any|much|time|to)\b|see (?:a|an|any|it|why|how|the)\b"
-    r"|be (?:a|so|silly|afraid|kidding|joking|tired)\b|mention it|hesitate",
-    re.IGNORECASE,
+_IDIOM = _pattern(
+    r"give up|get (?:me wrong|it\W*$)|have (?:it|a|an|my|the|that|any|much|time|to)\b"
+    r"|see (?:a|an|any|it|why|how|the)\b|be (?:a|so|silly|afraid|kidding|joking|tired)\b|mention it|hesitate"
 )
-_WITHDRAWAL = re.compile(
-    r"\b(?:you (?:can|may)\b.{0,60}\b(?:now|again|after all)|(?:now|actually),? you (?:can|may)|no longer"
-    r"|any ?more|(?:forget|ignore|disregard|scratch|drop|cancel) "
-    r"(?:what i said|that|my|the (?:\w+ ){0,3}rule)"
-    r"|never ?mind|i take (?:that |it )?back|withdraw|lifted|feel free to|go ahead and"
-    r"|(?:it['’]?s|it is|is|are) (?:now )?(?:ok|okay|fine|allowed))\b",
-    re.IGNORECASE,
+# "Do not edit files" comes with a request for a review, and ends with it.
+_FOR_ONE_TASK = _pattern(
+    r"^\W*(?:please )?(?:do not|don't) (?:edit|modify|change|make) (?:any )?"
+    r"(?:files|changes|code changes|edits|anything)(?: yet| for now)?\W*$"
 )
+_DIAGNOSTIC = _pattern(r"^\W*(?:[\w.]*(?:error|exception)|warn(?:ing)?|fatal|hint)\W{0,2}:")
+_SUBJECT_FIRST = _pattern(r"^\W*(?:i|we|it|he|she|they|the|this|that|these|those|my|our)\b")
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
-_CUE_TERMS = frozenset(terms("never always must please avoid ever use make sure going forward future rule"))
+
+_RETRACTION = _pattern(
+    r"\b(?:(?:forget|ignore|disregard|scratch|drop|cancel|withdraw|lift|never ?mind)\b.{0,40}\b"
+    r"(?:what i said|rule|restriction)|i take (?:that |it )?back"
+    r"|(?:rule|restriction)\b.{0,40}\b(?:no longer|is lifted|is gone|any ?more))"
+)
+_RELEASE = _pattern(r"\b(?:no longer (?:need|have) to|(?:don't|do not) (?:need|have) to\b.{0,60}\bany ?more)")
+_PERMISSION = _pattern(
+    r"\b(?:you (?:can|may)\b.{0,60}\b(?:now|again|after all)|(?:now|actually),? you (?:can|may)"
+    r"|you (?:can|may) now|feel free to|go ahead and"
+    r"|(?:it's|it is) (?:now )?(?:ok|okay|fine) to|you are (?:now )?allowed to)\b"
+)
+_NEGATION = _pattern(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
+_CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
+
+
+def _plain(sentence: str) -> str:
+    return re.sub(r"[*`]", "", sentence).replace("’", "'")
 
 
 def is_order(sentence: str) -> bool:
-    if len(sentence) > _LONGEST or sentence.endswith("?"):
+    text = re.sub(r'"[^"]*"|“[^”]*”', "it", _plain(sentence))
+    if len(text) > _LONGEST or text.endswith("?") or _DIAGNOSTIC.match(text) or _FOR_ONE_TASK.match(text):
         return False
-    unquoted = re.sub(r'"[^"]*"|“[^”]*”', "it", sentence)
-    if _STANDING.search(unquoted) and not re.search(r"you must (?:be|have|feel)\b", unquoted, re.IGNORECASE):
+    if _STANDING.search(text):
         return True
-    for order in _ORDER.finditer(unquoted):
-        if order["cue"].lower() == "avoid":
-            return True
-        verb = order["verb"]
-        is_remark = _NOT_A_COMMAND.fullmatch(verb) or (verb.endswith("ing") and len(verb) > 5)
-        if not is_remark and not _IDIOM.match(verb + order["rest"]):
+    for order in _ORDER.finditer(text):
+        shares_a_subject = order["joined"] and _SUBJECT_FIRST.match(text)  # "I cycle and never drive."
+        is_remark = _NOT_A_COMMAND.fullmatch(order["verb"]) or _IDIOM.match(order["verb"] + order["rest"])
+        if not shares_a_subject and not is_remark:
             return True
     return False
 
 
 def _withdraws(sentence: str, rule: Rule) -> bool:
-    subject = set(terms(rule.text)) - _CUE_TERMS
-    shared = subject.intersection(terms(sentence))
-    if re.search(r"what i said|\brule\b|take (?:that |it )?back", sentence, re.IGNORECASE):
+    """Wrongly lifting a rule is worse than missing that it was lifted, so this asks for a close match."""
+    text, order = _plain(sentence), _plain(rule.text)
+    main_clause = re.split(r",? (?:because|since|as) ", order)[0]
+    subject = set(terms(main_clause)) - _CUE_TERMS
+    shared = subject.intersection(terms(text))
+    if _RETRACTION.search(text):
         return len(shared) >= max(1, len(subject) / 3)
-    return len(shared) > len(subject) / 2
+    if not shared or len(shared) < len(subject) * 0.66:
+        return False
+    if _NEGATION.search(order):
+        return bool(_PERMISSION.search(text)) and not _NEGATION.search(text)
+    return bool(_RELEASE.search(text))
 
 
 def _user_sentences(messages: Sequence[Message]) -> Iterator[tuple[int, str]]:
@@ -84,7 +105,8 @@ def _user_sentences(messages: Sequence[Message]) -> Iterator[tuple[int, str]]:
         # Between named people with no agent present, "never give up" is nobody's order.
         if message.role == "user" and (has_agent or message.speaker is None):
             for sentence in sentences(_PASTED.sub("", message.text)):
-                yield number, sentence
+                if len(sentence) <= _LONGEST and not sentence.endswith("?"):
+                    yield number, sentence
 
 
 def find_rules(messages: Sequence[Message], inherited: Sequence[Rule] = ()) -> list[Rule]:
@@ -96,10 +118,9 @@ def find_rules(messages: Sequence[Message], inherited: Sequence[Rule] = ()) -> l
             if known is None or known.withdrawal:
                 rule = Rule(text=sentence, speaker=message.who, date=message.date, message=number)
                 rules[normal(sentence)] = rule
-        elif len(sentence) <= _LONGEST and not sentence.endswith("?") and _WITHDRAWAL.search(sentence):
+        elif any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION)):
+            withdrawal = {"withdrawal": sentence, "withdrawal_date": message.date}
             for key, rule in rules.items():
                 if not rule.withdrawal and rule.message != number and _withdraws(sentence, rule):
-                    rules[key] = rule.model_copy(
-                        update={"withdrawal": sentence, "withdrawal_date": message.date}
-                    )
+                    rules[key] = rule.model_copy(update=withdrawal)
     return list(rules.values())

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import groupby
 
 from handoff import tokens
 from handoff.models.base import Reply
@@ -9,11 +10,12 @@ from handoff.text import sentences
 from handoff.wrapper import printable
 
 _THINKING = re.compile(
-    r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?</think>", re.DOTALL | re.IGNORECASE
+    r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?^</think>$",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 _PREAMBLE = re.compile(
     r"\A(?:(?:sure|certainly|of course|okay)\W{1,3})?"
-    r"(?:here(?:['’]s| is| are)\b[^\n:]{0,120}|summary|brief):\s*",
+    r"(?:here(?:['’]s| is| are)\b[^\n:]{0,120}(?::|\.(?=\n))|(?:summary|brief):)\s*",
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
@@ -26,8 +28,9 @@ _REFUSAL = re.compile(
 _CHAT = re.compile(
     r"(?:sure|certainly|of course|okay|ok|great|thanks|hi|hello|hey|perfect|absolutely|understood|got it)"
     r"[,!.]"
-    r"|(?:you['’]re welcome|thank you|(?:now |next, )?(?:let me|let['’]s|i['’]ll|i will)|how can i"
-    r"|would you like|is there anything)\b|\W{0,2}(?:assistant|user|human)\W{0,2}:",
+    r"|(?:you['’]re welcome|thank you"
+    r"|(?:now |next, )?(?:let me|let['’]s(?! (?-i:[A-Z]))|i['’]ll|i will)"
+    r"|how can i|would you like|is there anything)\b|(?:assistant|user|human):",
     re.IGNORECASE,
 )
 _TOOL_MARKUP = re.compile(
@@ -35,6 +38,7 @@ _TOOL_MARKUP = re.compile(
     r'|\A(?:```\w*\s*)?\[?\{\s*"(?:name|tool|tool_calls|function|type)"\s*:',
     re.MULTILINE,
 )
+_STUTTER = re.compile(r"([^\W\d_].{0,9}?)\1{20}")
 _SPEAKER = re.compile(r"^([^\s:|\[][^:\n]{0,40}): ", re.MULTILINE)
 
 
@@ -45,13 +49,25 @@ def clean(reply: Reply) -> str:
 
 
 def _loops(text: str) -> bool:
-    if any(times >= 3 and len(sentence) > 15 for sentence, times in Counter(sentences(text)).items()):
+    counts = Counter(sentences(text))
+    if counts.total() >= 3 and len(counts) <= counts.total() / 2:
         return True
     words = text.split()
     phrases = list(zip(words, words[1:], words[2:], words[3:], strict=False))
-    return (len(phrases) >= 20 and len(set(phrases)) < len(phrases) / 3) or bool(
-        re.search(r"(\w.{0,9}?)\1{20}", text)
-    )
+    return (len(phrases) >= 20 and len(set(phrases)) < len(phrases) / 5) or bool(_STUTTER.search(text))
+
+
+def _continues_the_chat(text: str, source: str) -> bool:
+    speakers = set(_SPEAKER.findall(source))
+    turns = [found[1] for found in _SPEAKER.finditer(text) if found[1] in speakers]
+    is_dialogue = len(list(groupby(turns))) > len(set(turns))
+    # A summary may speak of markup that its history was about.
+    markup = [
+        found
+        for found in _TOOL_MARKUP.finditer(text)
+        if found.start() == 0 or text[found.start() - 1] == "\n" or found[0].strip("<|>") not in source
+    ]
+    return bool(_CHAT.match(text) or markup or is_dialogue)
 
 
 def fault(text: str, cut_off: bool, source: str) -> str | None:
@@ -64,9 +80,7 @@ def fault(text: str, cut_off: bool, source: str) -> str | None:
         return "cut off"
     if _REFUSAL.match(text):
         return "a refusal"
-    speakers = set(_SPEAKER.findall(source))
-    turns = [found for found in _SPEAKER.finditer(text) if found[1] in speakers]
-    if _CHAT.match(text) or _TOOL_MARKUP.search(text) or len(turns) > len({turn[1] for turn in turns}):
+    if _continues_the_chat(text, source):
         return "a continuation of the chat"
     if tokens.count(text) >= tokens.count(source):
         return "no shorter than its input"

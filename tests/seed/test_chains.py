@@ -127,3 +127,24 @@ def test_the_latest_request_outlasts_hops_that_have_none_of_their_own():
         work = [message for message in chat(40, hop * 100) if message.role == "assistant"]
         doc = exported([user(str(doc.seed(700))), *work])
         assert str(doc.seed(700)).count("Now rebuild the ferry timetable.") == 1
+
+
+def test_histories_that_open_alike_are_told_apart_by_name_or_past_their_greeting():
+    greeting = [user("hi"), assistant("Hello! How can I help?")]
+    docs = [exported([*greeting, *chat(3, start)]) for start in (0, 10)]
+    docs += [exported(chat(3), name=name) for name in ("ada", "bo")]
+    target = []
+    for doc in docs:
+        target = inject(doc, target)
+    assert str(target).count("<handoff ") == 4
+
+
+def test_merging_with_a_summary_only_document_keeps_the_others_messages():
+    merged = merge(exported(chat(40), summary_only=True), exported(chat(40, 100)))
+    assert word(103) in merged.search(word(103))[0]
+
+
+def test_one_agents_withdrawal_leaves_anothers_own_rule_in_force():
+    lifted = exported([user("Never touch billing."), user("You can touch billing now.")])
+    kept = exported([user("Good day. Never touch billing.")])
+    assert "WITHDRAWN" not in str(merge(kept, lifted).seed()) + str(merge(lifted, kept).seed())

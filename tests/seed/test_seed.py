@@ -187,5 +187,28 @@ def test_expand_and_search_reach_below_the_seed():
     hit = doc.search(f"what about {word(77)}?")[0]
     assert word(77) in doc.expand(hit.split()[0])
     assert doc.search("xylophone") == []
-    with pytest.raises(InputError, match="e1"):
+    with pytest.raises(InputError, match="ledger"):
         doc.expand("e999")
+
+
+def test_a_pin_neither_hides_a_longer_rule_nor_garbles_a_sentence():
+    orders = user(
+        "Never touch billing, and never push to main. Never use the staging database for load tests."
+    )
+    text = str(
+        exported([orders, *chat(30)], pins=["Never touch billing", "use the staging database"]).seed(1500)
+    )
+    assert '"[as ordered above], and never push to main."' in text
+    assert '"Never use the staging database for load tests."' in text
+
+
+def test_a_shortened_brief_keeps_its_goal_and_open_work_and_no_bare_title():
+    middle = "".join(f"\n- The {word(n)} plan is on course." for n in range(12))
+    brief = f"## Goal\nReview every plan in the town, one by one.\n## State{middle}"
+    brief += "\n## Open work\n- Check the museum."
+    doc = exported(chat(60), lambda prompt: brief if "Write a brief" in prompt else VAGUE)
+    for budget in (400, 600):
+        kept = str(doc.seed(budget)).partition("== Brief ==\n")[2].partition("\n\n")[0]
+        assert kept.startswith("## Goal\nReview every plan")
+        assert kept.endswith("## Open work\n- Check the museum.")
+        assert not re.search(r"^## .*\n##", kept, re.MULTILINE)

@@ -40,6 +40,14 @@ def test_secrets_are_masked(text):
         "OPENAI_API_KEY=$OPENAI_API_KEY",
         "the task-queue-with-a-rather-long-name2 branch",
         "The secret is patience.",
+        'credentials: "include"',
+        "PRIMARY_KEY=user_id",
+        "The token is base64-encoded and long.",
+        "GITHUB_TOKEN=os.environ['X']",
+        "private_key: /etc/ssl/server2.key",
+        "self.password = password",
+        "password: string;",
+        "Forgot your password: click below to reset it",
         "https://example.com:8080/path@2x",
     ],
 )
@@ -59,3 +67,27 @@ def test_a_secret_reaches_no_request_document_or_cache(tmp_path, caplog):
     for text in (model.sent, doc.to_json(), cache.decode(errors="ignore"), caplog.text):
         assert BODY not in text
         assert "sesame" not in text
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("password: {}", "Xy9$kLm2#pQ"),
+        ("password: {}", "12345678"),
+        ("password={}", "correcthorse"),
+        ("DB_PASSWORD:    {}\r\nport: 1", "supersecretvalue"),
+        ("**Password:** {}", "S3cr3tWord"),
+        ('DB_PASS="{}"', "S3cr3tWord"),
+        ('STRIPE_KEY="{}"', "abcd1234efgh5678"),
+        ('api_key: str = "{}"', "abcd1234efgh5678"),
+        ("login --password {} --quiet", "S3cr3tWord"),
+        ("mysql -u root -p{} shop", "S3cr3tWord"),
+        ("curl -u admin:{} localhost", "S3cr3tWord"),
+        ("postgres://u:{}@host/db", "p@ss$$w0rd"),
+        ("Cookie: {}", "session=abcdef; theme=dark"),
+        ("Server=db;pwd={};", "S3cr3tWord"),
+        ("<password>{}</password>", "S3cr3tWord"),
+    ],
+)
+def test_a_labelled_secret_is_masked_whole(text, secret):
+    assert redact_text(text.format(secret)) == text.format(MASK)

@@ -172,3 +172,18 @@ def test_a_giant_message_is_split_and_its_last_fact_survives():
     seed = doc.seed(800)
     assert "QX-7741" in str(seed)
     assert seed.tokens <= 800
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The user asked to strip <think> and </think> from the output. The assistant did.",
+        "They parsed each <tool_call> in the output.",
+        "**User:** asked about plans. **Assistant:** said they were fine.",
+        "Let's Encrypt certificates were renewed.",
+        "A garden opened. All went well. A bakery opened. All went well. So did a museum. All went well.",
+    ],
+)
+def test_a_summary_that_only_resembles_a_fault_is_kept_whole(reply):
+    history = [user("Handle <tool_call> and </think> too."), *chat(5)]
+    assert as_data(exported(history, reply))["nodes"][0]["text"] == reply

@@ -21,6 +21,15 @@ from tests.support.scripted import assistant, call, user
         "The cache must never be shared.",
         "- Only use the standard library.",
         "Avoid global state.",
+        "Fix the bug and don't touch the billing table.",
+        "Do **not** touch the schema.",
+        "Never `git push --force`.",
+        "Do not, under any circumstances, restart it.",
+        "You shouldn't touch the lock file.",
+        "Always remember to run lint.",
+        "Never embed secrets.",
+        "Ask me before deleting anything.",
+        "No new dependencies.",
         "Always address me as Sam.",
         "Don't give out my number.",
     ],
@@ -41,6 +50,11 @@ def test_an_order_is_kept_verbatim(order):
         "Always wanted to try that.",
         "Always a pleasure.",
         "Never mind.",
+        "Never wrote any Rust.",
+        "Don't get it.",
+        "I cycle and never drive.",
+        "ValueError: x must not be empty",
+        "Review the last commit. Do not edit files.",
         "Why do you always retry?",
         "It always fails on Mondays.",
         'The page says "never share this link".',
@@ -63,3 +77,20 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
     messages = [user("Never touch billing. Never touch payroll."), user("You can touch billing now.")]
     assert [rule.withdrawal for rule in find_rules(messages)] == ["You can touch billing now.", None]
     assert not any(rule.withdrawal for rule in find_rules([*messages, user("Never touch billing.")]))
+
+
+@pytest.mark.parametrize(
+    ("rule", "later", "is_withdrawn"),
+    [
+        ("Never touch the billing table.", "Forget what I said about billing.", True),
+        ("Never touch billing, because of the audit.", "You may now touch billing.", True),
+        ("Always run the tests.", "You no longer need to run the tests.", True),
+        ("Never touch the billing table.", "The billing table doesn't load any more.", False),
+        ("Never delete the backups.", "It is not ok to delete the backups anymore.", False),
+        ("Never push to main.", "Go ahead and push to the feature branch, not main.", False),
+        ("Always run the tests.", "Go ahead and run the tests.", False),
+        ("Always use pnpm.", "The pnpm lockfile is fine.", False),
+    ],
+)
+def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
+    assert bool(find_rules([user(rule), user(later)])[0].withdrawal) == is_withdrawn

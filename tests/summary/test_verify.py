@@ -43,6 +43,10 @@ def test_what_the_source_holds_stays(sentence):
         ("It was due on 2026-12-26.", "2026"),
         ('The assistant said "all is well".', "all is well"),
         ('The user said "yes, ship it".', "ship it"),
+        ('"Yes, ship it", the user said.', "ship it"),
+        ('User: "ship it"', "ship it"),
+        ("The booking is XKQZPM.", "XKQZPM"),
+        ("It calls refundOrderLater.", "refundOrderLater"),
         ("The user approved, saying 'yes'.", "yes"),
     ],
 )
@@ -56,3 +60,29 @@ def test_an_export_counts_inventions_and_stores_none():
     doc = exported(chat(5), f"{VAGUE} They closed ticket OPS-9911.")
     assert len(as_data(doc)["nodes"][0]["dropped"]) == 1
     assert "OPS-9911" not in doc.to_json()
+
+
+@pytest.mark.parametrize(
+    ("source", "sentence"),
+    [
+        ("class Foo has def bar_baz", "See `Foo.bar_baz`."),
+        ("in foo.py at line 42", "See foo.py:42."),
+        ("we run v2.3.1 and 3.11.7", "They run 2.3.1, v3.11.7 and so 3.11."),
+        ("flights HAT123 and HAT456", "Flights HAT123/HAT456."),
+        ("keyed by user_id", "A user_id-based key."),
+        ("from 100 to 200", "About 100-200."),
+        ("on May 20, 2024", "On 2024-05-20."),
+        ("50k, or $70,000", "It was $50,000, or $70k."),
+        ("at 3pm, twenty five of us", "At 15:00, 25 came."),
+        ("it cost $1250.50", "Es kostete 1.250,50 $."),
+        ("js on node, in utf8", "JavaScript on Node.js, in UTF-8."),
+        ("anything", '**STATUS**: CURRENT. Dead ends: "none".'),
+        ("请你把缓存时间改成十分钟然后部署", "用户说“把缓存时间改成十分钟”。"),
+    ],
+)
+def test_another_spelling_of_the_same_value_stays(source, sentence):
+    assert verify(sentence, Evidence(source, [])) == (sentence, ())
+
+
+def test_a_label_outlives_its_dropped_first_sentence():
+    assert checked("**Dead ends:** Vite 77 failed. It was dropped.")[0] == "**Dead ends:** It was dropped."
