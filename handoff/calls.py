@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from handoff import tokens
+from handoff import shell, tokens
 from handoff.messages import Message, ToolCall
 from handoff.wrapper import inline, quote
 
@@ -21,22 +21,12 @@ _LOOKUPS = re.compile(
     r"(?:web|file|code)?(?:get|list|search|find|read|fetch|view|open|lookup|retrieve|query|glob|grep|think|wait)"
     r"|(?:ls|calculate|bashoutput|killshell|writestdin|closeagent|scroll\w*|goto)$"
 )
-_LOOKING = re.compile(
-    r"(?:ls|cat|nl|rg|grep|find|head|tail|wc|pwd|sleep|tree|sed -n"
-    r"|git (?:status|log|diff|show|branch|rev-parse))\b"
-)
 _PATH_KEYS = ("file_path", "path", "filename", "file", "absolute_path", "notebook_path", "target_file")
 _COMMAND_KEYS = ("command", "cmd", "command_line", "keystrokes", "commands")
 _SCRIPT_COMMAND = re.compile(
     r"""tools\.exec_command\(\{\s*"?cmd"?:\s*("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)"""
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
-_HERE_DOCUMENT = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?(.*)\n[\s\S]*?(?:\n\1\b|\Z)")
-_QUOTED = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"")
-_SHELL_WRITE = re.compile(
-    r"(?:(?<![\d&=<>-])>>? ?|\btee (?:-a )?|\bsed -i\S* (?:-\w |'' ?)*'' ?)"
-    r"((?!/dev/)[\w~./-]*\.[A-Za-z]\w*)(?![^\s;&|)])"
-)
 _KEYSTROKES = re.compile(
     r'"keystrokes":\s*"((?:\\.|[^"\\])*)"|<keystrokes\b[^<>]*>([\s\S]*?)(?:</keystrokes>|\Z)'
 )
@@ -102,7 +92,7 @@ def files_written(call: ToolCall) -> list[str]:
         texts = [line] if line else list(_arguments(call).values()) or [call.arguments]
         return [path for text in texts for path in _patched(str(text))] or _path(call)
     if line:
-        return _SHELL_WRITE.findall(_QUOTED.sub("''", _HERE_DOCUMENT.sub(r"\2", line)))
+        return shell.files_written(line)
     if _EDIT_TOOLS.fullmatch(name) or (_EDITOR_TOOLS.fullmatch(name) and not files_read(call)):
         return _path(call)
     return []
@@ -145,15 +135,10 @@ def made_in(message: Message, following: Message | None) -> list[ToolCall]:
     return [*message.tool_calls, *(ToolCall(name=name, arguments=args, status="ok") for name, args in found)]
 
 
-def is_looking(line: str) -> bool:
-    """Whether a command line only looks at things."""
-    return bool(_LOOKING.match(line)) and ">" not in _QUOTED.sub("", line).replace("2>", "")
-
-
 def is_lookup(call: ToolCall) -> bool:
     """Whether the call only looks at things, going by its name."""
     if line := command(call):
-        return is_looking(line)
+        return shell.is_looking(line)
     return bool(_LOOKUPS.match(_name(call)) or files_read(call))
 
 

@@ -22,7 +22,8 @@ _ORDER = _pattern(
 )
 _STANDING = _pattern(
     r"\b(?:under (?:no|any) circumstances?|i (?:don't|never) want you to|off[- ]limits"
-    r"|please (?:never|always)|you (?:must(?! (?:be|have|feel)\b)|mustn't|(?:shouldn't|should not|may not)(?! have\b)"
+    r"|please (?:never|always)|you (?:must(?! (?:be|have|feel)\b)|mustn't|"
+    r"(?:shouldn't|should not|may not)(?! have\b)"
     r"|are not allowed to|are never to)|(?:must|should) (?:never|always)|must not)\b"
     r"|(?:^|, )(?:from now on|going forward|in (?:the )?future),? (?!i\b|it\b|my\b|things\b)"
     r"|^(?!i\b).{5,80} from now on\W*$"

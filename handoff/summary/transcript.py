@@ -14,7 +14,11 @@ def _output_tokens(call: ToolCall) -> int:
     """How much of a result is worth the model's time."""
     if call.status == "failed":
         return 120
-    if calls.files_written(call) or calls.files_read(call) or calls.todos(call) is not None:
+    if (
+        (calls.files_written(call) and not calls.command(call))
+        or calls.files_read(call)
+        or calls.todos(call) is not None
+    ):
         return 0  # The path says what happened, and the file can be read again.
     return 40 if calls.command(call) and calls.is_lookup(call) else 120
 

@@ -140,6 +140,7 @@ class Writer:
             "focus": self.focus,
             "small": self.client.small,
             "dated": any(message.time for message in messages),
+            "has_request": any(message.role == "user" for message in messages),
             "speakers": [inline(name)[:60] for name in people(messages)],
         }
         request = self.templates.render(job, text=source, **values)

@@ -39,6 +39,15 @@ def entries(kind, *messages):
         (script(f"await tools.apply_patch({json.dumps(PATCH)})"), ["a.py", "b.py"]),
         (script('await tools.exec_command({cmd: "echo \\"x\\" > a.py"})'), ["a.py"]),
         (script("text(rows.filter(row => row.size > limit.max))"), []),
+        (
+            call("bash", command="sed -i s/a/b/ a.py b.py && git mv c.py d.py"),
+            ["a.py", "b.py", "c.py", "d.py"],
+        ),
+        (
+            call("bash", command="echo 'a > b' > Dockerfile; rm -f 'my file.py' *.o"),
+            ["Dockerfile", "my file.py"],
+        ),
+        (call("bash", command="make 2>&1 | grep rm > /tmp/log\ncp a.py b.py"), ["b.py"]),
         (call("Edit", "no match", "failed", file_path="a.py"), []),
     ],
 )
