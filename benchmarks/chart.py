@@ -18,15 +18,15 @@ _COLOURS = {"handoff": "#1f6feb", "peer": "#6e7781", "baseline": "#c3c9d0"}
 _PANELS = {
     "coverage": "Answer coverage\nhigher is better",
     "reader": "Reader F1\nhigher is better",
-    "unsupported": "Unsupported sentences\nmodel-labelled, lower is better",
-    "wall_s": "Wall time\nlower is better",
+    "unsupported": "Unsupported sentences\nlower is better",
+    "cpu_s": "CPU time\nlower is better",
 }
 # Text stays text, and the same figures give the same file.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "handoff", "font.size": 10}
 
 
 def _bar(rows: Sequence[Row], measure: str) -> tuple[float, str]:
-    if measure == "wall_s":
+    if measure == "cpu_s":
         if all(measure in row for row in rows):
             seconds = median(row[measure] for row in rows)
             return seconds, f"{seconds:.0f} s"
@@ -54,11 +54,13 @@ def draw(results: Row, path: Path) -> None:
         raise InputError("There is nothing to draw. Run the fidelity command with a real model first.")
     names, systems = side_by_side(results["fidelity"][model])
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(11, 1.2 + 0.3 * len(systems)), layout="constrained")
+        figure = Figure(figsize=(11, 1.4 + 0.3 * len(systems)), layout="constrained")
         panels = figure.subplots(1, len(_PANELS), sharey=True)
         for axes, measure in zip(panels, _PANELS, strict=True):
             _panel(axes, systems, measure)
         panels[0].invert_yaxis()
         title = f"2,000-token seeds of LoCoMo {', '.join(names)}, with {model}"
         figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
+        note = "Unsupported sentences are model-labelled. A dash is a figure that was not measured."
+        figure.supxlabel(note, x=0.01, ha="left", fontsize=8, color=_COLOURS["peer"])
         figure.savefig(path, dpi=130, metadata={"Date": None} if path.suffix == ".svg" else None)

@@ -15,7 +15,8 @@ from statistics import median
 from unittest import mock
 
 import handoff
-from benchmarks import data, scripted
+from benchmarks import scripted
+from benchmarks.data import Case, chosen, conversations
 from benchmarks.meter import in_new_process, timed
 from benchmarks.results import Row
 from benchmarks.synthetic import write_history
@@ -43,10 +44,10 @@ class Bench:
 
     @cached_property
     def lines(self) -> list[str]:
-        cases = data.chosen(data.conversations(self.data), None)
+        cases = chosen(conversations(self.data), None)
         return [message.text for case in cases for message in case.messages()]
 
-    def history(self, size: int) -> data.Case:
+    def history(self, size: int) -> Case:
         return write_history(self.scratch / f"history-{size}.json", self.lines, size)
 
 
@@ -67,7 +68,7 @@ def _reply(request: Request) -> str:
 def parallel(bench: Bench) -> Rows:
     """200k tokens through a scripted loopback server, which takes a second a call."""
     case = bench.history(200_000)
-    with OpenAIServer(_reply, _LATENCY) as server:
+    with OpenAIServer(_reply, _LATENCY) as server:  # type: ignore[no-untyped-call]
         setup = Setup(server.model, server.url, _AT_ONCE)
         for name in bench.systems:
             runs = [in_new_process(timed_run, name, case, setup) for _ in range(bench.repeats)]
@@ -80,7 +81,7 @@ def sent(bench: Bench) -> Rows:
     """Prompt tokens against the tokens of the messages, with their tool calls and results."""
     for agent in ("claude-code", "codex"):
         for path in sorted(bench.data.glob(f"{agent}/*")):
-            case = data.Case(f"{agent}/{path.name}", path)
+            case = Case(f"{agent}/{path.name}", path)
             texts = [message.text for message in case.messages()]
             for call in (call for message in case.messages() for call in message.tool_calls):
                 texts += [call.arguments_text, call.result or ""]

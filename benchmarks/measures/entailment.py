@@ -1,6 +1,7 @@
 """Unsupported sentences: what a model wrote, and an entailment model does not find in the history."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -18,6 +19,15 @@ _LEAST_WORDS = 5  # Fewer is a heading.
 _TURNS_A_WINDOW = 3
 _WINDOWS = 2
 _PICKED_TURNS = 4
+_FIRST_PERSON = {
+    "i": "",
+    "me": "",
+    "my": "'s",
+    "i'm": " is",
+    "i've": " has",
+    "i'll": " will",
+    "i'd": " would",
+}
 
 
 def written_sentences(seed: str, written: Sequence[str]) -> list[str]:
@@ -27,11 +37,22 @@ def written_sentences(seed: str, written: Sequence[str]) -> list[str]:
     return [text for key, text in found.items() if key in seed_words and len(words(text)) >= _LEAST_WORDS]
 
 
+def in_third_person(turn: str) -> str:
+    """Given "Ann: I moved", an entailment model agrees that anyone did. Given "Ann moved", it does not."""
+    speaker, colon, said = turn.partition(": ")
+
+    def named(word: re.Match[str]) -> str:
+        ending = _FIRST_PERSON.get(word[0].lower().replace("’", "'"))
+        return word[0] if ending is None else speaker + ending
+
+    return speaker + colon + re.sub(r"[\w'’]+", named, said)
+
+
 class Source:
     """A history in which to look up a sentence. It knows nothing of the system that wrote the sentence."""
 
     def __init__(self, turns: Sequence[str]) -> None:
-        self._turns = turns
+        self._turns = [in_third_person(turn) for turn in turns]
         self._stems = [content(turn) for turn in turns]
         counts = Counter(stem for stems in self._stems for stem in stems)
         self._rarity = {stem: math.log(1 + len(turns) / count) for stem, count in counts.items()}

@@ -20,9 +20,12 @@ def sample(asked: Sequence[Question]) -> list[Question]:
     return random.Random(0).sample(list(asked), min(SAMPLE, len(asked)))
 
 
-def token_f1(given: str, expected: str) -> float:
-    """Over the stems of content words."""
-    ours, theirs = (Counter(filter(None, stems(text))) for text in (given, expected))
+def token_f1(given: str, question: Question) -> float:
+    """Over the stems of content words, but for the question's own: a small model repeats those."""
+    ignored = {None, *stems(question.text)}
+    ours, theirs = (
+        Counter(stem for stem in stems(text) if stem not in ignored) for text in (given, question.answer)
+    )
     shared = (ours & theirs).total()
     return 2 * shared / (ours.total() + theirs.total()) if shared else 0.0
 
@@ -42,4 +45,4 @@ async def answers(seed: str, asked: Sequence[Question], client: Client, store: S
 
 
 def accuracy(asked: Sequence[Question], given: Sequence[str]) -> float:
-    return mean(token_f1(text, question.answer) for question, text in zip(asked, given, strict=True))
+    return mean(token_f1(text, question) for question, text in zip(asked, given, strict=True))

@@ -46,4 +46,6 @@ def timed_run(name: str, case: Case, setup: Setup) -> tuple[Output, dict[str, fl
     import_module("handoff.formats")
     tokens.count("")
     run_sync(setup.client().prepare())
+    if setup.api_base:  # litellm imports more at its first request.
+        run_sync(setup.client().complete([{"role": "user", "content": "Say OK."}], 8))
     return timed(lambda: run(case, setup))

@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
-from langmem.short_term import summarize_messages
+from langmem.short_term import summarize_messages  # type: ignore[import-untyped]
 
 from benchmarks.data import Case, turns
 from benchmarks.systems.base import Output, Setup

@@ -31,10 +31,14 @@ def test_the_repeated_task_does_not_supply_the_topic(sample):
 
 
 @pytest.mark.parametrize(
-    ("given", "expected"), [("The custard tart.", 1), ("tarts and bread", 0.5), ("bread", 0), ("", 0)]
+    ("given", "expected"),
+    [("Ines bakes a custard tart.", 1), ("tarts and bread", 0.5), ("bread", 0), ("", 0)],
 )
 def test_token_f1_compares_the_stems_of_content_words(given, expected):
-    assert reader.token_f1(given, "custard tarts") == expected
+    assert (
+        reader.token_f1(given, coverage.Question("What does Ines bake?", "custard tarts", frozenset()))
+        == expected
+    )
 
 
 def test_the_reader_always_gets_the_same_sample():
@@ -110,6 +114,11 @@ def test_a_sentence_is_checked_against_distant_turns_together():
 
     claims = ["bakery greyhound", "bakery cello"]
     assert entailment.unsupported(claims, entailment.Source(turns), needs_both) == ["bakery cello"]
+
+
+def test_a_premise_names_the_speaker_in_place_of_the_first_person():
+    turn = "Ines: I’m sure my oven suits me: it is mighty."
+    assert entailment.in_third_person(turn) == "Ines: Ines is sure Ines's oven suits Ines: it is mighty."
 
 
 def test_the_judge_check_exposes_a_judge_that_accepts_everything():
