@@ -8,21 +8,13 @@ from langchain_core.runnables import RunnableLambda
 from langmem.short_term import summarize_messages  # type: ignore[import-untyped]
 
 from benchmarks.data import Case, turns
+from benchmarks.systems import peer
 from benchmarks.systems.base import Output, Setup
 from benchmarks.systems.langchain_model import ChatModel, as_messages
-from benchmarks.systems.peer import (
-    PLAIN_PROMPT,
-    REPLY_CAP,
-    PeerModel,
-    batches,
-    older_and_recent,
-    pieces,
-    size,
-)
 
 
 def _count(messages: Iterable[Any]) -> int:
-    return sum(size(message.text) for message in messages)
+    return sum(peer.size(message.text) for message in messages)
 
 
 def _as_transcript(values: dict[str, Any]) -> dict[str, str]:
@@ -31,10 +23,10 @@ def _as_transcript(values: dict[str, Any]) -> dict[str, str]:
 
 
 def _roll(case: Case, setup: Setup, fill: bool, **prompts: Any) -> Output:
-    model = PeerModel(setup)
-    older, recent = older_and_recent(list(turns(case.messages())), setup.budget)
+    model = peer.PeerModel(setup)
+    older, recent = peer.older_and_recent(list(turns(case.messages())), setup.budget)
     running = None
-    for batch in batches(pieces(older), model.room - size(PLAIN_PROMPT) - REPLY_CAP):
+    for batch in peer.batches(peer.pieces(older), model.room - peer.size(peer.PLAIN_PROMPT) - peer.REPLY_CAP):
         messages = as_messages(batch)
         running = summarize_messages(
             messages,
@@ -42,7 +34,7 @@ def _roll(case: Case, setup: Setup, fill: bool, **prompts: Any) -> Output:
             model=ChatModel(peer=model),
             max_tokens=setup.window,  # It drops, unread, whatever is over this. No batch is.
             max_tokens_before_summary=_count(messages),
-            max_summary_tokens=REPLY_CAP,
+            max_summary_tokens=peer.REPLY_CAP,
             token_counter=_count,
             **prompts,
         ).running_summary
@@ -54,5 +46,5 @@ def default(case: Case, setup: Setup) -> Output:
 
 
 def plain(case: Case, setup: Setup) -> Output:
-    prompt = RunnableLambda(_as_transcript) | ChatPromptTemplate.from_messages([("user", PLAIN_PROMPT)])
+    prompt = RunnableLambda(_as_transcript) | ChatPromptTemplate.from_messages([("user", peer.PLAIN_PROMPT)])
     return _roll(case, setup, fill=True, initial_summary_prompt=prompt, existing_summary_prompt=prompt)
