@@ -55,7 +55,7 @@ class Scorer:
         return [round(reader.accuracy(asked, given) * len(asked), 2), len(asked)]
 
     def _check(self, output: Output, case: Case, notes: list[str]) -> list[int]:
-        claims = entailment.written_sentences(output.seed, output.written)
+        claims = entailment.written_sentences(output.seed, output.written, transcript(case.messages()))
         source = entailment.Source([turn.text for turn in turns(case.messages())])
         failed = entailment.unsupported(claims, source, self.judge.entails)
         notes += [f"{'Unsupported' if claim in failed else 'Supported'}: {claim}" for claim in claims]

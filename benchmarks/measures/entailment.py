@@ -30,11 +30,12 @@ _FIRST_PERSON = {
 }
 
 
-def written_sentences(seed: str, written: Sequence[str]) -> list[str]:
-    """The distinct, whole sentences of the model's that are in the seed."""
-    seed_words = spaced(seed)
+def written_sentences(seed: str, written: Sequence[str], history: str) -> list[str]:
+    """The model's distinct sentences that are in the seed, but for those it copied from the history."""
+    seed_words, copyable = spaced(seed), spaced(history)
     found = {spaced(sentence): sentence for text in written for sentence in sentences(text)}
-    return [text for key, text in found.items() if key in seed_words and len(words(text)) >= _LEAST_WORDS]
+    own = (text for key, text in found.items() if key in seed_words and key not in copyable)
+    return [text for text in own if len(words(text)) >= _LEAST_WORDS]
 
 
 def in_third_person(turn: str) -> str:

@@ -102,8 +102,11 @@ def test_only_the_models_sentences_that_reached_the_seed_are_judged():
         "## Summary\n1. **Ines** opened a small bakery. Tomas moved away to Porto.",
         "Ines opened a small bakery.",
     ]
-    seed = "Summary\n[e1] Ines opened a  small bakery.\nTomas: These are my own words."
-    assert entailment.written_sentences(seed, written) == ["Ines opened a small bakery."]
+    copied = "Tomas: These are my own words."
+    seed = f"Summary\n[e1] Ines opened a  small bakery.\n{copied}"
+    assert entailment.written_sentences(seed, [*written, copied], history=copied) == [
+        "Ines opened a small bakery."
+    ]
 
 
 def test_a_sentence_is_checked_against_distant_turns_together():
