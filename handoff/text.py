@@ -19,6 +19,7 @@ _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _SENTENCE_END = re.compile(r"[.!?]{1,3}[\"'”’)]?\s+(?=[^\sa-z])|[。！？]\s*")
 _NOT_AN_END = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z])|^\W*\d{1,2})\.\s+$")
 _TOKEN = re.compile(r"(?:[~.]{0,2}/|[.#$])?\w(?:[\w./:@#%+=?&~-]{0,300}\w)?", re.ASCII)
+_NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\.\w|[A-Za-z][A-Z]")
 _FILE_NAME = re.compile(r"[\w-]{2}\.[a-z][a-z0-9]{0,7}(?::\d+)?$|^\.[a-z]{3}")
 _MEASURE = re.compile(r"\$?\d[\d.:]*(?:st|nd|rd|th|[a-z]{1,3}|[AP]M|[KMGT]B?|D)?(?:-[A-Za-z-]+)?")
 _CODE_WORD = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
@@ -86,12 +87,13 @@ def is_code(token: str) -> bool:
 
 
 def identifiers(text: str) -> Iterator[re.Match[str]]:
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token.isalpha() and (token.islower() or token.istitle()):
-            continue
-        if is_opaque(token) or is_code(token):
-            yield match
+    end = 0
+    while hint := _NOT_A_PLAIN_WORD.search(text, end):  # Most words are plain, and are never looked at.
+        start = max(text.rfind(" ", end, hint.start()) + 1, end)
+        end = space if (space := text.find(" ", hint.end())) >= 0 else len(text)
+        yield from (
+            found for found in _TOKEN.finditer(text, start, end) if is_opaque(found[0]) or is_code(found[0])
+        )
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

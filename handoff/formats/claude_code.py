@@ -44,7 +44,11 @@ _NOTICES = {
     "This session is being continued from a previous conversation": "compaction summary",
 }
 _REJECTED = "The user doesn't want to proceed with this tool use."
-_REASON = "To tell you how to proceed, the user said:"
+_REASON = re.compile(
+    r"(?:To tell you how to proceed, the user said"
+    r"|The user provided the following reason for the rejection):(.*)",
+    re.DOTALL,
+)
 _HOOK_SEED = re.compile(rf"\s*<system-reminder>\s*[\w:]{{1,40}} hook [\w ]{{1,30}}:\s*(?={SEED_START})")
 
 
@@ -112,8 +116,8 @@ def _typed_into_results(line: Record) -> Iterator[str]:
     """The user's reason for rejecting a call, and their answers to the agent's questions."""
     for block in records(obj(line, "message").get("content")):
         text = without_tag(text_of(block.get("content")), "system-reminder")
-        if block.get("is_error") and text.startswith(_REJECTED):
-            reason = text.partition(_REASON)[2].partition("\n\nNote: The user's next message")[0].strip()
+        if block.get("is_error") and text.startswith(_REJECTED) and (given := _REASON.search(text)):
+            reason = given[1].partition("\n\nNote: The user's next message")[0].strip()
             if not reason.startswith("The user wants to clarify"):
                 yield reason
     if "questions" in obj(line, "toolUseResult"):

@@ -54,14 +54,20 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
         excerpts.add_for_task(draft, passages)
     with draft.at_most(draft.left // 3):
         ledger.add_details(draft)
+    with draft.at_most(draft.left // 3):
+        ledger.add_essentials(draft)
+        ledger.add_requests(draft, task)
     excerpts.add_missed(draft)
 
-    # What nothing else could use goes to the rest of the ledger.
+    # What the excerpts could not use goes to the rest of the ledger, and then to the tail.
     ledger.add_given(draft)
     ledger.add_essentials(draft)
     ledger.add_actions(draft)
     ledger.add_finished_todos(draft)
     ledger.add_details(draft)
+    for source in sources * 2:  # The first round frees tokens for the second.
+        tail.extend(draft, source, each)
+    ledger.drop_repeated_values(draft)
 
 
 def _add_system(draft: Draft) -> None:

@@ -70,6 +70,9 @@ class Draft:
         """Whether the seed already holds these words, in this order."""
         return normal(text) in self._said
 
+    def times_said(self, text: str) -> int:
+        return self._said.count(normal(text))
+
     def holds(self, place: int, entry: Entry) -> bool:
         """Whether a ledger entry is in the seed, as a line of its own or in other words."""
         if place in self.ledger or self.has_in_tail(entry):

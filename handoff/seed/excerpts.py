@@ -70,18 +70,19 @@ def _promise(unit: Unit) -> float:
     """How likely a sentence is to state a fact, going by its form alone."""
     text = unit.text
     if unit.voice == "inherited":
-        return 0.1 if unit.label.startswith("tool call") else 1.0
-    if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text) < 20:
-        return 0.1
+        return 0.0 if unit.label.startswith("tool call") else 1.0
+    if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text.encode()) < 20:
+        return 0.0
     if unit.voice == "assistant" and _NARRATION.match(text):
-        return 0.1
+        return 0.0
     promise = 0.5 if unit.voice == "notice" else 1.0
     if unit.voice == "user":
         # People are the source for their own affairs; what they say of the listener is mostly courtesy.
         promise *= 1.5 if _FIRST_PERSON.search(text) else 1
         promise *= 0.5 if _SECOND_PERSON.search(text) else 1
     elif not text.rstrip("\"')*`").endswith((".", "!", "。")):
-        promise *= 0.1  # An item of a list means little without the rest.
+        # An item of a list means little without the rest.
+        promise *= 0.0 if text.startswith(("-", "*")) or text[0].isdigit() else 0.3
     if _NAME_OR_NUMBER.search(text):
         promise *= 1.3
     if _LIST.search(text):
@@ -107,8 +108,12 @@ def add_missed(draft: Draft) -> None:
         news = sum(index.rarity[term] for term in sorted(index.spoken[at] - draft.covered))
         return news * promises[at] / (len(index.units[at].text) / 4 + 8)
 
-    promises = {at: _promise(index.units[at]) * _freshness(index, index.units[at]) for at in index.spoken}
-    queue = [(-worth(at), at) for at in index.spoken]
+    promises = index.promises
+    if not promises:
+        promises.update(
+            {at: _promise(index.units[at]) * _freshness(index, index.units[at]) for at in index.spoken}
+        )
+    queue = [(-worth(at), at) for at in index.spoken if promises[at]]
     heapq.heapify(queue)
     misses = 0
     while queue and draft.left >= _SMALLEST and misses < 20:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -67,6 +67,7 @@ class Index:
     """Built in parts as they are needed, once for all the seeds of a document."""
 
     document: Document
+    promises: dict[int, float] = field(default_factory=dict)  # Filled by the first choice of excerpts.
 
     @cached_property
     def messages(self) -> dict[int, Message]:

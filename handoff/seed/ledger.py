@@ -75,7 +75,9 @@ def add_essentials(draft: Draft) -> None:
     with draft.at_most(draft.share(1 / 8)):
         _add_events(draft, _newest_first(draft, lambda e: e.kind == "todo" and e.status != "completed")[::-1])
     with draft.at_most(draft.share(1 / 10)):
-        _add_events(draft, _newest_first(draft, lambda entry: entry.status in ("failed", "no result")))
+        failures = _newest_first(draft, lambda entry: entry.status in ("failed", "no result"))
+        # A search that finds nothing exits with an error too, but it is the least of them.
+        _add_events(draft, sorted(failures, key=lambda item: is_looking(item[1].text)))
 
 
 def add_given(draft: Draft) -> None:
@@ -122,3 +124,10 @@ def add_details(draft: Draft) -> None:
 
 def add_finished_todos(draft: Draft) -> None:
     _add_events(draft, _newest_first(draft, lambda entry: entry.kind == "todo"))
+
+
+def drop_repeated_values(draft: Draft) -> None:
+    """A value that the agent named needs no line of its own once another part has it."""
+    for place, entry in list(draft.ledger.items()):
+        if entry.kind == "mentioned" and draft.times_said(entry.text) > 1:
+            del draft.ledger[place]

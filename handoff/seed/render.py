@@ -7,7 +7,7 @@ from handoff import lines
 from handoff.document import Document, Source
 from handoff.seed.draft import Draft
 from handoff.seed.story import node_label
-from handoff.text import counted
+from handoff.text import counted, normal
 from handoff.wrapper import inline
 
 _NOUNS = {
@@ -55,6 +55,7 @@ def _story(draft: Draft, source: Source) -> Iterator[str]:
     told = [nodes[name] for name in draft.story if source.start <= nodes[name].start < source.end]
     waiting = sorted(told, key=lambda node: -node.start)
     quoted = [at for at in sorted(draft.excerpts) if source.start <= units[at].message < source.end]
+    quoted_words = normal(" ".join(units[at].text for at in quoted if units[at].voice == "assistant"))
     date = None
 
     def summaries_up_to(message: int) -> Iterator[str]:
@@ -73,6 +74,8 @@ def _story(draft: Draft, source: Source) -> Iterator[str]:
             for at in places
         )
         outcome = draft.excerpts[places[0]]
+        if outcome.startswith("reply: ") and normal(outcome.removeprefix("reply: ")) in quoted_words:
+            outcome = "answered below"
         if units[places[0]].voice == "inherited" and " -> " in text and label.startswith("user"):
             text, _, outcome = text.rpartition(" -> ")
         line = f'- {lines.dated(said_on if said_on != date else None, lines.field(label))}: "{text}"'

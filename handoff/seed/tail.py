@@ -65,6 +65,8 @@ def _recent(draft: Draft, source: Source, budget: int, limit: int) -> tuple[dict
         text = calls.clip(text, budget // 20) if message.role == "system" else draft.without_standing(text)
         turn = _turn(message, text, _tool_calls(message, budget))
         if not tokens.fits(turn, limit - _LABEL_TOKENS):
+            if message.role == "user":  # The ledger gives a request with its reply.
+                turns.pop(number + 1, None)
             return turns, False
         limit -= tokens.count(turn) + _LABEL_TOKENS
         turns[number] = turn
@@ -78,7 +80,23 @@ def add_recent(draft: Draft, source: Source, budget: int, limit: int) -> None:
     )
     if not is_whole or draft.index.document.messages is None:
         turns, _ = _recent(draft, source, budget, limit)
+    _add(draft, turns)
+
+
+def _add(draft: Draft, turns: dict[int, str]) -> None:
     for number, turn in turns.items():
         if not draft.pay(turn, _LABEL_TOKENS):
             break
         draft.tail[number] = turn
+
+
+def extend(draft: Draft, source: Source, budget: int) -> None:
+    """Reach further back, and take back what the ledger and the excerpts said of those messages."""
+    turns, _ = _recent(draft, source, budget, draft.left * budget // draft.budget)
+    _add(draft, turns)
+    units = draft.index.units
+    for at in [at for at in draft.excerpts if units[at].text in draft.tail.get(units[at].message, "")]:
+        del draft.excerpts[at]
+        draft.left += tokens.count(units[at].text)
+    for place in [place for place, entry in draft.ledger.items() if draft.has_in_tail(entry)]:
+        draft.left += tokens.count(lines.event_line(draft.ledger.pop(place), with_date=False))

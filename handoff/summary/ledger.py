@@ -31,7 +31,7 @@ def _outcome(following: Sequence[Message]) -> str:
     last = next((m for m in reversed(following) if m.role == "assistant" and (m.text or m.tool_calls)), None)
     if last is None:
         return "no reply"
-    if last.tool_calls:
+    if last.tool_calls and (not last.text or last.tool_calls[-1].status != "ok"):
         return f"last call ({calls.status(last.tool_calls[-1])}): {calls.describe(last.tool_calls[-1], 20)}"
     return f"reply: {gist(last.text, 30)}"
 
@@ -63,6 +63,9 @@ def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
         if value.isalpha() and value.isupper():  # A booking code, or only an acronym?
             is_wanted = bool(_NAMES_A_CODE.search(text, max(match.start() - 80, 0), match.end() + 30))
         else:
+            if not note and is_opaque(value) and value.isalnum():  # One of a list, perhaps.
+                named = _NAMES_A_CODE.search(text, max(match.start() - 100, 0), match.start())
+                note = named[0] if named else ""
             is_wanted = kind == "given" or (bool(note) and "/" not in value and not is_code(value))
         if is_wanted:
             yield Entry(kind=kind, text=value, note=note, message=number)

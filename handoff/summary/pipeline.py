@@ -1,15 +1,16 @@
 """The whole export, from a history to a document."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from handoff import tokens
-from handoff.document import Document, Source, Usage
+from handoff.document import Document, Entry, Rule, Source, Usage
 from handoff.errors import InputError
-from handoff.messages import History
+from handoff.messages import History, Message
 from handoff.summary.brief import write_brief
 from handoff.summary.cut import cut
-from handoff.summary.inherit import inherit, lineage
+from handoff.summary.inherit import Heritage, inherit, lineage
 from handoff.summary.layers import Progress, Tree
 from handoff.summary.ledger import build_ledger
 from handoff.summary.rules import find_rules
@@ -34,10 +35,12 @@ async def build(
     turns = [turn(message) for message in messages]
     spans = cut(messages, [tokens.count(text) + 1 if text else 0 for text in turns], writer.sizes.episode)
     texts = [transcript(messages[span.start : span.stop], turns[span.start : span.stop]) for span in spans]
-    ledger = build_ledger(messages, heritage)
 
     tree = Tree(messages, writer, progress)
+    # Code does its part while the model does its own.
+    facts = asyncio.create_task(asyncio.to_thread(_facts, messages, heritage))
     layers = [await tree.episodes(spans, texts, heritage.lineages)]
+    ledger, rules = await facts
     writer.require_a_usable_reply()
     while len(layers[-1]) > writer.sizes.fan_in:
         layers.append(await tree.roll_up(layers[-1]))
@@ -62,7 +65,7 @@ async def build(
     return Document(
         sources=(source,),
         pins=tuple(dict.fromkeys([*heritage.pins, *pins])),
-        rules=tuple(find_rules(messages, heritage.rules)),
+        rules=tuple(rules),
         ledger=tuple(ledger),
         nodes=tuple(tree.nodes),
         tail=keep_tail(messages),
@@ -70,6 +73,10 @@ async def build(
         warnings=(*history.warnings, *_warnings(tree.faults, brief.fault)),
         messages=tuple(messages),
     )
+
+
+def _facts(messages: Sequence[Message], heritage: Heritage) -> tuple[list[Entry], list[Rule]]:
+    return build_ledger(messages, heritage), find_rules(messages, heritage.rules)
 
 
 def _usage(writer: Writer) -> Usage:

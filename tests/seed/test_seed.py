@@ -121,7 +121,7 @@ def test_finished_work_shows_as_done_and_old_requests_keep_their_outcome():
         assert "Now draft the report." in tail
         old = [line for line in record.split("\n") if "Mail the invoice" in line or "Could you look" in line]
         assert old
-        assert all("→ reply: " in line for line in old)
+        assert all(re.search("→ (reply: |answered below)", line) for line in old)
 
 
 def test_nothing_is_said_twice():
