@@ -11,6 +11,7 @@ from handoff.seed.rules import HEADING_TOKENS
 from handoff.text import sentences, terms
 from handoff.wrapper import inline
 
+_BULLET = re.compile(r"^(?:[-*•]|\d\d?[.)]) ")
 _LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _LEAST_PER_NODE = 45
 _SURPLUS = 1.5  # How much more text is gathered than fits, so that the weakest sentences can go.
@@ -91,7 +92,7 @@ def add_story(draft: Draft, source: Source, limit: int, hits: Sequence[int] = ()
     pool = [
         _Sentence(node, text, frozenset(terms(text)), tokens.count(text) + 1)
         for node in frontier
-        for text in map(inline, sentences(draft.without_standing(node.text)))
+        for text in (_BULLET.sub("", inline(one)) for one in sentences(draft.without_standing(node.text)))
     ]
     waiting, rarity = dict(enumerate(pool)), draft.index.rarity
     chosen: dict[str, list[int]] = {}

@@ -8,13 +8,15 @@ from handoff import calls, tokens
 from handoff.document import Entry, Kind
 from handoff.messages import Message, ToolCall
 from handoff.summary.inherit import REQUEST_TOKENS, Heritage
-from handoff.text import identifiers, is_code, is_opaque, sentences
+from handoff.text import counted, identifiers, is_opaque, sentences
 from handoff.wrapper import inline
 
 _NAMES_A_CODE = re.compile(
     r"\b(?:id|code|number|ref|reference|reservation|booking|order|ticket|confirmation|value)s?\b",
     re.IGNORECASE,
 )
+_LONGEST_TYPED = 2000  # Characters.
+_PLACE_IN_CODE = re.compile(r"\.[a-z]{1,4}[:#]L?\d|^\d{1,4}-\d{1,4}$|^\w*[=+]")
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
 
 
@@ -66,7 +68,12 @@ def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
             if not note and is_opaque(value) and value.isalnum():  # One of a list, perhaps.
                 named = _NAMES_A_CODE.search(text, max(match.start() - 100, 0), match.start())
                 note = named[0] if named else ""
-            is_wanted = kind == "given" or (bool(note) and "/" not in value and not is_code(value))
+            # A pasted report or an agent's prose is full of names and line numbers that mean nothing alone.
+            is_reference = not is_opaque(value) or bool(_PLACE_IN_CODE.search(value))
+            if kind == "given":
+                is_wanted = len(text) <= _LONGEST_TYPED or not is_reference
+            else:
+                is_wanted = bool(note) and not is_reference and "/" not in value
         if is_wanted:
             yield Entry(kind=kind, text=value, note=note, message=number)
         end = match.end()
@@ -111,15 +118,25 @@ def _with_later_success(entries: Sequence[Entry], messages: Sequence[Message]) -
     ]
 
 
+def _with_age(todos: list[Entry], later_requests: int) -> list[Entry]:
+    """An agent may leave its list behind, and then the items that look open may well be done."""
+    first_open = next((entry for entry in todos if entry.status != "completed"), None)
+    if not later_requests:
+        return todos
+    note = f"This list may be out of date: {counted(later_requests, 'request')} came after it."
+    return [entry.model_copy(update={"note": note}) if entry is first_open else entry for entry in todos]
+
+
 def _todo_list(messages: Sequence[Message]) -> list[Entry] | None:
     for number in reversed(range(len(messages))):
         for call in reversed(messages[number].tool_calls):
             if call.status != "failed" and (items := calls.todos(call)) is not None:
                 date = messages[number].date
-                return [
+                entries = [
                     Entry(kind="todo", text=inline(text), status=status, date=date, message=number)
                     for text, status in items
                 ]
+                return _with_age(entries, sum(message.role == "user" for message in messages[number:]))
     return None
 
 

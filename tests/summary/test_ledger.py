@@ -89,3 +89,14 @@ def test_values_keep_the_words_that_say_what_they_are():
         ("My user ID is", "ana_ruiz_77"),
         ("the booking is", "QWERTY"),
     ]
+
+
+def test_a_todo_list_that_was_left_behind_says_so():
+    plan = assistant("", call("TodoWrite", todos=[{"content": "Build", "status": "pending"}]))
+    assert entries("todo", plan)[0].note == ""
+    assert "out of date: 1 request" in entries("todo", plan, user("Now review it."))[0].note
+
+
+def test_a_long_paste_gives_its_ids_but_not_its_code_names():
+    paste = "Some words of a report. " * 100 + "buildPlans at plan.go:71 fails for order ZK-48213."
+    assert [entry.text for entry in entries("given", user(paste))] == ["ZK-48213"]
