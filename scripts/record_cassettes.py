@@ -32,7 +32,8 @@ def wait_for(server: subprocess.Popen[bytes]) -> None:
 
 def record(gguf: Path) -> int:
     program = shutil.which("llama-server") or sys.exit("Put llama-server on PATH.")
-    flags = f"--host 127.0.0.1 --port {PORT} --alias smollm2-1.7b-instruct -c 8192 -np 1 -dev none --temp 0"
+    flags = f"--host 127.0.0.1 --port {PORT} --alias smollm2-1.7b-instruct -c 8192 -np 1 -dev none"
+    flags += " --seed 1 --temp 0.3 --repeat-penalty 1.1"  # With greedy decoding, the brief loops.
     with subprocess.Popen([program, "-m", gguf, *flags.split()], stderr=subprocess.DEVNULL) as server:
         try:
             wait_for(server)

@@ -64,6 +64,8 @@ def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
         note = re.sub(r"[`\"(*]", "", lead_in[0]).strip() if lead_in else ""
         if value.isalpha() and value.isupper():  # A booking code, or only an acronym?
             is_wanted = bool(_NAMES_A_CODE.search(text, max(match.start() - 80, 0), match.end() + 30))
+        elif value.isalpha() and (not value[:2].islower() or len(value) < 7):
+            is_wanted = False  # A brand, more likely than a name from a program.
         else:
             if not note and is_opaque(value) and value.isalnum():  # One of a list, perhaps.
                 named = _NAMES_A_CODE.search(text, max(match.start() - 100, 0), match.start())

@@ -156,6 +156,7 @@ class Writer:
         instructions = [part["content"] for part in self._prompt(job, _SAMPLE, words, messages)]
         instructions = [line for text in instructions for line in text.split("\n") if len(line) > 40]
         cap = self.sizes.brief_cap if job == "brief" else self.sizes.cap
+        cap = min(cap, 3 * words + 300)  # A model that loops is stopped well before the window is full.
         problem = None
         for attempt in range(_ATTEMPTS):
             if self.deadline is not None and asyncio.get_running_loop().time() >= self.deadline:

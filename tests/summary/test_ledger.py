@@ -83,7 +83,7 @@ def test_only_the_latest_todo_list_counts():
 
 
 def test_values_keep_the_words_that_say_what_they_are():
-    text = "My user ID is ana_ruiz_77, the booking is QWERTY and it cost 30 dollars on May 3rd."
+    text = "My user ID is ana_ruiz_77, the booking is QWERTY and it cost 30 dollars on May 3rd, via PayPal."
     found = entries("given", user(text))
     assert [(entry.note, entry.text) for entry in found] == [
         ("My user ID is", "ana_ruiz_77"),
