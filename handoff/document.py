@@ -33,6 +33,11 @@ class Node(Value):
         default=(), description="The lineage of the seed that this episode holds."
     )
 
+    @property
+    def dates(self) -> str:
+        """One date, a range of them, or nothing."""
+        return " to ".join(dict.fromkeys(filter(None, (self.first_date, self.last_date))))
+
 
 class Entry(Value):
     """A fact in the ledger, taken from the history by code."""

@@ -23,9 +23,8 @@ def about(document: Document) -> str:
     parts = []
     for source in document.sources[:8]:
         root = next(node for node in document.nodes if node.id == source.root)
-        dates = " to ".join(dict.fromkeys(filter(None, (root.first_date, root.last_date))))
         parts.append(
-            ", ".join(filter(None, (source.name, counted(source.end - source.start, "message"), dates)))
+            ", ".join(filter(None, (source.name, counted(source.end - source.start, "message"), root.dates)))
         )
     return inline("; ".join(parts) + ("; and others" if len(document.sources) > 8 else ""))
 

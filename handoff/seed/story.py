@@ -26,8 +26,7 @@ class _Sentence:
 
 
 def node_label(node: Node) -> str:
-    dates = " to ".join(dict.fromkeys(filter(None, (node.first_date, node.last_date))))
-    return f"[{node.id}] {inline(dates)}".strip()
+    return f"[{node.id}] {inline(node.dates)}".strip()
 
 
 def _is_in_tail(draft: Draft, node: Node) -> bool:

@@ -17,8 +17,7 @@ def listing(nodes: Sequence[Node]) -> str:
     """Summaries as the model reads them."""
     lines = []
     for node in nodes:
-        dates = " to ".join(dict.fromkeys(filter(None, (node.first_date, node.last_date))))
-        lines += [f"[{dates}]"] if dates else []
+        lines += [f"[{node.dates}]"] if node.dates else []
         lines += [inline(node.text)] if node.text else []
     return "\n".join(lines)
 
