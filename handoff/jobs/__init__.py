@@ -1,0 +1,1 @@
+"""The nightly run, and the Temporal wrapper around it."""

@@ -1,0 +1,1 @@
+"""The store: an event log, the views made from it, and recall."""
