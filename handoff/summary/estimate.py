@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from handoff import tokens
 from handoff.messages import Message
-from handoff.summary.writer import Job, Summary, Writer
+from handoff.summary.writer import Job, Question, Summary, Writer
 
 
 @dataclass
@@ -23,6 +23,12 @@ class Estimator(Writer):
         self.input_tokens += sum(tokens.count(part["content"]) for part in prompt)
         self.output_tokens += length
         return Summary(" word" * length)
+
+    async def _answer(self, question: Question) -> str | None:
+        self.calls += 1
+        self.input_tokens += sum(tokens.count(part["content"]) for part in question.prompt)
+        self.output_tokens += min(tokens.count(question.typical), question.cap)
+        return question.typical
 
     def _store(self, key: str, **value: object) -> None:
         """A dry run leaves the cache as it was."""

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeVar
@@ -41,6 +41,17 @@ class Summary:
     origin: Origin = "model"
     dropped: tuple[str, ...] = ()
     fault: str | None = None  # Why it fell back to extracts.
+
+
+@dataclass(frozen=True)
+class Question:
+    """A call that is not for a summary."""
+
+    prompt: Prompt
+    cap: int
+    is_usable: Callable[[str], bool]
+    reminder: str  # Added to the prompt after an unusable reply.
+    typical: str  # What a dry run takes for the reply.
 
 
 def joined(parts: Sequence[Summary]) -> Summary:
@@ -119,6 +130,25 @@ class Writer:
                 self._store(key, overflow=True)
         return await self._in_pieces(job, source, messages, size * 3 // 5)
 
+    async def answer(self, question: Question) -> str | None:
+        """The cleaned reply, or None if no attempt gave a usable one in time.
+
+        A reply that is cut off loses its last line, unless it has only one. An overflow is raised.
+        """
+        key = hashlib.sha256(json.dumps([self.client.identity, question.prompt]).encode()).hexdigest()
+        known = json.loads((self.cache and self.cache.get(key)) or "{}")
+        if "text" in known:
+            self.cached += 1
+            return str(known["text"])
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                text = await self._answer(question)
+        except (TimeoutError, RequestRejectedError):
+            return None
+        if text is not None:
+            self._store(key, text=text)
+        return text
+
     def require_a_usable_reply(self) -> None:
         if self._unusable and not self._usable:
             reasons = ", ".join(sorted(set(self._unusable.values())))
@@ -178,6 +208,18 @@ class Writer:
                 problem = "not supported by its source"
         self._unusable[key] = str(problem)
         return self._fall_back(source, str(problem))
+
+    async def _answer(self, question: Question) -> str | None:
+        *before, request = question.prompt
+        reminded = [*before, request | {"content": f"{request['content']}\n\n{question.reminder}"}]
+        for prompt in (question.prompt, reminded):
+            reply = await self.client.complete(prompt, question.cap)
+            text = redact_text(clean(reply))
+            if reply.cut_off:
+                text = text.rsplit("\n", 1)[0]
+            if question.is_usable(text):
+                return text
+        return None
 
     async def _in_pieces(self, job: Job, source: str, messages: Sequence[Message], limit: int) -> Summary:
         first_job: Job = "layer" if job == "brief" else job
