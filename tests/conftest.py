@@ -11,7 +11,14 @@ settings.load_profile("quick")
 
 pytest.register_assert_rewrite("tests.support")
 
-FOR_TESTS = {"HANDOFF_CORPUS", "HANDOFF_MODELS", "HANDOFF_REQUIRE_ALL", "HANDOFF_TEST_LOCAL"}
+FOR_TESTS = {
+    "HANDOFF_CORPUS",
+    "HANDOFF_MODELS",
+    "HANDOFF_REQUIRE_ALL",
+    "HANDOFF_TEST_LOCAL",
+    "HANDOFF_TEST_POSTGRES",
+    "HANDOFF_TEST_TEMPORAL",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +39,29 @@ def corpus():
     if not folder:
         missing("set HANDOFF_CORPUS to the absolute path of a folder of real histories with an EXPECTED.json")
     return Path(folder)
+
+
+@pytest.fixture
+def postgres_url():
+    from tests.support.servers import fresh_database
+
+    with fresh_database() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path}/memory.db"
+
+
+@pytest.fixture(scope="session")
+def temporal_address():
+    """Every test shares this server, so each needs its own task queue and workflow ids."""
+    from tests.support.needs import need
+    from tests.support.servers import address
+
+    need("temporalio", "temporal")
+    return address("HANDOFF_TEST_TEMPORAL")
