@@ -46,5 +46,13 @@ class RequestRejectedError(ModelError):
     """The provider will not take this one request, as with a content filter. The others go on."""
 
 
+class StoreError(HandoffError):
+    """The database cannot be used: it is unreachable, read-only, full, damaged or from a newer release."""
+
+
+class AccessError(HandoffError, PermissionError):
+    """The store's access policy refused a read or a write."""
+
+
 class HandoffWarning(UserWarning):
     """The job finished, but something was skipped or degraded."""

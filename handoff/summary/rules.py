@@ -110,6 +110,16 @@ def _user_sentences(messages: Sequence[Message]) -> Iterator[tuple[int, str]]:
                     yield number, sentence
 
 
+def _may_withdraw(sentence: str) -> bool:
+    return any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION))
+
+
+def bears_on_rules(message: Message) -> bool:
+    """Whether a message to an agent could give a rule or withdraw one."""
+    said = _user_sentences([message, Message(role="assistant")])
+    return any(is_order(sentence) or _may_withdraw(sentence) for _, sentence in said)
+
+
 def find_rules(messages: Sequence[Message], inherited: Sequence[Rule] = ()) -> list[Rule]:
     rules = {normal(rule.text): rule for rule in inherited}
     for number, sentence in _user_sentences(messages):
@@ -119,7 +129,7 @@ def find_rules(messages: Sequence[Message], inherited: Sequence[Rule] = ()) -> l
             if known is None or known.withdrawal:
                 rule = Rule(text=sentence, speaker=message.who, date=message.date, message=number)
                 rules[normal(sentence)] = rule
-        elif any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION)):
+        elif _may_withdraw(sentence):
             withdrawal = {"withdrawal": sentence, "withdrawal_date": message.date}
             for key, rule in rules.items():
                 if not rule.withdrawal and rule.message != number and _withdraws(sentence, rule):

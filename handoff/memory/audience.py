@@ -1,0 +1,69 @@
+"""What an audience may see: the circles, or sets of participants, that all its members are in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy import ColumnElement, Table, func, select, true
+
+from handoff.memory import names
+from handoff.memory.log import Transaction
+from handoff.memory.names import People
+from handoff.memory.schema import circles, members
+
+
+@dataclass(frozen=True)
+class Circle:
+    """One set of participants, with its own messages and its own tree of summaries."""
+
+    key: str
+    participants: People
+    messages: int
+    summarized: int
+    brief: int | None
+
+    @property
+    def topic(self) -> str:
+        return names.circle_topic(self.participants)
+
+
+@dataclass(frozen=True)
+class View:
+    """An agent's memory, as far as the audience and the policy allow. No audience means the owner."""
+
+    transaction: Transaction
+    audience: People = ()
+
+    @cached_property
+    def circles(self) -> list[Circle]:
+        """The one that spoke last comes first."""
+        transaction = self.transaction
+        query = select(circles).where(transaction.own(circles))
+        if self.audience:
+            theirs = select(members.c.circle).where(
+                transaction.own(members), members.c.person.in_(self.audience)
+            )
+            with_all = theirs.group_by(members.c.circle).having(func.count() == len(self.audience))
+            query = query.where(circles.c.circle.in_(with_all))
+        rows = transaction.connection.execute(query.order_by(circles.c.latest.desc(), circles.c.circle))
+        found = [
+            Circle(
+                r.circle, tuple(filter(None, r.participants.split("\n"))), r.messages, r.summarized, r.brief
+            )
+            for r in rows
+        ]
+        return [circle for circle in found if transaction.stream.allows("read", circle.topic)]
+
+    @property
+    def sees_all(self) -> bool:
+        return not self.audience and self.transaction.stream.access.policy is None
+
+    def sees(self, table: Table) -> ColumnElement[bool]:
+        """The condition for the visible rows of a table with a ``circle`` column."""
+        return true() if self.sees_all else table.c.circle.in_([circle.key for circle in self.circles])
+
+    def was_in(self, participants: People) -> bool:
+        return set(self.audience) <= set(participants)
+
+    def label(self, participants: People) -> str:
+        """Says whose conversation something is from, where that is not simply the audience's."""
+        return "" if participants == self.audience else ", ".join(participants)

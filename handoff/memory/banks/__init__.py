@@ -1,0 +1,1 @@
+"""The banks: each answers a query with memories, the best first."""

@@ -1,0 +1,51 @@
+"""An event of the log, and how one is read from its table."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from handoff.errors import StoreError
+from handoff.memory.schema import events
+
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Event:
+    """One write. Its ``id`` is the cursor for reading on from it."""
+
+    id: int
+    time: datetime
+    author: str
+    topic: str
+    kind: str
+    data: dict[str, Any]
+
+
+def encode(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+def decode(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        raise StoreError("The store is damaged: a record cannot be read. Restore it from a backup.") from None
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def pages(
+    connection: Connection, stream: int, *conditions: ColumnElement[bool], after: int = 0
+) -> Iterator[list[Event]]:
+    """A stream's events in order, a bounded number at a time."""
+    query = select(events).where(events.c.stream == stream, *conditions).order_by(events.c.id).limit(_PAGE)
+    while rows := connection.execute(query.where(events.c.id > after)).all():
+        yield [Event(r.id, moment(r.time), r.author, r.topic, r.kind, decode(r.data)) for r in rows]
+        after = rows[-1].id

@@ -1,0 +1,47 @@
+"""Names that users choose, and the keys and topics that are made from them."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from handoff.errors import InputError
+from handoff.wrapper import printable
+
+LONGEST_NAME = 500  # Bytes.
+People = tuple[str, ...]
+
+
+def checked(name: object, what: str) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"{name!r} cannot be {what}. Give text that is not blank.")
+    encoded = name.encode(errors="ignore")
+    if len(encoded) > LONGEST_NAME:
+        raise InputError(f"{name[:40]!r}… is too long for {what}. Use at most {LONGEST_NAME} bytes.")
+    if encoded.decode() != name or printable(name) != name or "\n" in name:
+        raise InputError(f"{name!r} cannot be {what}. Leave out the control characters.")
+    return name
+
+
+def people(given: str | Iterable[str] | None) -> People:
+    """Ids, each once and in order. No ids means the owner alone."""
+    ids = [given] if isinstance(given, str) else given or ()
+    return tuple(sorted({checked(one, "a person's id") for one in ids}))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def step(name: str) -> str:
+    """One step of a topic. Escaping keeps "a/b" from passing for two."""
+    return quote(name, safe="@:+")
+
+
+def circle_topic(participants: People) -> str:
+    return f"with/{','.join(map(step, participants))}" if participants else "owner"
+
+
+def lineage(agent: str, participants: People = ()) -> str:
+    """An agent's lineage starts that of each of its circles, so it can tell its own seeds."""
+    return digest("agent", agent)[:12] + (digest(*participants)[:6] if participants else "")

@@ -1,0 +1,1 @@
+"""Finding messages by their words and, with an embedder, by their meaning."""
