@@ -1,19 +1,27 @@
 """The one gate that every model call goes through."""
 
+import copy
 import threading
+from functools import partial
+from typing import Self
 
 from handoff import tokens
 from handoff.errors import (
     ContextOverflowError,
+    CostLimitError,
     HandoffError,
     InputError,
+    MissingExtraError,
     ModelUnavailableError,
     RequestRejectedError,
 )
 from handoff.models.backend import Readiness, Spoiled, encodable, most_prompt_tokens, prompt_tokens
 from handoff.models.base import Model, Prompt, Reply
 from handoff.models.choose import choose, number
-from handoff.models.gate import Gate
+from handoff.models.failures import RateLimitedError, UnexplainedError, UnreachableError
+from handoff.models.gate import Call, Caller, Gate
+from handoff.models.own import OwnModel
+from handoff.models.pace import Pacer
 from handoff.models.retries import with_retries
 
 
@@ -22,6 +30,7 @@ class Client:
 
     Making one is cheap: nothing is imported, loaded or downloaded before the first call.
     After a fatal error it sends nothing more, so make a new one for the next job.
+    A job with many agents gives each a ``share``.
     """
 
     def __init__(
@@ -32,6 +41,8 @@ class Client:
         context_window: int | None = None,
         concurrency: int | None = None,
         max_cost: float | None = None,
+        rpm: int | None = None,
+        tpm: int | None = None,
     ) -> None:
         self._backend = choose(model, api_base, context_window)
         self.name = self._backend.name
@@ -44,9 +55,32 @@ class Client:
             raise InputError(
                 f"The price of {self.name} is unknown, so --max-cost cannot be kept. Leave it out."
             )
+        self.rpm = number("rpm", rpm, int, 1)
+        self.tpm = number("tpm", tpm, int, 1)
         self.calls = self.input_tokens = self.output_tokens = 0
         self._gate = Gate(self.concurrency, self.max_cost)
+        self._pacer = Pacer(self.rpm, self.tpm)
+        self._caller = Caller()
+        self._parents: tuple[Client, ...] = ()
         self._counting = threading.Lock()
+
+    def share(self) -> Self:
+        """A view for one agent: its own totals and its own failures, within this client's limits."""
+        share = copy.copy(self)
+        share.calls = share.input_tokens = share.output_tokens = 0
+        share._caller = Caller(is_share=True)
+        share._parents = (*self._parents, self)
+        return share
+
+    @property
+    def failure(self) -> HandoffError | None:
+        """The fault that closed the whole client. One share's own failure does not show here."""
+        return self._gate.failure
+
+    @property
+    def cost_limit(self) -> CostLimitError | None:
+        """Set once ``max_cost`` has turned a call away. From then on, no new share can start."""
+        return self._gate.cost_limit
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         """US dollars, or None when the price is unknown."""
@@ -77,30 +111,64 @@ class Client:
         return reply
 
     async def _send(self, messages: Prompt, limit: int) -> Reply:
-        async def attempt() -> Reply:
-            return self._record(messages, await self._backend.complete(messages, limit))
-
-        worst_cost = None if self.max_cost is None else self.cost(most_prompt_tokens(messages), limit)
-        async with self._gate.admit(worst_cost or 0.0):
-            answered_before = self.calls
+        gate = self._gate
+        most_read = most_prompt_tokens(messages) if self.tpm or self.max_cost is not None else 0
+        call = Call(self._caller, self.cost(most_read, limit) or 0.0)
+        try:
+            await gate.enter(call)
+            replies_before = gate.replies
             try:
-                return await with_retries(attempt)
-            except (ContextOverflowError, RequestRejectedError):
-                raise
+                if self.rpm or self.tpm:
+                    await self.prepare()  # Attempts held up by it would then go out together.
+                return await with_retries(
+                    partial(self._attempt, call, messages, most_read, limit), gate, call
+                )
             except HandoffError as error:
-                # If others were answered meanwhile, the server is up and only this request fails.
-                if not isinstance(error, ModelUnavailableError) or self.calls == answered_before:
-                    self._gate.close(error)
+                if error is not self._caller.failure:
+                    self._judge(error, others_answered=gate.replies > replies_before)
                 raise
+        finally:
+            gate.leave(call)
+
+    async def _attempt(self, call: Call, messages: Prompt, most_read: int, limit: int) -> Reply:
+        # Providers count the whole output cap against tpm, whatever is written.
+        attempt = await self._pacer.turn(most_read + limit, lambda: self._gate.check(call))
+        try:
+            reply = self._record(messages, await self._backend.complete(messages, limit))
+        except RateLimitedError as error:
+            self._pacer.refused(attempt, error.retry_after)
+            raise
+        self._pacer.answered(attempt, (reply.input_tokens or 0) + max(limit, reply.output_tokens or 0))
+        return reply
+
+    def _judge(self, error: HandoffError, others_answered: bool) -> None:
+        """Decide what a call's failure stops: nothing else, its share, or the whole client."""
+        # If others were answered meanwhile, the server is up and only this request fails.
+        server_is_up = isinstance(error, ModelUnavailableError) and others_answered
+        if server_is_up or isinstance(error, ContextOverflowError):
+            return
+        if self._caller.is_share:
+            self._gate.blame(self._caller, error)
+        if not isinstance(error, RequestRejectedError):
+            is_own_fault = self._caller.is_share and not self._dooms_all(error)
+            self._gate.close(error, only=self._caller if is_own_fault else None)
+
+    def _dooms_all(self, error: HandoffError) -> bool:
+        if isinstance(error, MissingExtraError | UnreachableError | RateLimitedError):
+            return True
+        # A user's object may raise anything over one text. Our own backends know a bad key or model.
+        may_be_the_text = isinstance(error, ModelUnavailableError | UnexplainedError)
+        return not may_be_the_text and not isinstance(self._backend, OwnModel)
 
     def _record(self, messages: Prompt, reply: Reply) -> Reply:
         text = reply.text and encodable(reply.text)
         read = prompt_tokens(messages) if reply.input_tokens is None else reply.input_tokens
         written = tokens.count(text or "") if reply.output_tokens is None else reply.output_tokens
         with self._counting:
-            self.calls += 1
-            self.input_tokens += read
-            self.output_tokens += written
+            for client in (self, *self._parents):
+                client.calls += 1
+                client.input_tokens += read
+                client.output_tokens += written
         self._gate.charge(self.cost(read, written) or 0.0)
         if isinstance(reply, Spoiled) and reply.error:
             raise reply.error

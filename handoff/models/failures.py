@@ -21,6 +21,14 @@ class TimedOutError(ModelUnavailableError):
     """The provider did not answer in time."""
 
 
+class UnreachableError(ModelUnavailableError):
+    """No connection was made, so the request itself is not at fault."""
+
+
+class UnexplainedError(ModelError):
+    """A call failed in a way that says nothing about other calls."""
+
+
 def _any_of(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(phrases), re.IGNORECASE)
 
@@ -41,6 +49,7 @@ _NO_MODEL = _any_of(
     "provider not provided", "invalid model", "unknown model", r"model\b.{0,80}(not.found|does not exist)"
 )
 _FILTERED = _any_of(r"content.?(filter|policy|management)", "usage polic", "moderation")
+_NO_CONNECTION = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionRefusedError"}
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')  # Gemini's place for Retry-After.
 _KEY_SHAPED = re.compile(r"(?<=key=)[^\s&'\"]+|(?<=Bearer )\S+|(?<=://)[^\s/]+(?=@)|\b(?:sk-|AIza)[\w*-]{8,}")
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)\b[\s:-]*|litellm\.Timeout: )+")
@@ -91,17 +100,25 @@ def classify(error: Exception, model: str, key: str | None, key_variable: str) -
         return RequestRejectedError(f"{model} refused a request ({said}).")
     if isinstance(status, int) and (status >= 500 or status == 409):
         cure = "Check that the server is up and --api-base is right, then try again."
-        return ModelUnavailableError(f"{model} is not available ({said}). {cure}", _retry_after(error))
-    return ModelError(f"The call to {model} failed ({said}). Check --model and --api-base.")
+        causes = {kind.__name__ for cause in _chain(error) for kind in type(cause).__mro__}
+        unavailable = UnreachableError if causes & _NO_CONNECTION else ModelUnavailableError
+        return unavailable(f"{model} is not available ({said}). {cure}", _retry_after(error))
+    return UnexplainedError(f"The call to {model} failed ({said}). Check --model and --api-base.")
 
 
-def _headers(error: BaseException | None) -> Iterator[tuple[str, str]]:
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error:
+            yield error
+            error = error.__cause__ or error.__context__
+
+
+def _headers(outermost: BaseException) -> Iterator[tuple[str, str]]:
     """litellm keeps a response's headers in a different place for each provider."""
-    for _ in range(4):
+    for error in _chain(outermost):
         response = getattr(error, "response", None)
         yield from (getattr(error, "litellm_response_headers", None) or {}).items()
         yield from (getattr(response, "headers", None) or {}).items()
-        error = error.__context__ if error else None
 
 
 def _retry_after(error: Exception) -> float | None:

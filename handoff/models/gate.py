@@ -3,70 +3,153 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import AsyncIterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
-from handoff.errors import CostLimitError, HandoffError
+from handoff.errors import CostLimitError, HandoffError, ModelError
+
+FAILED_SHARES = 5  # So many in a row, with no reply between them, close the gate.
+_FAULTS_TO_DOUBT = 3
+
+
+@dataclass(eq=False)
+class Caller:
+    """A client or one of its shares, as the gate knows it."""
+
+    is_share: bool = False
+    started: bool = False
+    failure: HandoffError | None = None
+
+
+@dataclass(eq=False)
+class Call:
+    caller: Caller = field(default_factory=Caller)
+    worst_cost: float = 0.0
+    ticket: Future[None] = field(default_factory=Future)
 
 
 class Gate:
-    """Built on thread locks, since asyncio's own are tied to one loop and a client is not."""
+    """A call holds its money from first to last, but a slot only while an attempt is under way.
 
-    def __init__(self, slots: int, max_cost: float | None) -> None:
+    Built on thread locks, since asyncio's own are tied to one loop and a client is not.
+    """
+
+    def __init__(self, slots: int, max_cost: float | None = None) -> None:
+        self.failure: HandoffError | None = None
+        self.cost_limit: CostLimitError | None = None
+        self.replies = 0
         self._slots = slots
         self._max_cost = max_cost
         self._spent = 0.0
-        self._reserved: list[float] = []  # One entry for each call in flight.
-        self._waiting: deque[tuple[Future[None], float]] = deque()
-        self._failure: HandoffError | None = None
+        self._open: set[Call] = set()
+        self._sending: set[Call] = set()  # The other open calls wait to retry.
+        self._new: deque[Call] = deque()
+        self._returning: deque[Call] = deque()
+        self._faults = 0  # Failed attempts since the last reply.
+        self._failed: dict[Caller, HandoffError] = {}  # Shares that failed since the last reply.
         self._lock = threading.RLock()
 
-    @asynccontextmanager
-    async def admit(self, worst_cost: float) -> AsyncIterator[None]:
-        ticket: Future[None] = Future()
+    async def enter(self, call: Call) -> None:
+        """Wait for a slot. However this ends, the call must ``leave``."""
         with self._lock:
-            self._waiting.append((ticket, worst_cost))
+            self.check(call)
+            call.ticket = Future()
+            (self._returning if call in self._open else self._new).append(call)
             self._advance()
-        try:
-            await asyncio.wrap_future(ticket)
-            yield
-        finally:
-            with self._lock:
-                was_admitted = not ticket.cancel() and ticket.exception() is None
-                if was_admitted:
-                    self._reserved.remove(worst_cost)
-                self._advance()
+        if call.ticket.done():  # The usual case, which need not cost a turn of the loop.
+            return call.ticket.result()
+        return await asyncio.wrap_future(call.ticket)
+
+    def step_aside(self, call: Call) -> None:
+        """Free the slot of a call that will try again."""
+        with self._lock:
+            self._faults += 1
+            self._sending.discard(call)
+            self._advance()
+
+    def leave(self, call: Call) -> None:
+        with self._lock:
+            call.ticket.cancel()
+            self._open.discard(call)
+            self._sending.discard(call)
+            self._advance()
+
+    def check(self, call: Call) -> None:
+        if failure := self.failure or call.caller.failure:
+            raise failure.with_traceback(None)  # Each raise would add to it.
 
     def charge(self, cost: float) -> None:
+        """Count a reply, which also shows that the model is up."""
         with self._lock:
             self._spent += cost
+            self.replies += 1
+            self._faults = 0
+            self._failed.clear()
 
-    def close(self, failure: HandoffError) -> None:
-        """Turn away every call that has not started, with this error."""
+    def blame(self, caller: Caller, failure: HandoffError) -> None:
+        """Note a share's failure, which is its own unless others fail too."""
         with self._lock:
-            self._failure = self._failure or failure
-            self._advance()
+            self._failed[caller] = failure
+
+    @property
+    def looks_down(self) -> bool:
+        """Whether a share has failed, and so has every attempt since."""
+        return bool(self._failed) and self._faults >= _FAULTS_TO_DOUBT
+
+    def close(self, failure: HandoffError, only: Caller | None = None) -> None:
+        """Turn away every attempt that has not started, or those of one caller, with this error."""
+        with self._lock:
+            if only:
+                only.failure = only.failure or failure
+            else:
+                self.failure = self.failure or failure
+            for queue in (self._returning, self._new):
+                for call in [call for call in queue if only in (None, call.caller)]:
+                    queue.remove(call)
+                    if call.ticket.set_running_or_notify_cancel():
+                        call.ticket.set_exception(self.failure or failure)
 
     def _advance(self) -> None:
-        while self._waiting:
-            ticket, worst_cost = self._waiting[0]
-            affordable = self._affords(worst_cost)
-            # A call in flight frees a slot, and usually costs less than was reserved for it.
-            must_wait = len(self._reserved) >= self._slots or (self._reserved and not affordable)
-            if must_wait and not self._failure and not ticket.cancelled():
+        while self._returning and len(self._sending) < self._slots:
+            self._admit(self._returning.popleft())
+        if len(self._failed) >= FAILED_SHARES:
+            # Failures often come faster than replies, so the calls under way get their chance first.
+            if not self._open:
+                last = list(self._failed.values())[-1]
+                self.close(ModelError(f"Stopped after {FAILED_SHARES} agents in a row failed. {last}"))
+            return
+        while self._new:
+            call = self._new[0]
+            jumps_queue = self.cost_limit and call.caller.is_share and not call.caller.started
+            affordable = self._affords(call.worst_cost)
+            # An open call frees a slot, and usually costs less than was reserved for it.
+            must_wait = self._is_full() or (self._open and not affordable)
+            if must_wait and not jumps_queue and not call.ticket.cancelled():
                 return
-            self._waiting.popleft()
-            if not ticket.set_running_or_notify_cancel():
-                continue
-            if self._failure or not affordable:
-                ticket.set_exception(self._failure or self._over_limit(worst_cost))
-            else:
-                self._reserved.append(worst_cost)
-                ticket.set_result(None)
+            self._new.popleft()
+            if affordable and not jumps_queue:
+                self._admit(call)
+            elif call.ticket.set_running_or_notify_cancel():
+                refusal = self._over_limit(call.worst_cost)
+                self.cost_limit = self.cost_limit or refusal
+                call.ticket.set_exception(CostLimitError(str(self.cost_limit)) if jumps_queue else refusal)
+
+    def _admit(self, call: Call) -> None:
+        if call.ticket.set_running_or_notify_cancel():
+            call.caller.started = True
+            self._open.add(call)
+            self._sending.add(call)
+            call.ticket.set_result(None)
+
+    def _is_full(self) -> bool:
+        # While the server may be dead, calls that wait to retry keep their places, or all would try it.
+        in_doubt = not self.replies or self._faults >= _FAULTS_TO_DOUBT
+        return len(self._open if in_doubt else self._sending) >= self._slots
 
     def _affords(self, cost: float) -> bool:
-        return self._max_cost is None or self._spent + sum(self._reserved) + cost <= self._max_cost
+        if self._max_cost is None:
+            return True
+        return self._spent + sum(call.worst_cost for call in self._open) + cost <= self._max_cost
 
     def _over_limit(self, cost: float) -> CostLimitError:
         return CostLimitError(

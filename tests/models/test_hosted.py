@@ -260,3 +260,39 @@ def test_a_fresh_process_contacts_only_the_chosen_server_and_prints_nothing():
         command = [sys.executable, "-c", WATCHED_CALLS, *arguments]
         run = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
+
+
+def ask_as_agents(client, texts):
+    async def together():
+        calls = (client.share().complete([{"role": "user", "content": text}], 100) for text in texts)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    return asyncio.run(together())
+
+
+@only(OpenAIServer)
+@pytest.mark.parametrize("failure", [Failure(401), Failure(402), Failure(404)])
+def test_a_bad_key_account_or_model_stops_every_agent(server, failure):
+    server.reply = failure
+    client = Client(server.model, api_base=server.url, concurrency=1)
+    assert ask_as_agents(client, "abc") == [client.failure] * 3
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("kind", SERVERS)
+def test_an_unreachable_server_stops_every_agent(kind, waits):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        client = Client(kind.model, api_base=f"http://127.0.0.1:{closed.getsockname()[1]}", concurrency=1)
+        assert ask_as_agents(client, "abc") == [client.failure] * 3
+    assert len(waits) == 4
+
+
+@only(OpenAIServer)
+@pytest.mark.parametrize("status", [400, 418, 500])
+def test_a_failure_for_the_first_agent_alone_spares_the_next(server, status):
+    server.reply = lambda request: Failure(status) if request.prompt == "bad" else "She moved."
+    client = Client(server.model, api_base=server.url, concurrency=1)
+    bad, good = ask_as_agents(client, ["bad", "good"])
+    assert isinstance(bad, ModelError) and good.text == "She moved."
+    assert client.failure is None
