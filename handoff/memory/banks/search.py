@@ -1,0 +1,120 @@
+"""The search bank: the messages that bear on the query, by their words and by their meaning."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from handoff import tokens
+from handoff.errors import HandoffError, HandoffWarning
+from handoff.loop import run_sync
+from handoff.memory.audience import View
+from handoff.memory.banks.base import Query, Quoted
+from handoff.memory.search import candidates, vectors, words
+from handoff.memory.search.passages import Excerpt, excerpt
+from handoff.memory.search.nearest import Probe, nearest
+from handoff.memory.stored import Stored
+from handoff.models.embedder import Embedder, embed
+from handoff.summary.redact import redact_text
+
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 400
+_TOKENS_A_MEMORY = 50
+_WEAK = 0.2  # Of the best score.
+_SPREAD = {-1: 0.25, 1: 0.4, 2: 0.2}  # The share of a message's score that goes to those around it.
+_TO_AN_ANSWER = 0.7
+_MEANING = 0.6  # What the nearest vector adds, where the best match by words has 1.
+
+
+def embed_query(embedder: Embedder | None, text: str) -> Probe | None:
+    """The query's vector. Without one, a search still goes by words."""
+    if embedder is None or not text.strip():
+        return None
+    sent = words.clip(redact_text(text), vectors.CHARACTERS)
+    try:
+        [vector] = run_sync(embed(embedder, [sent], once=True))
+    except HandoffError as error:
+        warnings.warn(f"Searching by words alone. {error}", HandoffWarning, stacklevel=2)
+        return None
+    return Probe(embedder.name, vector)
+
+
+@dataclass
+class Search:
+    view: View
+    probe: Probe | None = None
+    title = "Related memories"
+
+    def recall(self, query: Query) -> list[Quoted]:
+        limit = min(max(query.budget // _TOKENS_A_MEMORY, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+        found = candidates.by_words(self.view, query.text, limit)
+        similar = nearest(self.view, self.probe, limit) if self.probe else {}
+        if not found.ids and not similar:
+            return []
+        stored, near = candidates.with_neighbours(self.view, {*found.ids, *similar})
+        excerpts = {id: best for id, one in stored.items() if (best := excerpt(one.message, found.weights))}
+
+        # A query that is made of the latest messages finds those first. They must not crowd out the rest.
+        echoes = {id for id in excerpts if (said := stored[id].message.text.strip()) and said in query.text}
+        own = _fused(excerpts, similar, echoes)
+        scores = _spread(own, near, excerpts)
+        floor = _WEAK * max((score for id, score in own.items() if id not in echoes), default=0)
+        ranked = sorted((id for id in scores if scores[id] > floor), key=lambda id: (-scores[id], -id))
+
+        memories, left = [], query.budget
+        for id in dict.fromkeys(_with_replies(ranked, near, stored, excerpts)):
+            if left <= 0:
+                break
+            memories.append(self._quote(stored[id], excerpts[id]))
+            left -= 0 if id in echoes else tokens.count(memories[-1].line(with_date=False))
+        return memories
+
+    def _quote(self, stored: Stored, best: Excerpt) -> Quoted:
+        others = self.view.label(stored.participants)
+        return Quoted(
+            text=best.text,
+            date=best.unit.date,
+            speaker=f"{best.unit.label} (with {others})" if others else best.unit.label,
+            label=f"m{stored.number}",
+            order=(stored.at, stored.number),
+            messages=frozenset({stored.number}),
+        )
+
+
+def _fused(excerpts: dict[int, Excerpt], similar: dict[int, float], echoes: set[int]) -> dict[int, float]:
+    """Both kinds of score on one scale. A message without a vector keeps its whole score by words."""
+
+    def scaled(scores: dict[int, float]) -> dict[int, float]:
+        best = max((score for id, score in scores.items() if id not in echoes), default=0)
+        return {id: score / (best or max(scores.values()) or 1) for id, score in scores.items()}
+
+    by_words, by_meaning = scaled({id: one.score for id, one in excerpts.items()}), scaled(similar)
+    return {id: score + _MEANING * by_meaning.get(id, 0) for id, score in by_words.items()}
+
+
+def _spread(
+    own: dict[int, float], near: dict[int, dict[int, int]], excerpts: dict[int, Excerpt]
+) -> dict[int, float]:
+    """An answer often shares no word with the query, but the question before it does."""
+    scores = dict(own)
+    for id in (id for id in near if id in own):
+        for step, other in near[id].items():
+            if other in own:
+                is_answer = step == 1 and excerpts[id].text.endswith("?")
+                scores[other] += own[id] * (_TO_AN_ANSWER if is_answer else _SPREAD[step])
+    return scores
+
+
+def _with_replies(
+    ranked: list[int],
+    near: dict[int, dict[int, int]],
+    stored: dict[int, Stored],
+    excerpts: dict[int, Excerpt],
+) -> Iterator[int]:
+    """An old request is followed by its reply, or it would read as still open."""
+    for id in ranked:
+        yield id
+        reply = near.get(id, {}).get(1)
+        if reply in excerpts and (stored[id].message.role, stored[reply].message.role) == (
+            "user",
+            "assistant",
+        ):
+            yield reply

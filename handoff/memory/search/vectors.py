@@ -1,0 +1,142 @@
+"""Keeping a vector for each message.
+
+Vectors are no view, so a replay leaves them alone. Each names its embedder and the event that it was
+made from, and counts only while that event is its message's latest form.
+"""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection, bindparam, delete, exists, func, select
+
+from handoff.errors import ContextOverflowError, HandoffWarning, RequestRejectedError
+from handoff.memory import names
+from handoff.memory.audience import View
+from handoff.memory.database import upsert
+from handoff.memory.log import Stream, Transaction
+from handoff.memory.schema import circles, events, marks, messages
+from handoff.memory.search import nearest, words
+from handoff.memory.search.nearest import vectors
+from handoff.memory.stored import load_messages
+from handoff.models.embedder import Embedder, Vector, embed
+from handoff.models.threads import in_thread
+
+CHARACTERS = 1_000  # About the 256 tokens that small models read.
+BATCH = 64
+
+
+@dataclass(frozen=True)
+class _Batch:
+    texts: dict[tuple[int, int], str]  # By a message's id, and the event of its latest form.
+    mark: str  # How far the work has come once these are stored.
+
+
+async def embed_new(stream: Stream, embedder: Embedder) -> int:
+    """Embed the readable messages that lack a vector, and count them. Each batch is stored as it ends."""
+    count = 0
+    while batch := await in_thread(lambda: _next_batch(stream, embedder.name)):
+        wanted = {key: text for key, text in batch.texts.items() if text}
+        made = await _embedded(embedder, list(wanted.values())) if wanted else []
+        found = dict(zip(wanted, made, strict=True))
+        count += await in_thread(partial(_store, stream, embedder.name, batch, found))
+    return count
+
+
+def remove(connection: Connection, stream: int, ids: Collection[int] | None = None) -> None:
+    """Take out every embedder's vectors of these messages, or of all the stream's."""
+    own = delete(vectors).where(vectors.c.stream == stream)
+    if ids is None:
+        connection.execute(own)
+    elif ids:
+        connection.execute(own.where(vectors.c.id == bindparam("which")), [{"which": id} for id in ids])
+    connection.execute(delete(marks).where(marks.c.key == _mark_key(stream)))
+
+
+def _mark_key(stream: int) -> str:
+    return f"vectors/{stream}"
+
+
+def _state(view: View, embedder: str) -> str:
+    """All that can make an old message need a vector. While it stays the same, only new ones do."""
+    transaction = view.transaction
+    latest = select(func.max(events.c.id)).where(transaction.own(events), events.c.kind == "revision")
+    hidden: set[str] = set()
+    if not view.sees_all:
+        hidden.update(
+            transaction.connection.scalars(select(circles.c.circle).where(transaction.own(circles)))
+        )
+        hidden -= {circle.key for circle in view.circles}
+    return names.digest(embedder, transaction.epoch, transaction.connection.scalar(latest), sorted(hidden))
+
+
+def _next_batch(stream: Stream, embedder: str) -> _Batch | None:
+    database = stream.access.database
+    with database.read() as connection:  # The view asks the policy about each circle.
+        batch = _missing(stream.within(connection), embedder)
+        is_ready = batch is None or nearest.is_ready(connection)
+    if not is_ready:  # Before any call is paid for.
+        with database.write() as connection:
+            nearest.make_ready(connection)
+    return batch
+
+
+def _missing(transaction: Transaction, embedder: str) -> _Batch | None:
+    connection, view = transaction.connection, View(transaction)
+    state = _state(view, embedder)
+    mark = connection.scalar(select(marks.c.value).where(marks.c.key == _mark_key(transaction.id))) or ""
+    done = int(mark.split()[1]) if mark.startswith(state) else 0
+    if done >= transaction.last_number:
+        return None
+    rows = connection.execute(
+        select(messages.c.id, messages.c.event, messages.c.number)
+        .where(transaction.own(messages), messages.c.number > done, view.sees(messages))
+        .where(~exists().where(nearest.is_current(embedder)))
+        .order_by(messages.c.number)
+        .limit(BATCH)
+    ).all()
+    forms = {row.id: row.event for row in rows}
+    texts = {
+        (one.id, forms[one.id]): words.clip(words.as_text(one.message), CHARACTERS).strip()
+        for one in load_messages(transaction, messages.c.id.in_(forms), order=())
+        if not one.message.is_system_prompt
+    }
+    return _Batch(texts, f"{state} {rows[-1].number if len(rows) == BATCH else transaction.last_number}")
+
+
+async def _embedded(embedder: Embedder, texts: list[str]) -> list[Vector | None]:
+    """None for a text that the embedder refuses, so that one message cannot hold up all later ones."""
+    try:
+        return [*await embed(embedder, texts)]
+    except (RequestRejectedError, ContextOverflowError) as error:
+        await embed(embedder, ["Hello."])  # If it refuses this too, the fault is not in the texts.
+        if len(texts) == 1:
+            warnings.warn(
+                f"A message will be found by its words alone. {error}", HandoffWarning, stacklevel=2
+            )
+            return [None]
+    half = len(texts) // 2
+    return await _embedded(embedder, texts[:half]) + await _embedded(embedder, texts[half:])
+
+
+def _store(stream: Stream, embedder: str, batch: _Batch, made: dict[tuple[int, int], Vector | None]) -> int:
+    with stream.write() as transaction:
+        connection = transaction.connection
+        # A message may have been forgotten or revised during the call.
+        now = select(messages.c.id, messages.c.event).where(messages.c.id.in_([id for id, _ in made]))
+        still = {(id, event): made[id, event] for id, event in connection.execute(now) if (id, event) in made}
+        rows = [
+            {"stream": transaction.id, "id": id, "embedder": names.digest(embedder), "event": event}
+            | {"vector": vector and nearest.packed(connection, vector)}
+            for (id, event), vector in still.items()
+        ]
+        if rows:
+            new = upsert(connection, vectors)
+            changed = {"event": new.excluded.event, "vector": new.excluded.vector}
+            connection.execute(
+                new.on_conflict_do_update(index_elements=vectors.primary_key, set_=changed), rows
+            )
+        mark = upsert(connection, marks).values(key=_mark_key(transaction.id), value=batch.mark)
+        connection.execute(mark.on_conflict_do_update(index_elements=["key"], set_={"value": batch.mark}))
+    return sum(row["vector"] is not None for row in rows)
