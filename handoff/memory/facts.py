@@ -60,17 +60,14 @@ class Patch:
 
         If its hand-written lines alone are longer than that, ``text`` is returned as it is.
         """
-        lines = []
-        for line in text.removesuffix("\n").split("\n") if text else []:
-            # An edit only ever shortens a line, so this order also follows one edit into another.
-            left = line
-            for old, new in sorted(self.edits, key=lambda edit: -len(edit[0])):
-                left = new if left == old else left
-            if left or not line:
-                lines.append(left)
+        edits = dict(self.edits)
+        lines = [edits.get(line, line) for line in text.rstrip("\n").split("\n") if edits.get(line) != ""]
+        lines = lines if any(lines) else []
         lines += [line for line in dict.fromkeys(fact.line for fact in self.added) if line not in lines]
         patched = "\n".join(_within(lines, limit)).rstrip("\n")
-        return text if len(patched) > limit or patched == text.rstrip("\n") else patched
+        if len(patched) > limit or patched == text:
+            return text
+        return self.apply(patched, limit)  # Blank lines left at the end may have made room.
 
 
 def _within(lines: list[str], limit: int) -> list[str]:

@@ -3,23 +3,31 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from handoff.memory.facts import Fact, Patch, Said
-from handoff.summary.writer import Question, Writer
-from handoff.text import terms
+from handoff.memory.facts import Patch, Said
+from handoff.memory.learn.heard import hear
+from handoff.memory.learn.large import LargeLearner
+from handoff.memory.learn.notes import gather, patch, repeats
+from handoff.memory.learn.small import SmallLearner
+from handoff.summary.writer import Writer
 from handoff.wrapper import inline
+
+_LONGEST_NAME = 60
 
 
 async def learn(
     writer: Writer, person: str, block: str, said: Sequence[Said], limit: int, when: Mapping[int, datetime]
 ) -> Patch:
-    """What ``said``, in time order, changes in ``block``."""
-    added = []
-    for one in said:
-        text = inline(one.text)[:200]
-        if not text.startswith(("I ", "I'")) or "?" in text or set(terms(text)) <= set(terms(block)):
-            continue
-        request = f"{text}\n\nDoes the speaker state a fact about themselves? Answer yes or no."
-        question = Question([{"role": "user", "content": request}], 3, bool, "Answer yes or no.", "yes")
-        if (await writer.answer(question) or "").lower().startswith("yes"):
-            added.append(Fact(one.time.date().isoformat() if one.time else "", one.id, f'"{text}"'))
-    return Patch(tuple(added))
+    """What ``said``, in time order, changes in ``block``.
+
+    ``person`` is the name that the block uses for them. ``when`` has the times of the messages that it cites.
+    """
+    person = inline(person)[:_LONGEST_NAME]
+    learner = (SmallLearner if writer.client.small else LargeLearner)(writer, person)
+    found = await learner.find([heard for one in said if (heard := hear(one, person))])
+    facts = [fact for fact in found if len(fact.line) <= limit]
+    if not facts:
+        return Patch(warnings=tuple(dict.fromkeys(learner.warnings)))
+    notes = gather(block, facts, person, {**when, **{one.id: one.time for one in said if one.time}})
+    repeated = repeats(notes)
+    conflicts = await learner.conflicts([note for note in notes if note not in repeated])
+    return patch(notes, repeated | {earlier for earlier, _ in conflicts}, person, learner.warnings)

@@ -1,0 +1,121 @@
+"""Cutting text into clauses that each state one thing, and reading how they state it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from handoff.memory.learn import english
+from handoff.memory.learn.english import ADVERB, VERB
+from handoff.text import sentences, terms
+
+_SUBJECT = r"(?:I|we|he|she|they|my|our|his|her)\b"
+_JOINT = re.compile(
+    rf"(?:,? (?:and|but|so|because|though|although|while)|[,;:]| [-–—]) (?={_SUBJECT}|{ADVERB}{VERB} )"
+    r"|; |, (?=[^,]{1,40} for me\b)| (?=because of )",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r",? (?:and|but|so) (?=wh|how|can|could|would)|, ", re.IGNORECASE)
+_VERB = re.compile(rf"(?<![\w']){ADVERB}{VERB}\b(?!')", re.IGNORECASE)
+_OWN_SUBJECT = re.compile(r"\b(?:I|we)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"\W*(he|she|they)\b", re.IGNORECASE)
+_NAME = re.compile(rf"\W*([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s \w+)? {ADVERB}{VERB}\b")
+_REPORTED = re.compile(r"(\w+) (?:said|says|thinks|thought|wrote|claims|told \w+)\b")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A piece of a line. Its three places are offsets in that line."""
+
+    text: str  # With the subject of the clause before, if it has none.
+    start: int
+    verb: int
+    end: int
+    sentence: tuple[int, int]
+    other: str  # The word for whom it is about, unless that is the person.
+    asks: bool
+    unsure: bool
+
+
+def plain(text: str) -> str:
+    return text.replace("’", "'")
+
+
+def _about(text: str, person: str, before: str, spoken: bool) -> str:
+    """Who else ``text`` is about. ``before`` is the answer for the clause before it."""
+    if (reported := _REPORTED.search(text)) and not _OWN_SUBJECT.match(reported[1]):
+        return reported[1]
+    if pronoun := _PRONOUN.match(text):
+        return before or (pronoun[1] if spoken else "")
+    verb = _VERB.search(text)
+    subject = text[: verb.start()] if verb else " ".join(text.split()[:3])
+    if _OWN_SUBJECT.search(subject):
+        return ""
+    if relation := english.RELATION.search(subject):
+        return relation[0]
+    name = _NAME.match(text)
+    if name and not _VERB.match(text) and english.keys(name[1]) and not english.FIRST_PERSON.search(text):
+        return "" if set(terms(name[1])) <= set(terms(person)) else name[1]
+    return ""
+
+
+def _spans(line: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The clauses of one sentence."""
+    cuts = {joint.start(): joint.end() for joint in _JOINT.finditer(line, start, end)}
+    if line[end - 1] == "?":  # "I'm diabetic, what can I eat?" states something too.
+        asides = _ASIDE.finditer(line, start, end)
+        cuts |= {aside.start(): aside.end() for aside in asides if english.QUESTION.match(line, aside.end())}
+    for cut, resume in sorted(cuts.items()):
+        before, after = line[start:cut], line[resume:end]
+        is_one_subject = not _VERB.search(before) and re.match(r"(?i) and (?:I|my)\b", line[cut:])
+        is_in_denial = english.NEGATED.search(before) and _VERB.match(after) and re.search(r" n?or ", after)
+        if cut > start and not (is_one_subject and english.RELATION.search(before)) and not is_in_denial:
+            yield start, cut
+            start = resume
+    yield start, start + len(line[start:end].rstrip(".!。！ "))
+
+
+def clauses(line: str, person: str, *, spoken: bool) -> Iterator[Clause]:
+    """``spoken`` is for the person's own words, where "she" is someone else. In a note it is the person."""
+    line = plain(line)
+    end, other = 0, ""
+    for sentence in sentences(line):
+        start = line.index(sentence, end)
+        end = start + len(sentence)
+        spans = list(_spans(line, start, end))
+        is_question = sentence.endswith(("?", "？"))
+        openers = (begin for begin, _ in spans if english.QUESTION.match(line, begin))
+        asks_from = next(openers, start) if is_question else end
+        is_supposed = bool(english.SUPPOSED.search(sentence))
+        subject, unsure = "", False
+        for begin, stop in spans:
+            text = line[begin:stop]
+            verb = _VERB.search(text)
+            carries = begin > start and verb is not None and verb.start() == 0
+            if carries:
+                text = subject + text
+            else:
+                own = _OWN_SUBJECT.search(text)
+                subject = f"{own[0]} " if own else text[: verb.start()] if verb else ""
+                other = _about(text, person, other, spoken)
+            unsure = is_supposed or bool(english.UNSURE.search(text)) or (carries and unsure)
+            at_verb = begin + (verb.start() if verb else 0)
+            yield Clause(text, begin, at_verb, stop, (start, end), other, begin >= asks_from, unsure)
+
+
+def without(line: str, unwanted: str, person: str) -> str:
+    """A hand-written line less the clause whose text is ``unwanted``."""
+    parts = list(clauses(line, person, spoken=False))
+    gone = next((part for part in parts if part.text == unwanted), None)
+    if gone is None:
+        return line
+    siblings = [part for part in parts if part.sentence == gone.sentence]
+    place = siblings.index(gone)
+    bullet = len(line) - len(line.lstrip("-*• \t"))
+    if len(siblings) == 1:
+        left = line[: max(gone.sentence[0], bullet)] + line[gone.sentence[1] :].lstrip()
+        return left.rstrip() if left[bullet:].strip() else ""
+    if gone is siblings[-1]:
+        return line[: siblings[place - 1].end] + line[gone.end :]
+    following = siblings[place + 1]
+    lends_subject = following.verb == following.start
+    return line[: max(gone.verb if lends_subject else gone.start, bullet)] + line[following.start :]
