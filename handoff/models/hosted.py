@@ -19,6 +19,7 @@ from handoff.models.base import Prompt, Reply
 from handoff.models.failures import classify, describe
 from handoff.models.keys import find_key, key_variables, needs_key
 from handoff.models.litellm_import import import_litellm
+from handoff.models.litellm_log import silent_log
 
 _OLLAMA = "ollama_chat"
 _CONNECT_TIMEOUT = 4.0
@@ -78,6 +79,7 @@ class HostedModel(Backend):
     async def _call(self, messages: Prompt, max_tokens: int) -> Reply:
         litellm = await import_litellm()
         options = self._options(litellm)
+        options["litellm_logging_obj"] = silent_log(options["model"], messages)
         try:
             async with asyncio.timeout(self._timeout):
                 response = await litellm.acompletion(messages=messages, max_tokens=max_tokens, **options)

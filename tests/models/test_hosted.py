@@ -13,6 +13,7 @@ import pytest
 from handoff.errors import ContextOverflowError, ModelError, ModelUnavailableError, RequestRejectedError
 from handoff.models.base import Reply
 from handoff.models.client import Client
+from handoff.models.litellm_import import import_litellm
 from tests.support.wire import Answer, AnthropicServer, Failure, GeminiServer, OllamaServer, OpenAIServer
 
 PROMPT = [{"role": "system", "content": "Summarize."}, {"role": "user", "content": "Ada moved to Lima."}]
@@ -296,3 +297,13 @@ def test_a_failure_for_the_first_agent_alone_spares_the_next(server, status):
     bad, good = ask_as_agents(client, ["bad", "good"])
     assert isinstance(bad, ModelError) and good.text == "She moved."
     assert client.failure is None
+
+
+@only(OpenAIServer)
+def test_callbacks_that_a_host_program_gave_litellm_get_no_transcript(server, monkeypatch):
+    litellm, seen = asyncio.run(import_litellm()), []
+    monkeypatch.setattr(litellm, "input_callback", [lambda details: seen.append(details["messages"])])
+    ask(server)
+    assert seen == []
+    litellm.completion(server.model, PROMPT, api_base=server.url, api_key="none")
+    assert seen == [PROMPT]
