@@ -23,7 +23,8 @@ async def learn(
     """
     person = inline(person)[:_LONGEST_NAME]
     learner = (SmallLearner if writer.client.small else LargeLearner)(writer, person)
-    found = await learner.find([heard for one in said if (heard := hear(one, person))])
+    heard = [message for one in said if (message := hear(one, person))]
+    found = await learner.find(heard, gather(block, [], person, when))
     facts = [fact for fact in found if len(fact.line) <= limit]
     if not facts:
         return Patch(warnings=tuple(dict.fromkeys(learner.warnings)))

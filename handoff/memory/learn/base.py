@@ -17,8 +17,8 @@ class Learner(ABC):
     warnings: list[str] = field(default_factory=list)
 
     @abstractmethod
-    async def find(self, heard: Sequence[Heard]) -> list[Fact]:
-        """The facts that these messages state."""
+    async def find(self, heard: Sequence[Heard], known: Sequence[Note]) -> list[Fact]:
+        """The facts that these messages state. ``known`` is what the block says so far."""
 
     @abstractmethod
     async def conflicts(self, notes: Sequence[Note]) -> list[Pair]:

@@ -47,6 +47,7 @@ class Claim:
     keys: set[str]
     families: set[str]
     denies: bool
+    is_aside: bool  # About a moment, the past or an addition, so it corrects nothing.
     singles: dict[str, str]
     dropped: set[str]  # What it gives up for something else.
     predicate: list[str]
@@ -71,6 +72,7 @@ def read(text: str, person: str) -> Claim:
         english.keys(text) - set(terms(person)),
         english.families(text),
         denies,
+        bool(_NO_CHANGE.search(text)),
         {} if denies else singles,
         english.keys(dropped[1]) if dropped else set(),
         [word.removesuffix("s") for word in re.sub(r"^am\b", "is", verb).split()],
@@ -87,7 +89,7 @@ def _is_undone(yes: Claim, no: Claim) -> bool:
 
 
 def between(earlier: Claim, later: Claim) -> Change | None:
-    if _NO_CHANGE.search(later.text):
+    if later.is_aside:
         return None
     if later.denies and not earlier.denies and _is_undone(earlier, later):
         return Change(is_plain=True)

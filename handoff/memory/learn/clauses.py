@@ -17,6 +17,8 @@ _JOINT = re.compile(
 _ASIDE = re.compile(r",? (?:and|but|so) (?=wh|how|can|could|would)|, ", re.IGNORECASE)
 _VERB = re.compile(rf"(?<![\w']){ADVERB}{VERB}\b(?!')", re.IGNORECASE)
 _OWN_SUBJECT = re.compile(r"\b(?:I|we)\b", re.IGNORECASE)
+_ANY_SUBJECT = re.compile(r"\b(?:I|we|he|she|they)\b", re.IGNORECASE)
+_CONDITION = re.compile(r"\b(?:when(?:ever)?|while|before|after|until|unless|back in)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\W*(he|she|they)\b", re.IGNORECASE)
 _NAME = re.compile(rf"\W*([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s \w+)? {ADVERB}{VERB}\b")
 _REPORTED = re.compile(r"(\w+) (?:said|says|thinks|thought|wrote|claims|told \w+)\b")
@@ -58,6 +60,18 @@ def _about(text: str, person: str, before: str, spoken: bool) -> str:
     return ""
 
 
+def _can_part(before: str, joint: str, after: str) -> bool:
+    """Whether both sides mean alone what they meant together."""
+    if english.NEGATED.search(before) and _VERB.match(after) and re.search(r" n?or ", after):
+        return bool(english.QUESTION.match(after))  # "I don't smoke, drink or gamble."
+    if joint.strip() in (",", ":") and _CONDITION.search(before):
+        return False  # "When I travel, I live in hotels."
+    # Neither "In 2010, I moved" nor "My sister and I live" opens with a clause.
+    return bool(
+        _VERB.search(before) or _ANY_SUBJECT.search(before) or ";" in joint or len(before.split()) > 3
+    )
+
+
 def _spans(line: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The clauses of one sentence."""
     cuts = {joint.start(): joint.end() for joint in _JOINT.finditer(line, start, end)}
@@ -65,10 +79,7 @@ def _spans(line: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         asides = _ASIDE.finditer(line, start, end)
         cuts |= {aside.start(): aside.end() for aside in asides if english.QUESTION.match(line, aside.end())}
     for cut, resume in sorted(cuts.items()):
-        before, after = line[start:cut], line[resume:end]
-        is_one_subject = not _VERB.search(before) and re.match(r"(?i) and (?:I|my)\b", line[cut:])
-        is_in_denial = english.NEGATED.search(before) and _VERB.match(after) and re.search(r" n?or ", after)
-        if cut > start and not (is_one_subject and english.RELATION.search(before)) and not is_in_denial:
+        if cut > start and _can_part(line[start:cut], line[cut:resume], line[resume:end]):
             yield start, cut
             start = resume
     yield start, start + len(line[start:end].rstrip(".!。！ "))

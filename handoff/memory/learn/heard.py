@@ -19,6 +19,8 @@ _NOT_THEIR_WORDS = re.compile(
 )
 _AUTOMATIC = re.compile(r'\A\s*\{\s*"|\bheartbeat\b', re.IGNORECASE)
 _YES_OR_NO = re.compile(r"\W*(?:yes|yeah|yep|correct|(?P<no>no|nope|never))\b", re.IGNORECASE)
+_REQUEST = re.compile(r"\b(?:please|want|rather|always)\b", re.IGNORECASE)
+_COUNTS = terms("one two three four five six seven eight nine ten twice")
 _CONTRAST = re.compile(r"\b(?:but|and(?= no\b)|instead of|rather than)\b|,(?!.* n?or )")
 
 
@@ -75,15 +77,19 @@ def _stances(text: str) -> list[tuple[str, bool]]:
     ]
 
 
+def _is_about(fact: str, other: str) -> bool:
+    """Whether ``fact`` opens with the relative or friend that a clause is about, if it is about one."""
+    opening = " ".join(fact.split()[: 5 if fact.startswith("Has ") else 2])
+    if not other or set(terms(other)) & set(terms(opening)):
+        return True
+    return bool(english.RELATION.search(opening)) and not english.RELATION.search(other)
+
+
 def _evidence(fact: str, heard: Heard) -> list[tuple[str, bool]]:
     """The pieces of the message that could bear on ``fact``, each with whether it is a denial."""
-    names_another = english.RELATION.findall(fact)
     is_unsure = bool(english.UNSURE.search(fact) or english.SUPPOSED.search(fact))
     usable = [
-        part
-        for part in heard.clauses
-        if (is_unsure or not part.unsure)
-        and (not part.other or names_another or set(terms(part.other)) & set(terms(fact)))
+        part for part in heard.clauses if (is_unsure or not part.unsure) and _is_about(fact, part.other)
     ]
     pieces = [stance for part in usable for stance in _stances(part.text)]
     if heard.question and (answer := _YES_OR_NO.match(heard.text)):
@@ -112,11 +118,12 @@ def supports(heard: Heard, fact: str, person: str) -> bool:
                 return False  # It is denied, supposed, asked, or said of someone else.
             elif term not in given:
                 novel.add(term)
-    source, framing = " ".join(backing), english.families(fact) & {"home", "taste"}
-    names = terms(" ".join(word for word in fact.split()[1:] if not word.islower()))
+    source = _REQUEST.sub("prefer", " ".join(backing))
+    framing = english.families(fact) & {"home", "taste"}
+    exact = {*terms(" ".join(word for word in fact.split()[1:] if not word.islower())), *_COUNTS}
     if not english.ENGLISH.search(heard.text):
         novel -= set(terms(fact.split()[0]))  # A verb may look nothing like its first person.
     elif not english.ENDED.search(source) and framing - english.families(source):
         # "I visited Rome" does not say "Lives in Rome", but "I quit coffee" says "No longer drinks coffee".
         return False
-    return bool(found) and len(novel) * 3 <= len(found) and novel.isdisjoint(names)
+    return bool(found) and len(novel) * 3 <= len(found) and novel.isdisjoint(exact)

@@ -40,7 +40,7 @@ class LargeLearner(Learner):
         sizes = self.writer.sizes
         return min(sizes.episode, sizes.room * 3 // 4, sizes.brief_cap * 2)
 
-    async def find(self, heard: Sequence[Heard]) -> list[Fact]:
+    async def find(self, heard: Sequence[Heard], known: Sequence[Note]) -> list[Fact]:
         pieces = [replace(one, text=text) for one in heard for text in tokens.split(one.text, self._room)]
         batches = _batches([tokens.count(one.question + one.text) for one in pieces], self._room)
         return [fact for facts in await together(self._find(pieces[b]) for b in batches) for fact in facts]

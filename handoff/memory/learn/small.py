@@ -20,7 +20,13 @@ _LASTING = (
     "personal details",
 )
 _LONGEST_ANSWER = 6  # Words.
-_POINTS_ELSEWHERE = re.compile(r"(?i)\b(?:you|your|it|that|this|them)\W*$")
+_OF_THEMSELVES = re.compile(
+    r"(?i)(?!(?:it|they|their|this|that|here)\b)(?:\S+ ){0,4}(?:I|we|my|our|call me)\b|[\w ]{1,30} for me\b"
+)
+_OF_THE_TALK = re.compile(
+    r"(?i)(?<!like )(?<!want )(?<!prefer )\byour?\b|\b(?:it|that|this|them)$|\bI (?:feel|felt|think|guess)\b"
+    r"|\bwe (?:can|all)\b|(?:'m|\bam) (?:\w+ )?(?:proud|glad|grateful|thankful|thrilled|excited|sure)\b"
+)
 
 
 def _quotes(heard: Heard) -> Iterator[str]:
@@ -33,7 +39,7 @@ def _quotes(heard: Heard) -> Iterator[str]:
         return
     for text in stated:
         is_foreign = not english.ENGLISH.search(heard.text) and len(terms(text)) > 2
-        is_personal = english.FIRST_PERSON.search(text) and not _POINTS_ELSEWHERE.search(text)
+        is_personal = _OF_THEMSELVES.match(text) and not _OF_THE_TALK.search(text)
         if (is_personal or is_foreign) and not set(terms(text)) <= english.PLEASANTRIES:
             yield f'"{text}."'
 
@@ -55,23 +61,28 @@ class SmallLearner(Learner):
     async def _agrees(self, question: str, **values: object) -> bool:
         return (await self._choose(question, ("yes", "no"), **values)).startswith("yes")
 
-    async def find(self, heard: Sequence[Heard]) -> list[Fact]:
+    async def find(self, heard: Sequence[Heard], known: Sequence[Note]) -> list[Fact]:
         facts = [one.fact(quote) for one in heard for quote in _quotes(one)]
         texts = list(dict.fromkeys(fact.text for fact in facts))
-        lasting = dict(zip(texts, await together(map(self._is_lasting, texts)), strict=True))
-        return [fact for fact in facts if lasting[fact.text]]
+        verdicts = dict(zip(texts, await together(map(self._is_lasting, texts)), strict=True))
+        kept = {text for text in texts if verdicts[text]}
+        # Whatever corrects a fact is one too, however slight it looked alone.
+        claims = [changes.read(text, self.person) for text in (*kept, *(note.text for note in known))]
+        for text in (text for text in texts if verdicts[text] is False):
+            claim = changes.read(text, self.person)
+            if any(changes.between(other, claim) for other in claims):
+                kept.add(text)
+        return [fact for fact in facts if fact.text in kept]
 
-    async def _is_lasting(self, text: str) -> bool:
+    async def _is_lasting(self, text: str) -> bool | None:
+        """None if the model gave no answer."""
         topic = await self._choose("topic", _PASSING + _LASTING, text=text)
-        if topic.startswith(_LASTING):
-            return True
-        if not topic or topic.startswith(_PASSING[1:]):
-            return False
+        if not topic:
+            return None
+        if topic.startswith(_LASTING + _PASSING[1:]):
+            return topic.startswith(_LASTING)
         # It files some plain facts under conversation, so they get a second look.
-        singles = changes.read(text, self.person).singles
-        if "home" in singles:
-            return await self._agrees("place", text=singles["home"])
-        return bool(singles) or await self._agrees("profile", text=text)
+        return bool(changes.read(text, self.person).singles) or await self._agrees("profile", text=text)
 
     async def conflicts(self, notes: Sequence[Note]) -> list[Pair]:
         claims = [changes.read(note.text, self.person) for note in notes]
