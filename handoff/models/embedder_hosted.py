@@ -21,6 +21,13 @@ _NO_SUCH_SETTING = re.compile(
 )
 
 
+class _Zero(int):
+    """For embeddings litellm takes ``max_retries or 2``, which would add a second retry layer."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
 class HostedEmbedder:
     def __init__(self, model: str, api_base: str | None) -> None:
         self.name = model
@@ -41,7 +48,7 @@ class HostedEmbedder:
             "api_key": key or ("none" if self._api_base and provider != "ollama" else None),
             "timeout": _TIMEOUT,
             "num_retries": 0,
-            "max_retries": 0,
+            "max_retries": _Zero(),
             "litellm_logging_obj": silent_log(route, []),
         }
         try:

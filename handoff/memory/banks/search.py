@@ -10,8 +10,8 @@ from handoff.loop import run_sync
 from handoff.memory.audience import View
 from handoff.memory.banks.base import Query, Quoted
 from handoff.memory.search import candidates, vectors, words
-from handoff.memory.search.passages import Excerpt, excerpt
 from handoff.memory.search.nearest import Probe, nearest
+from handoff.memory.search.passages import Excerpt, excerpt
 from handoff.memory.stored import Stored
 from handoff.models.embedder import Embedder, embed
 from handoff.summary.redact import redact_text
@@ -21,6 +21,7 @@ _TOKENS_A_MEMORY = 50
 _WEAK = 0.2  # Of the best score.
 _SPREAD = {-1: 0.25, 1: 0.4, 2: 0.2}  # The share of a message's score that goes to those around it.
 _TO_AN_ANSWER = 0.7
+_OPENING_CHARACTERS = 60
 _MEANING = 0.6  # What the nearest vector adds, where the best match by words has 1.
 
 
@@ -53,7 +54,8 @@ class Search:
         excerpts = {id: best for id, one in stored.items() if (best := excerpt(one.message, found.weights))}
 
         # A query that is made of the latest messages finds those first. They must not crowd out the rest.
-        echoes = {id for id in excerpts if (said := stored[id].message.text.strip()) and said in query.text}
+        openings = {id: stored[id].message.text.strip()[:_OPENING_CHARACTERS] for id in excerpts}
+        echoes = {id for id, opening in openings.items() if opening and opening in query.text}
         own = _fused(excerpts, similar, echoes)
         scores = _spread(own, near, excerpts)
         floor = _WEAK * max((score for id, score in own.items() if id not in echoes), default=0)
