@@ -1,5 +1,8 @@
 """Move an AI agent's context to another agent, as plain text."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from handoff.api import (
     Estimate,
     Handoff,
@@ -15,6 +18,7 @@ from handoff.api import (
     read,
 )
 from handoff.errors import (
+    AccessError,
     BudgetError,
     CostLimitError,
     HandoffError,
@@ -22,12 +26,30 @@ from handoff.errors import (
     InputError,
     MissingExtraError,
     ModelError,
+    StoreError,
 )
+from handoff.memory.banks.base import Bank, Memory, Query
 from handoff.messages import History, Message, ToolCall
 from handoff.models.base import Model, Reply
 from handoff.seed.compose import Seed
 
+if TYPE_CHECKING:
+    from handoff.api.agent import Agent
+    from handoff.api.store import Store
+
+_IMPORTED_ON_USE = {"Agent": "agent", "Store": "store"}  # SQLAlchemy would slow every command's start.
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module 'handoff' has no attribute {name!r}")
+    return getattr(import_module(f"handoff.api.{_IMPORTED_ON_USE[name]}"), name)
+
+
 __all__ = [
+    "AccessError",
+    "Agent",
+    "Bank",
     "BudgetError",
     "CostLimitError",
     "Estimate",
@@ -36,12 +58,16 @@ __all__ = [
     "HandoffWarning",
     "History",
     "InputError",
+    "Memory",
     "Message",
     "MissingExtraError",
     "Model",
     "ModelError",
+    "Query",
     "Reply",
     "Seed",
+    "Store",
+    "StoreError",
     "ToolCall",
     "acompact",
     "aexport",

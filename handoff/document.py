@@ -14,6 +14,10 @@ Kind = Literal["request", "changed", "read", "command", "action", "todo", "given
 Origin = Literal["model", "verbatim", "extracts"]
 
 
+def _is_empty(value: object) -> bool:
+    return not value
+
+
 class Node(Value):
     """An episode (layer 0) or a summary of summaries. It covers messages start to end - 1."""
 
@@ -64,6 +68,14 @@ class Rule(Value):
     withdrawal_date: str | None = None
 
 
+class Block(Value):
+    """A memory block of a stored agent."""
+
+    key: str
+    text: str
+    shared: bool = False
+
+
 class Source(Value):
     """One agent's history. A merged document has several, laid end to end."""
 
@@ -78,6 +90,9 @@ class Source(Value):
     brief_dropped: tuple[str, ...] = ()
     system: str = ""
     model: str
+    participants: tuple[str, ...] = Field(
+        default=(), description="Whom a stored agent was talking with.", exclude_if=_is_empty
+    )
 
 
 class Usage(Value):
@@ -97,6 +112,7 @@ class Document(Value):
     version: Literal[1] = 1
     sources: tuple[Source, ...] = Field(min_length=1)
     pins: tuple[str, ...] = ()
+    blocks: tuple[Block, ...] = Field(default=(), exclude_if=_is_empty)
     rules: tuple[Rule, ...] = ()
     ledger: tuple[Entry, ...] = ()
     nodes: tuple[Node, ...]

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from handoff.document import Entry, Kind, Rule
-from handoff.wrapper import inline
+from handoff.wrapper import escape, inline
 
 RULES, BRIEF, STORY, LEDGER, TAIL = "Standing orders", "Brief", "What happened", "Ledger", "Last messages"
+SYSTEM, BLOCK = "The earlier agent's system prompt", "Memory block"
 ARROW = " → "
 DATE = r"\d{4}-\d\d-\d\d"
 
@@ -51,6 +52,10 @@ def field(text: str) -> str:
 
 def dated(date: str | None, text: str) -> str:
     return f"{date} {text}" if date else text
+
+
+def block_section(key: str, text: str) -> str:
+    return f"{heading(BLOCK, key)}\n{escape(text.strip())}"
 
 
 def rule_line(rule: Rule) -> str:

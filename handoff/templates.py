@@ -31,6 +31,14 @@ class Templates:
             auto_reload=False,
         )
 
+    def source(self, name: str) -> str:
+        loader = self._environment.loader
+        assert loader is not None
+        try:
+            return loader.get_source(self._environment, f"{name}.j2")[0]
+        except UnicodeError:
+            raise InputError(f"The template {name}.j2 cannot be read. Save it as UTF-8 text.") from None
+
     def render(self, name: str, /, **values: object) -> str:
         try:
             return self._environment.get_template(f"{name}.j2").render(values).strip()

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from handoff import tokens
@@ -49,7 +49,7 @@ class Tools(list[Callable[..., str]]):
 
 def _described(tool: Callable[..., str]) -> dict[str, Any]:
     description, _, arguments = (inspect.getdoc(tool) or "").partition("\n\nArgs:\n")
-    notes = dict(line.strip().split(": ", 1) for line in arguments.split("\n"))
+    notes = dict(line.strip().split(": ", 1) for line in arguments.splitlines())
     parameters = inspect.signature(tool).parameters.values()
     schema = {
         "type": "object",
@@ -92,8 +92,6 @@ def _expand(index: Index, node: object, page: object) -> str:
 
 def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
     """The tools for whichever document ``index`` gives at the time of a call."""
-    if not re.fullmatch(r"[A-Za-z0-9_-]{0,50}", prefix):
-        raise InputError(f"{prefix!r} cannot start a tool's name. Use up to 50 letters, digits, _ and -.")
 
     def search(query: str) -> str:
         """Search the full record of the earlier agent's work, for details that its handoff left out.
@@ -112,7 +110,13 @@ def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
         """
         return _expand(index(), node, page)
 
-    made = Tools([search, expand])
+    return named([search, expand], prefix)
+
+
+def named(functions: Iterable[Callable[..., str]], prefix: str) -> Tools:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{0,50}", prefix):
+        raise InputError(f"{prefix!r} cannot start a tool's name. Use up to 50 letters, digits, _ and -.")
+    made = Tools(functions)
     for tool in made:
         tool.__name__ = tool.__qualname__ = prefix + tool.__name__
     return made

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import ColumnElement, Table, func, select, true
+from sqlalchemy import ColumnElement, Select, Table, func, select, true
 
 from handoff.memory import names
 from handoff.memory.log import Transaction
 from handoff.memory.names import People
 from handoff.memory.schema import circles, members
+
+
+def participants_of(column: str) -> People:
+    return tuple(column.split("\n")) if column else ()
 
 
 @dataclass(frozen=True)
@@ -44,14 +49,18 @@ class View:
             )
             with_all = theirs.group_by(members.c.circle).having(func.count() == len(self.audience))
             query = query.where(circles.c.circle.in_(with_all))
-        rows = transaction.connection.execute(query.order_by(circles.c.latest.desc(), circles.c.circle))
+        return self._load(query.order_by(circles.c.latest.desc(), circles.c.circle))
+
+    def circle(self, key: str) -> Circle | None:
+        query = select(circles).where(self.transaction.own(circles), circles.c.circle == key)
+        return next((circle for circle in self._load(query) if self.was_in(circle.participants)), None)
+
+    def _load(self, query: Select[Any]) -> list[Circle]:
         found = [
-            Circle(
-                r.circle, tuple(filter(None, r.participants.split("\n"))), r.messages, r.summarized, r.brief
-            )
-            for r in rows
+            Circle(row.circle, participants_of(row.participants), row.messages, row.summarized, row.brief)
+            for row in self.transaction.connection.execute(query)
         ]
-        return [circle for circle in found if transaction.stream.allows("read", circle.topic)]
+        return [circle for circle in found if self.transaction.stream.allows("read", circle.topic)]
 
     @property
     def sees_all(self) -> bool:

@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Connection, Table, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, insert, select, update
 
 from handoff.errors import AccessError
 from handoff.memory import names, views
@@ -98,11 +98,29 @@ class Transaction:
         """The condition for this stream's rows."""
         return table.c.stream == self.id
 
-    def record(self, under: str, kind: str, *data: dict[str, Any], action: Action = "write") -> list[Event]:
-        """Append one event for each of ``data``, and bring the views up to date."""
+    def take_numbers(self, count: int) -> range:
+        """Numbers for new messages or whiteboard items."""
+        first, self.last_number = self.last_number + 1, self.last_number + count
+        self._set(last_number=self.last_number)
+        return range(first, first + count)
+
+    def void_work_under_way(self) -> None:
+        """Stored messages have changed, so what a model is writing about them must not be stored."""
+        self.epoch += 1
+        self._set(epoch=self.epoch)
+
+    def _set(self, **values: int) -> None:
+        self.connection.execute(update(streams).where(streams.c.id == self.id).values(values))
+
+    def record(self, under: str, kind: str, *data: dict[str, Any], is_allowed: bool = False) -> list[Event]:
+        """Append one event for each of ``data``, and bring the views up to date.
+
+        ``is_allowed`` is for what follows from an action that the policy has already allowed.
+        """
         if not data:
             return []
-        self.stream.require(action, under)
+        if not is_allowed:
+            self.stream.require("write", under)
         now, topic, author = time.time(), self.stream.topic(under), self.stream.access.principal
         shared = {"stream": self.id, "topic": topic, "kind": kind, "author": author, "time": now}
         ids: Sequence[int] = self.connection.scalars(

@@ -9,6 +9,7 @@ from handoff.errors import InputError
 from handoff.wrapper import printable
 
 LONGEST_NAME = 500  # Bytes.
+PERSONA = "persona"
 People = tuple[str, ...]
 
 
@@ -26,7 +27,17 @@ def checked(name: object, what: str) -> str:
 def people(given: str | Iterable[str] | None) -> People:
     """Ids, each once and in order. No ids means the owner alone."""
     ids = [given] if isinstance(given, str) else given or ()
-    return tuple(sorted({checked(one, "a person's id") for one in ids}))
+    found = {checked(one, "a person's id") for one in ids}
+    if PERSONA in found:
+        raise InputError(f"{PERSONA!r} names the agent's own block. Give the person another id.")
+    return tuple(sorted(found))
+
+
+def audience(given: str | Iterable[str] | None) -> People:
+    found = people(given)
+    if given is not None and not found:  # A list that came out empty must not show everything.
+        raise InputError("The audience is empty. Name its people, or leave it out for the owner's view.")
+    return found
 
 
 def digest(*parts: object) -> str:

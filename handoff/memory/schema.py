@@ -98,6 +98,7 @@ messages = Table(
     _required("stream", Id),
     _required("number", Integer),
     _required("circle", Text),
+    _required("place", Integer),  # In its circle, in order of arrival.
     _required("conversation", Text),
     _required("at", Double),
     _required("digest", Text),
@@ -105,6 +106,7 @@ messages = Table(
     Column("position", Integer),  # In its circle's tree. Null until an episode covers it.
     _required("unlearned", Boolean),  # Whether its person's block has yet to take it in.
     Index("handoff_messages_by_number", "stream", "number", unique=True),
+    Index("handoff_messages_by_place", "stream", "circle", "place"),
     Index("handoff_messages_by_time", "stream", "circle", "at", "number"),
     Index("handoff_messages_by_position", "stream", "circle", "position", "at", "number"),
     Index("handoff_messages_by_conversation", "stream", "conversation", "number"),

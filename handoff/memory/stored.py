@@ -32,6 +32,7 @@ class Stored:
     participants: People
     person: str | None
     at: float
+    place: int
     position: int | None
     message: Message
 
@@ -40,7 +41,7 @@ class Stored:
 class StoredNode:
     node: Node
     circle: str
-    at: float  # Of its first message.
+    at: float  # Of its last message.
 
 
 def local(time: datetime | None, zone: tzinfo) -> datetime | None:
@@ -78,8 +79,8 @@ def load_messages(
     found = []
     for row in transaction.connection.execute(query):
         data = decode(row.data)
-        place = (row.id, row.number, row.circle, row.conversation, tuple(data["participants"]), row.person)
-        found.append(Stored(*place, row.at, row.position, as_message(data, transaction.zone)))
+        whose = (row.id, row.number, row.circle, row.conversation, tuple(data["participants"]), row.person)
+        found.append(Stored(*whose, row.at, row.place, row.position, as_message(data, transaction.zone)))
     return found
 
 

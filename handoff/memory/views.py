@@ -59,43 +59,51 @@ def _waits(event: Event) -> dict[str, Any]:
     return {"waiting_since": func.coalesce(streams.c.waiting_since, event.time.timestamp())}
 
 
+def _grow_circle(connection: Connection, stream: int, events: Events) -> int:
+    """Count new messages into their circle, and return how many it had before."""
+    key, participants = {"stream": stream, "circle": _circle(events[0])}, events[0].data["participants"]
+    latest = max(event.data["at"] for event in events)
+    grown = (
+        update(circles)
+        .filter_by(**key)
+        .values(
+            messages=circles.c.messages + len(events),
+            latest=case((circles.c.latest > latest, circles.c.latest), else_=latest),
+        )
+    )
+    if total := connection.scalar(grown.returning(circles.c.messages)):
+        return int(total) - len(events)
+    counts = {"messages": len(events), "summarized": 0, "latest": latest}
+    connection.execute(insert(circles), key | counts | {"participants": "\n".join(participants)})
+    if participants:
+        connection.execute(insert(members), [key | {"person": person} for person in participants])
+    return 0
+
+
 def _messages(connection: Connection, stream: int, events: Events) -> Changes:
-    circle, participants = _circle(events[0]), events[0].data["participants"]
-    said = [as_message(event.data) for event in events]
+    circle = _circle(events[0])
     rows = [
         {
             "id": event.id,
             "event": event.id,
             "stream": stream,
             "circle": circle,
+            "place": place,
             "conversation": names.digest(event.data["conversation"]),
             "person": event.data.get("person"),
             "unlearned": "person" in event.data and not event.data.get("imported"),
         }
         | {name: event.data[name] for name in ("number", "at", "digest")}
-        for event in events
+        for place, event in enumerate(events, _grow_circle(connection, stream, events))
     ]
     connection.execute(insert(messages), rows)
-    words.add(connection, stream, circle, {e.id: message for e, message in zip(events, said, strict=True)})
-    standing.add_rules(connection, stream, circle, events, said)
-
-    latest = max(row["at"] for row in rows)
-    grown = {
-        "messages": circles.c.messages + len(rows),
-        "latest": case((circles.c.latest > latest, circles.c.latest), else_=latest),
-    }
-    own = update(circles).where(circles.c.stream == stream, circles.c.circle == circle)
-    if not connection.execute(own.values(grown)).rowcount:
-        key = {"stream": stream, "circle": circle}
-        counts = {"messages": len(rows), "summarized": 0, "latest": latest}
-        connection.execute(insert(circles), key | counts | {"participants": "\n".join(participants)})
-        if participants:
-            connection.execute(insert(members), [key | {"person": person} for person in participants])
     for conversation, number in {row["conversation"]: row["number"] for row in rows}.items():
-        where = (conversations.c.stream == stream, conversations.c.conversation == conversation)
-        end = {"circle": circle, "last_number": number}
-        if not connection.execute(update(conversations).where(*where).values(end)).rowcount:
-            connection.execute(insert(conversations), {"stream": stream, "conversation": conversation} | end)
+        key, end = {"stream": stream, "conversation": conversation}, {"circle": circle, "last_number": number}
+        if not connection.execute(update(conversations).filter_by(**key).values(end)).rowcount:
+            connection.execute(insert(conversations), key | end)
+    said = {event.id: as_message(event.data) for event in events}
+    words.add(connection, stream, circle, said)
+    standing.add_rules(connection, stream, circle, events, list(said.values()))
     return _waits(events[0])
 
 
@@ -129,7 +137,7 @@ def _summaries(connection: Connection, stream: int, events: Events) -> Changes:
             | {"layer": node["layer"], "start": node["start"], "at": event.data["at"]}
             | {"recipe": event.data["recipe"]}
         )
-        places += [{"which": n, "place": at} for at, n in enumerate(event.data["messages"], node["start"])]
+        places += [{"which": n, "there": at} for at, n in enumerate(event.data["messages"], node["start"])]
         children += [{"which": child, "above": node["id"]} for child in node.get("children", ())]
     connection.execute(insert(nodes), rows)
     if children:
@@ -137,9 +145,9 @@ def _summaries(connection: Connection, stream: int, events: Events) -> Changes:
         connection.execute(update(nodes).where(*child).values(parent=bindparam("above")), children)
     if places:
         covered = update(messages).where(messages.c.stream == stream, messages.c.number == bindparam("which"))
-        connection.execute(covered.values(position=bindparam("place")), places)
+        connection.execute(covered.values(position=bindparam("there")), places)
         own = update(circles).where(circles.c.stream == stream, circles.c.circle == circle)
-        connection.execute(own.values(summarized=places[-1]["place"] + 1))
+        connection.execute(own.values(summarized=places[-1]["there"] + 1))
     return None
 
 

@@ -2,6 +2,7 @@
 
 from handoff import tokens
 from handoff.seed import excerpts, ledger, story, tail
+from handoff.seed.blocks import BLOCKS_SHARE, add_blocks
 from handoff.seed.brief import add_brief
 from handoff.seed.draft import Draft
 from handoff.seed.rules import HEADING_TOKENS, add_rules
@@ -29,6 +30,8 @@ def fill(draft: Draft, task: str | None, include_system: bool) -> None:
     has_agent = bool(draft.index.requests)
 
     add_rules(draft)
+    with draft.at_most(draft.share(BLOCKS_SHARE)):
+        draft.blocks = add_blocks(draft, draft.index.document.blocks)
     for source in sources:
         tail.add_anchors(draft, source, each)
     if include_system:

@@ -14,7 +14,7 @@ from handoff.seed.excerpts import add_missed
 from handoff.seed.index import Index
 from handoff.templates import Templates
 
-_ROOMY = 600  # Under this budget, the opening is one sentence.
+ROOMY = 600  # Under this budget, the opening is one sentence.
 _ATTEMPTS = 6
 _PINS = "\0pins\0"  # Stands in for the pins in the template, so that nothing there can trim or change them.
 
@@ -26,7 +26,7 @@ class Seed:
     text: str = field(repr=False)
     tokens: int
     omitted: Mapping[str, int]
-    """How many ``rules``, ``ledger`` entries, ``episodes`` and ``messages`` it leaves out, where any."""
+    """How many ``rules``, ``blocks``, ``ledger`` entries, ``episodes`` and ``messages`` it leaves out."""
 
     def __str__(self) -> str:
         return self.text
@@ -44,7 +44,7 @@ def _lineage(document: Document) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))[:3]
 
 
-def _over_budget(needed: int, budget: int) -> BudgetError:
+def over_budget(needed: int, budget: int) -> BudgetError:
     return BudgetError(
         f"The wrapper, pins and task take at least {needed:,} tokens, over the budget of {budget:,}. "
         "Raise the budget, or shorten the pins or the task."
@@ -61,7 +61,15 @@ def check_request(budget: int, task: str | None, key: str | None, pins: Sequence
         raise InputError(f"{key!r} cannot be a seed's key. Use up to 80 letters, digits and _ . : / @ + -")
     needed = tokens.count(wrapper.wrap("\n".join(map(wrapper.pin_line, pins)), key or "key", task=task))
     if needed > budget:
-        raise _over_budget(needed, budget)
+        raise over_budget(needed, budget)
+
+
+def lay_out(templates: Templates, name: str, pins: Sequence[str], **values: object) -> str:
+    """A seed's body, with its pins byte for byte."""
+    body = templates.render(name, pins=_PINS if pins else "", **values)
+    if pins and body.count(_PINS) != 1:
+        raise InputError(f"The template {name}.j2 must show {{{{ pins }}}} once: pins are never left out.")
+    return body.replace(_PINS, "\n".join(map(wrapper.pin_line, pins)))
 
 
 def compose(
@@ -84,17 +92,15 @@ def compose(
 
     def write(draft: Draft, bare: bool = False) -> Seed:
         omitted = render.omitted(draft)
-        body = templates.render(
+        body = lay_out(
+            templates,
             "seed",
+            document.pins,
             about="" if bare else render.about(document),
-            roomy=budget >= _ROOMY and not bare,
-            left_out="" if bare else render.left_out(omitted, document),
-            pins=_PINS if document.pins else "",
+            roomy=budget >= ROOMY and not bare,
+            left_out="" if bare else render.left_out(omitted, render.how_to_dig(document)),
             **render.sections(draft),
         )
-        if document.pins and body.count(_PINS) != 1:
-            raise InputError("The template seed.j2 must show {{ pins }} once: pins are never left out.")
-        body = body.replace(_PINS, "\n".join(map(wrapper.pin_line, document.pins)))
         text = wrapper.wrap(body, key or default_key(document), _lineage(document), task)
         return Seed(text, tokens.count(text), omitted)
 
@@ -116,5 +122,5 @@ def compose(
     draft = start(0)
     seed = frame if frame.tokens <= budget else write(draft, bare=True)
     if seed.tokens > budget:
-        raise _over_budget(seed.tokens, budget)
+        raise over_budget(seed.tokens, budget)
     return seed, draft

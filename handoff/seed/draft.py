@@ -28,6 +28,7 @@ class Draft:
 
     rules: list[Rule] = field(default_factory=list)
     rules_left_out: list[Rule] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
     system: str = ""
     tail: dict[int, str] = field(default_factory=dict)  # By message.
     briefs: dict[int, str] = field(default_factory=dict)  # By source.

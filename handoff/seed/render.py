@@ -12,6 +12,7 @@ from handoff.wrapper import inline
 
 _NOUNS = {
     "rules": ("standing order", None),
+    "blocks": ("memory block", None),
     "ledger": ("ledger entry", "ledger entries"),
     "episodes": ("episode summary", "episode summaries"),
     "messages": ("full message", None),
@@ -35,6 +36,7 @@ def omitted(draft: Draft) -> dict[str, int]:
     prompts = sum(message.is_system_prompt for message in draft.index.messages.values())
     counts = {
         "rules": len(draft.rules_left_out),
+        "blocks": len(document.blocks) - len(draft.blocks),
         "ledger": sum(not draft.holds(place, entry) for place, entry in enumerate(document.ledger)),
         "episodes": sum(node.id not in draft.story and node.start not in draft.tail for node in episodes),
         "messages": document.sources[-1].end - prompts - len(draft.tail),
@@ -42,9 +44,12 @@ def omitted(draft: Draft) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def left_out(counts: dict[str, int], document: Document) -> str:
+def how_to_dig(document: Document) -> str:
+    return f"See `handoff expand DOC {document.sources[-1].root}` or `handoff search DOC WORDS`."
+
+
+def left_out(counts: dict[str, int], how: str) -> str:
     what = ", ".join(counted(count, *_NOUNS[name]) for name, count in counts.items())
-    how = f"See `handoff expand DOC {document.sources[-1].root}` or `handoff search DOC WORDS`."
     return f"Left out: {what or 'only what is marked […]'}. {how}"
 
 
@@ -102,8 +107,9 @@ def sections(draft: Draft) -> dict[str, str]:
     sources = [(source, source.name if len(document.sources) > 1 else None) for source in document.sources]
     entries = [draft.ledger[place] for place in sorted(draft.ledger)]
     parts = {
+        "blocks": draft.blocks,
         "rules": [_section(lines.RULES, map(lines.rule_line, draft.rules))],
-        "system": [_section("The earlier agent's system prompt", [draft.system])],
+        "system": [_section(lines.SYSTEM, [draft.system])],
         "brief": [
             _section(lines.BRIEF, [draft.briefs.get(n, "")], name) for n, (_, name) in enumerate(sources)
         ],

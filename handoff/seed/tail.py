@@ -23,6 +23,11 @@ def _turn(message: Message, text: str, shown_calls: list[str]) -> str:
     return "\n".join([f"{lines.field(who)}:{said}", *shown_calls])
 
 
+def render(message: Message, text: str, budget: int) -> str:
+    """A turn with its tool calls, clipped to suit a seed of ``budget`` tokens."""
+    return _turn(message, text, _tool_calls(message, budget))
+
+
 def _own(draft: Draft, source: Source) -> dict[int, Message]:
     return {
         number: message
@@ -63,7 +68,7 @@ def _recent(draft: Draft, source: Source, budget: int, limit: int) -> tuple[dict
             continue
         text = message.text.strip()
         text = calls.clip(text, budget // 20) if message.role == "system" else draft.without_standing(text)
-        turn = _turn(message, text, _tool_calls(message, budget))
+        turn = render(message, text, budget)
         if not tokens.fits(turn, limit - _LABEL_TOKENS):
             if message.role == "user":  # The ledger gives a request with its reply.
                 turns.pop(number + 1, None)

@@ -82,6 +82,8 @@ def _absorb(seed: Wrapped, heritage: Heritage) -> str:
             told = list(_story(section))
         elif title == lines.TAIL:
             told = _tail(section)
+        elif title and title != lines.SYSTEM:  # A memory block, or another of a store's sections.
+            told = [(None, title.lower(), line.removeprefix("- ")) for line in section]
         for date, who, text in told:
             if who in ("user", "assistant"):
                 role: Role = "user" if who == "user" else "assistant"

@@ -1,6 +1,6 @@
 """Episodes, and the layers of summaries above them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from handoff.document import Node
@@ -20,6 +20,32 @@ def listing(nodes: Sequence[Node]) -> str:
         lines += [f"[{node.dates}]"] if node.dates else []
         lines += [inline(node.text)] if node.text else []
     return "\n".join(lines)
+
+
+async def summarize_layer(writer: Writer, children: Sequence[Node], messages: Sequence[Message]) -> Summary:
+    summary = await summarize_by_person(writer, "layer", listing(children), messages)
+    if summary.origin != "verbatim":
+        return summary
+    origin = min((child.origin for child in children), key=["extracts", "model", "verbatim"].index)
+    return Summary("\n".join(child.text for child in children), origin)
+
+
+def make_node(
+    name: str, span: range, summary: Summary, dates: Iterable[str | None], children: Sequence[Node] = ()
+) -> Node:
+    known = list(filter(None, dates))
+    return Node(
+        id=name,
+        layer=max((child.layer + 1 for child in children), default=0),
+        start=span.start,
+        end=span.stop,
+        children=tuple(child.id for child in children),
+        first_date=min(known, default=None),
+        last_date=max(known, default=None),
+        text=summary.text,
+        origin=summary.origin,
+        dropped=summary.dropped,
+    )
 
 
 def _summaries_needed(episodes: int, fan_in: int) -> int:
@@ -80,28 +106,12 @@ class Tree:
 
     async def _parent(self, name: str, children: Sequence[Node]) -> Node:
         span = range(children[0].start, children[-1].end)
-        summary = await summarize_by_person(
-            self.writer, "layer", listing(children), self.messages[span.start : span.stop]
-        )
-        if summary.origin == "verbatim":
-            origin = min((child.origin for child in children), key=["extracts", "model", "verbatim"].index)
-            summary = Summary("\n".join(child.text for child in children), origin)
+        summary = await summarize_layer(self.writer, children, self.messages[span.start : span.stop])
         return self._node(name, span, summary, children)
 
     def _node(self, name: str, span: range, summary: Summary, children: Sequence[Node] = ()) -> Node:
-        dates = [date for message in self.messages[span.start : span.stop] if (date := message.date)]
         if summary.fault:
             self.faults[name] = summary.fault
         self.tick()
-        return Node(
-            id=name,
-            layer=max((child.layer + 1 for child in children), default=0),
-            start=span.start,
-            end=span.stop,
-            children=tuple(child.id for child in children),
-            first_date=min(dates, default=None),
-            last_date=max(dates, default=None),
-            text=summary.text,
-            origin=summary.origin,
-            dropped=summary.dropped,
-        )
+        dates = [message.date for message in self.messages[span.start : span.stop]]
+        return make_node(name, span, summary, dates, children)

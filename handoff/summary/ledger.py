@@ -38,7 +38,7 @@ def _outcome(following: Sequence[Message]) -> str:
     return f"reply: {gist(last.text, 30)}"
 
 
-def _requests(messages: Sequence[Message]) -> Iterator[Entry]:
+def requests_in(messages: Sequence[Message]) -> Iterator[Entry]:
     asked = [
         number for number, message in enumerate(messages) if message.role == "user" and message.text.strip()
     ]
@@ -148,7 +148,7 @@ def _inherited(heritage: Heritage) -> Iterator[Entry]:
     for entry in heritage.ledger:
         if entry.kind == "request":
             yield from _values("given", entry.text, None)
-    for request in _requests(heritage.turns):
+    for request in requests_in(heritage.turns):
         yield request.model_copy(update={"message": None})
     for turn in (*heritage.excerpts, *heritage.turns):
         yield from _values("given" if turn.role == "user" else "mentioned", turn.text, None)
@@ -174,7 +174,7 @@ def distinct(entries: Iterable[Entry]) -> list[Entry]:
 def build_ledger(messages: Sequence[Message], heritage: Heritage) -> list[Entry]:
     # Between named people with no agent present, a turn is not a request.
     has_agent = any(m.role == "assistant" or (m.role == "user" and m.speaker is None) for m in messages)
-    own = list(_requests(messages)) if has_agent else []
+    own = list(requests_in(messages)) if has_agent else []
     for number, message in enumerate(messages):
         if message.role != "system":
             own += _values("given" if message.role == "user" else "mentioned", message.text, number)

@@ -119,6 +119,7 @@ def merge(documents: Sequence[Document]) -> Document:
     return Document(
         sources=tuple(sources),
         pins=pins,
+        blocks=tuple(dict.fromkeys(block for document in documents for block in document.blocks)),
         rules=tuple(rules.values()),
         ledger=tuple(distinct(_once(entries))),
         nodes=tuple(nodes),

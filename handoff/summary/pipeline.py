@@ -69,8 +69,8 @@ async def build(
         ledger=tuple(ledger),
         nodes=tuple(tree.nodes),
         tail=keep_tail(messages),
-        usage=_usage(writer),
-        warnings=(*history.warnings, *_warnings(tree.faults, brief.fault)),
+        usage=usage_of(writer),
+        warnings=(*history.warnings, *fault_warnings(tree.faults, brief.fault)),
         messages=tuple(messages),
     )
 
@@ -79,7 +79,7 @@ def _facts(messages: Sequence[Message], heritage: Heritage) -> tuple[list[Entry]
     return build_ledger(messages, heritage), find_rules(messages, heritage.rules)
 
 
-def _usage(writer: Writer) -> Usage:
+def usage_of(writer: Writer) -> Usage:
     client = writer.client
     return Usage(
         calls=client.calls,
@@ -90,14 +90,16 @@ def _usage(writer: Writer) -> Usage:
     )
 
 
-def _warnings(faults: dict[str, str], brief_fault: str | None) -> list[str]:
+def fault_warnings(
+    faults: dict[str, str], brief_fault: str | None, flag: str = "--retry-degraded"
+) -> list[str]:
     warnings = []
     for reason in sorted(set(faults.values())):
         names = sorted(
             (name for name in faults if faults[name] == reason), key=lambda name: (len(name), name)
         )
         listed = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
-        cure = "Export again to finish." if reason == TIMED_OUT else "--retry-degraded asks the model again."
+        cure = "Export again to finish." if reason == TIMED_OUT else f"{flag} asks the model again."
         count = counted(len(names), "summary", "summaries")
         warnings.append(f"{count} fell back to extracts ({listed}): the reply was {reason}. {cure}")
     if brief_fault:

@@ -6,14 +6,13 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 from handoff import tokens
 from handoff.document import Origin
 from handoff.errors import ContextOverflowError, ModelError, RequestRejectedError
 from handoff.messages import Message
 from handoff.models.base import Prompt
-from handoff.models.cache import ReplyCache
 from handoff.models.client import Client
 from handoff.summary.extracts import extracts
 from handoff.summary.redact import redact_text
@@ -33,6 +32,12 @@ _JOBS: tuple[Job, ...] = ("episode", "layer", "brief")
 _ATTEMPTS = 3
 _SAMPLE = "sample of a history"
 _SAMPLE_MESSAGES = [Message(role="user", time=datetime(2000, 1, 1))]
+
+
+class Cache(Protocol):
+    def get(self, key: str) -> str | None: ...
+
+    def put(self, key: str, value: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class Writer:
 
     client: Client
     templates: Templates
-    cache: ReplyCache | None = None
+    cache: Cache | None = None
     focus: str | None = None
     episode_tokens: int | None = None
     retry_degraded: bool = False

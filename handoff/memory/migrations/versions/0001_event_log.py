@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("stream", Id, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("circle", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
         sa.Column("conversation", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -62,6 +63,7 @@ def upgrade() -> None:
         "handoff_messages_by_conversation", "handoff_messages", ["stream", "conversation", "number"]
     )
     op.create_index("handoff_messages_by_number", "handoff_messages", ["stream", "number"], unique=True)
+    op.create_index("handoff_messages_by_place", "handoff_messages", ["stream", "circle", "place"])
     op.create_index(
         "handoff_messages_by_position", "handoff_messages", ["stream", "circle", "position", "at", "number"]
     )

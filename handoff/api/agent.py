@@ -1,0 +1,251 @@
+"""The public Agent: one agent's memory in a store."""
+
+import asyncio
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+
+from handoff import formats
+from handoff.api.exporting import read
+from handoff.api.handoff import Handoff, load
+from handoff.api.memory_tools import memory_tools
+from handoff.api.tools import Tools
+from handoff.errors import HandoffWarning, InputError
+from handoff.loop import run_sync
+from handoff.memory import choice, incoming, names, reading, strategies
+from handoff.memory.audience import View
+from handoff.memory.banks.base import Memory
+from handoff.memory.banks.procedural import Skills
+from handoff.memory.banks.search import Search, embed_query
+from handoff.memory.banks.short_term import ShortTerm
+from handoff.memory.banks.whiteboard import Whiteboard
+from handoff.memory.blocks import Blocks
+from handoff.memory.consolidate import Consolidated, consolidate
+from handoff.memory.events import Event
+from handoff.memory.exporting import to_document
+from handoff.memory.forget import Forgotten, forget
+from handoff.memory.importing import from_document
+from handoff.memory.intake import Conversation, Ingested
+from handoff.memory.log import Stream
+from handoff.memory.periods import By, Period, periods
+from handoff.memory.resume import Resume
+from handoff.messages import History, Message
+from handoff.models.base import Model
+from handoff.seed.compose import Seed
+from handoff.settings import DEFAULT_BUDGET
+from handoff.summary.inherit import Heritage, lineage
+from handoff.summary.writer import Writer
+from handoff.templates import Templates
+
+if TYPE_CHECKING:
+    from handoff.api.store import Store
+
+Ids = Iterable[str] | None
+Result = TypeVar("Result", Ingested, Consolidated)
+
+_A_DOCUMENT = re.compile(rb'\W{0,40}format"\s*:\s*"handoff"')
+
+
+class ConsolidateOptions(TypedDict, total=False):
+    """The keywords of ``consolidate``. docs/store.md says what each does."""
+
+    model: str | Model | None
+    api_base: str | None
+    context_window: int | None
+    concurrency: int | None
+    max_cost: float | None
+    focus: str | None
+    templates: str | Path | None
+    episode_tokens: int | None
+    rebuild: bool
+    progress: Callable[[int, int], None] | None
+
+
+class Agent:
+    """Get one from ``Store.agent``. Only ``consolidate`` calls a language model."""
+
+    def __init__(self, store: "Store", stream: Stream) -> None:
+        self._store, self._stream = store, stream
+        self.name = stream.name
+        self.blocks = Blocks(stream)
+        self.short_term = ShortTerm(stream)
+        self.skills = Skills(stream)
+
+    @property
+    def whiteboard(self) -> Whiteboard:
+        """Its team's whiteboard, with this agent as the member."""
+        with self._stream.read() as transaction:
+            if transaction.team is None:
+                raise InputError(f"{self.name} has no team. Give it one: store.agent(name, team=TEAM).")
+            return Whiteboard(Stream(self._stream.access, "teams", transaction.team), self.name)
+
+    def append(self, messages: Any, *, conversation: str | None = None, participants: Ids = None) -> None:
+        """Store new messages, in any format that ``read`` knows. They are on the disk when this returns."""
+        if isinstance(messages, str | bytes | os.PathLike):
+            raise InputError(
+                'append takes messages, such as [{"role": "user", "content": …}]. ingest takes a file.'
+            )
+        if isinstance(messages, Message) or (isinstance(messages, Mapping) and "role" in messages):
+            messages = [messages]
+        if isinstance(messages, list | tuple) and not messages:
+            return
+        history = formats.read(messages)
+        said, legacies = incoming.without_seeds(history.messages, self.name)
+        # Only a conversation with a name of its own keeps its participants from one call to the next.
+        people = None if conversation is not None and participants is None else names.people(participants)
+        name = "main" if conversation is None else names.checked(conversation, "a conversation's name")
+        with self._stream.write() as transaction:
+            Conversation(transaction, name, people).append(said, legacies)
+        _with_warnings(Ingested(warnings=history.warnings))
+
+    def ingest(
+        self,
+        source: Any,
+        *,
+        conversation: int | str | None = None,
+        participants: Ids = None,
+        format: str | None = None,
+    ) -> Ingested:
+        """Store what is new in a whole history (a path, messages or a live agent), or import a Handoff.
+
+        ``conversation`` is which one of a file's, from 0, or else a name to know the history by.
+        """
+        people = None if participants is None else names.people(participants)
+        path = Path(source) if isinstance(source, str | os.PathLike) and os.path.isfile(source) else None  # noqa: PTH113
+        if path and _is_a_document(path):
+            source = load(path)
+        if isinstance(source, Handoff):
+            with self._stream.write() as transaction:
+                imported = from_document(transaction, source._document, people)
+            return _with_warnings(imported)
+        number = conversation if isinstance(conversation, int) else None
+        history = read(source, format=format, conversation=number)
+        said, legacies = incoming.without_seeds(history.messages, self.name)
+        if isinstance(conversation, str):
+            name = names.checked(conversation, "a conversation's name")
+        else:
+            name = (
+                incoming.file_name(path, number or 0)
+                if path
+                else f"history {lineage(said, Heritage(), None)}"
+            )
+        with self._stream.write() as transaction:
+            done = Conversation(transaction, name, people).ingest(said, legacies)
+        return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
+
+    async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
+        """Summarize what is new, and bring each person's block up to date."""
+        return _with_warnings(await self._consolidate(options))
+
+    def consolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
+        """``aconsolidate`` for sync code. It also works inside a running event loop."""
+        return _with_warnings(run_sync(self._consolidate(options)))
+
+    async def _consolidate(self, options: ConsolidateOptions) -> Consolidated:
+        if unknown := sorted(options.keys() - ConsolidateOptions.__annotations__.keys()):
+            raise TypeError(f"consolidate() got an unexpected keyword argument {unknown[0]!r}")
+        self._stream.require("write")
+        model = (options.get("model"), options.get("api_base"), options.get("context_window"))
+        concurrency, max_cost = options.get("concurrency"), options.get("max_cost")
+        chosen = await asyncio.to_thread(
+            choice.choose, self._stream.access, *model, concurrency=concurrency, max_cost=max_cost
+        )
+        folder = options.get("templates")
+        templates = self._store._templates if folder is None else Templates(folder)
+        writer = Writer(
+            chosen.client, templates, focus=options.get("focus"), episode_tokens=options.get("episode_tokens")
+        )
+        rebuild, progress = options.get("rebuild", False), options.get("progress")
+        done = await consolidate(
+            self._stream, writer, self._store._embedder, rebuild=rebuild, progress=progress
+        )
+        if done.messages or done.usage.calls:
+            await asyncio.to_thread(chosen.remember)
+        return done
+
+    def resume(
+        self,
+        budget: int = DEFAULT_BUDGET,
+        task: str | None = None,
+        *,
+        audience: Ids = None,
+        strategy: strategies.Strategy = "resume",
+        key: str | None = None,
+    ) -> Seed:
+        """A seed of at most ``budget`` tokens, holding only what all of ``audience`` may see."""
+        store, stream = self._store, self._stream
+        weights = strategies.weights(strategy, store._banks)
+        for name in store._banks:
+            if not stream.allows("read", f"banks/{names.step(name)}"):
+                weights.pop(name, None)
+        with self._view(audience) as view:
+
+            def search(text: str) -> Search:
+                return Search(view, embed_query(store._embedder, text))
+
+            return Resume(view, budget, task, weights, store._banks, search, store._templates, key).seed()
+
+    def recall(self, query: str, *, audience: Ids = None, limit: int = 10) -> list[Memory]:
+        """The passages that best match ``query``. A name such as ``m12`` gives that message whole."""
+        if not isinstance(query, str) or not isinstance(limit, int) or limit < 1:
+            raise InputError("Give the words to look for as text, and a limit of 1 or more.")
+        self._stream.require("read")
+        probe = embed_query(self._store._embedder, query)
+        with self._view(audience) as view:
+            return reading.recall(Search(view, probe), query, limit)
+
+    def episodes(self, by: By = "day", *, audience: Ids = None) -> list[Period]:
+        """The episode summaries, by day, week or month in the agent's time zone."""
+        with self._view(audience) as view:
+            return periods(view, by)
+
+    def history(self, *, audience: Ids = None) -> History:
+        """Every stored message, in time order."""
+        with self._view(audience) as view:
+            return History(format="store", messages=reading.all_messages(view))
+
+    def export(self, *, audience: Ids = None) -> Handoff:
+        """A Handoff of what is stored now. Extracts stand in for what is not yet consolidated."""
+        with self._view(audience) as view:
+            doc = Handoff(to_document(view), self._store._template_folder)
+        _with_warnings(Ingested(warnings=doc.warnings))
+        return doc
+
+    def log(self, after: int = 0, limit: int | None = None) -> list[Event]:
+        """Its events, from the one after the cursor ``after``."""
+        return reading.log(self._stream, after, limit)
+
+    def forget(self, person: str | None = None) -> Forgotten:
+        """Erase this agent, or one person's messages and block, with all that was made from them."""
+        return forget(self._stream, None if person is None else names.people([person])[0])
+
+    def tools(self, *, audience: Ids = None, prefix: str = "") -> Tools:
+        """Function tools for the agent to read and edit its memory, as far as ``audience`` allows."""
+        return memory_tools(self, names.audience(audience), prefix)
+
+    @contextmanager
+    def _view(self, audience: Ids) -> Iterator[View]:
+        people = names.audience(audience)
+        with self._stream.read() as transaction:
+            yield View(transaction, people)
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r} of {self._store!r}>"
+
+
+def _is_a_document(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return bool(_A_DOCUMENT.match(file.read(400).replace(b"\0", b"")))
+    except OSError:
+        return False  # Reading it as a history will say why.
+
+
+def _with_warnings(result: Result) -> Result:
+    for warning in result.warnings:
+        warnings.warn(warning, HandoffWarning, stacklevel=3)
+    return result

@@ -1,0 +1,167 @@
+"""Function tools with which a stored agent reads and edits its own memory."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING
+
+from handoff import lines, tokens
+from handoff.api.tools import PAGE_TOKENS, Tools, named
+from handoff.errors import AccessError, InputError
+from handoff.memory import blocks
+from handoff.memory.blocks import Block
+from handoff.memory.names import People
+from handoff.wrapper import escape, inline
+
+if TYPE_CHECKING:
+    from handoff.api.agent import Agent
+
+Tool = Callable[..., str]
+_RESULTS = 8
+
+
+def _answering(tool: Tool) -> Tool:
+    """A model's mistake gets a text that lets it try again. A fault of the store is raised."""
+
+    @wraps(tool)
+    def run(*arguments: object, **keywords: object) -> str:
+        try:
+            return tokens.shorten(tool(*arguments, **keywords), PAGE_TOKENS)
+        except (InputError, AccessError) as error:
+            return f"Not done. {error}"
+
+    return run
+
+
+def _block_tools(agent: "Agent", audience: People) -> list[Tool]:
+    def editable(key: str, needs_sight: bool = True) -> Block:
+        """What one person says must not reach others through the persona or a shared block."""
+        if audience and key not in audience:
+            raise InputError(f"In this conversation you may edit only: {', '.join(audience)}.")
+        if needs_sight and len(audience) > 1:
+            raise InputError("A person's block is private, so in a group you may only append to it.")
+        return agent.blocks[key]
+
+    def block_get(key: str) -> str:
+        """Read one of your memory blocks.
+
+        Args:
+            key: "persona", a person's id, or another block's name.
+        """
+        with agent._view(audience or None) as view:
+            found = {block.key: block.text for block in blocks.visible(view)[0]}
+        if not isinstance(key, str) or key not in found:
+            return f"There is no such block here. You have: {inline(', '.join(found)) or 'none yet'}."
+        return lines.block_section(key, found[key])
+
+    def block_append(key: str, text: str) -> str:
+        """Add a line to a memory block, to remember it in later conversations.
+
+        Args:
+            key: "persona", a person's id, or another block's name.
+            text: One lasting fact.
+        """
+        editable(key, needs_sight=False).append(text)
+        return "Added."
+
+    def block_replace(key: str, old: str, new: str) -> str:
+        """Correct a memory block. The old words must stand in it exactly once.
+
+        Args:
+            key: "persona", a person's id, or another block's name.
+            old: The exact words to take out.
+            new: The words to put in their place, or nothing.
+        """
+        editable(key).replace(old, new)
+        return "Replaced."
+
+    def block_set(key: str, text: str) -> str:
+        """Write a whole memory block again. To change a part, use the tool that replaces.
+
+        Args:
+            key: "persona", a person's id, or another block's name.
+            text: All that the block should hold.
+        """
+        editable(key).set(text)
+        return "Written."
+
+    return [block_get, block_append, block_replace, block_set]
+
+
+def _own_tools(agent: "Agent", audience: People) -> list[Tool]:
+    def recall(query: str) -> str:
+        """Search all your stored conversations, for what your memory's summary left out.
+
+        Args:
+            query: Words that the passage would contain, or a message's name such as m12.
+        """
+        found = agent.recall(query, audience=audience or None, limit=_RESULTS)
+        return "\n".join(map(str, found)) or "Nothing matches. Try other words."
+
+    def note_current_work(text: str) -> str:
+        """Say what you are doing now, so that you can go on after a restart. It replaces the last note.
+
+        Args:
+            text: The work in hand and its next step, or nothing when it is finished.
+        """
+        agent.short_term.set(text, participants=audience)
+        return "Noted."
+
+    def skill_save(name: str, steps: str) -> str:
+        """Save how to do something. It is shown to you when a task needs it, whoever you are talking with.
+
+        Args:
+            name: A few words that say what it does.
+            steps: How it is done.
+        """
+        agent.skills.save(name, steps)
+        return "Saved."
+
+    return [recall, note_current_work] + ([] if audience else [skill_save])
+
+
+def _whiteboard_tools(agent: "Agent") -> list[Tool]:
+    def whiteboard_read() -> str:
+        """List your team's open tasks and decisions, the latest first, and then the finished tasks."""
+        items = sorted(agent.whiteboard.items(), key=lambda item: (item.done, -item.id))
+        return "\n".join(f"- {escape(inline(str(item)))}" for item in items) or "The whiteboard is empty."
+
+    def whiteboard_post(kind: str, text: str) -> str:
+        """Put a task or a decision on your team's whiteboard.
+
+        Args:
+            kind: "task" or "decision".
+            text: What is to be done, or what was decided and why.
+        """
+        if kind not in ("task", "decision"):
+            raise InputError('The kind must be "task" or "decision".')
+        board = agent.whiteboard
+        return f"Posted as {kind} {(board.add_task if kind == 'task' else board.add_decision)(text).id}."
+
+    def whiteboard_claim(task: int) -> str:
+        """Take a task, so that no other agent does it too. Start only if this says that it is yours.
+
+        Args:
+            task: The task's number.
+        """
+        return (
+            "The task is yours." if agent.whiteboard.claim(task) else "It is taken or done. Choose another."
+        )
+
+    def whiteboard_finish(task: int, result: str) -> str:
+        """Mark a task as done.
+
+        Args:
+            task: The task's number.
+            result: What came of it.
+        """
+        agent.whiteboard.finish(task, result)
+        return "Marked as done."
+
+    return [whiteboard_read, whiteboard_post, whiteboard_claim, whiteboard_finish]
+
+
+def memory_tools(agent: "Agent", audience: People, prefix: str) -> Tools:
+    with agent._stream.read() as transaction:
+        has_board = transaction.team is not None and not audience
+    made = _own_tools(agent, audience) + _block_tools(agent, audience) + _whiteboard_tools(agent) * has_board
+    return named(map(_answering, made), prefix)

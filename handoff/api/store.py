@@ -1,0 +1,92 @@
+"""The public Store."""
+
+import copy
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import select
+
+from handoff.api.agent import Agent
+from handoff.errors import InputError
+from handoff.memory import names, views
+from handoff.memory.banks.base import Bank
+from handoff.memory.banks.whiteboard import Whiteboard
+from handoff.memory.database import Database
+from handoff.memory.log import Access, Policy, Stream
+from handoff.memory.roster import Status, roster
+from handoff.memory.schema import streams
+from handoff.memory.settings import configure
+from handoff.memory.strategies import BANKS
+from handoff.models.embedder import Embedder, choose_embedder
+from handoff.templates import Templates
+
+
+class Store:
+    """Agents' lasting memory, in a SQLite file or PostgreSQL. Threads and processes may share one."""
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        principal: str = "owner",
+        policy: Policy | None = None,
+        embedder: str | Embedder | None = None,
+        banks: Mapping[str, Bank] | None = None,
+        templates: str | Path | None = None,
+    ) -> None:
+        for name, bank in (banks or {}).items():
+            if name in (*BANKS, "brief"):
+                raise InputError(f"{name!r} is a built-in bank. Give yours another name.")
+            if not isinstance(getattr(bank, "title", None), str) or not hasattr(bank, "recall"):
+                raise InputError(f"The bank {name!r} needs a title and a method recall(query).")
+        self._banks = dict(banks or {})
+        self._embedder = choose_embedder(embedder)
+        self._template_folder, self._templates = templates, Templates(templates)
+        self._access = Access(Database(db), names.checked(principal, "a principal"), policy)
+
+    def agent(self, name: str, *, timezone: str | None = None, team: str | None = None) -> Agent:
+        """An agent, which exists from its first write. A ``timezone`` or ``team`` stays until changed."""
+        stream = Stream(self._access, "agents", names.checked(name, "an agent's name"))
+        configure(stream, timezone, team)
+        return Agent(self, stream)
+
+    def agents(self) -> list[Status]:
+        """Each agent, and how far behind its summaries are."""
+        return sorted(roster(self._access), key=lambda status: status.name)
+
+    def whiteboard(self, team: str) -> Whiteboard:
+        """A team's whiteboard, with this store's principal as the member."""
+        stream = Stream(self._access, "teams", names.checked(team, "a team's name"))
+        return Whiteboard(stream, self._access.principal)
+
+    def acting_as(self, principal: str) -> Self:
+        """The same store and connections, for another principal."""
+        other = copy.copy(self)
+        other._access = replace(self._access, principal=names.checked(principal, "a principal"))
+        return other
+
+    def replay(self) -> None:
+        """Make every view and index again from the event log. No model is called."""
+        with self._access.database.read() as connection:
+            rows = connection.execute(select(streams.c.kind, streams.c.name).order_by(streams.c.id)).all()
+        everything = [Stream(self._access, row.kind, row.name) for row in rows]
+        for stream in everything:
+            stream.require("write")
+        for stream in everything:
+            with stream.write() as transaction:
+                views.replay(transaction.connection, transaction.id)
+
+    def close(self) -> None:
+        self._access.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Store {self._access.database.name}>"

@@ -1,0 +1,135 @@
+"""The last messages, verbatim, and the ledger of the work that they show."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy import select
+
+from handoff import calls, lines, tokens
+from handoff.document import Entry
+from handoff.memory import standing
+from handoff.memory.audience import View
+from handoff.memory.banks.base import Memory, Query
+from handoff.memory.page import Line, Page, Written, as_heard, index_of
+from handoff.memory.schema import messages
+from handoff.memory.stored import NEWEST_FIRST, Stored, load_messages
+from handoff.messages import INHERITED
+from handoff.seed import ledger, tail
+from handoff.seed.draft import without
+from handoff.summary.inherit import Heritage
+from handoff.summary.ledger import build_ledger
+
+CIRCLES = 8
+"""A resume draws its last messages and summaries from this many circles, the latest. Search reaches all."""
+_TOKENS_A_MESSAGE = 8  # The least, with its label.
+_LEDGER_MESSAGES = 200
+_LEGACIES = 5
+
+
+@dataclass
+class Latest:
+    """The end of what an audience may see, loaded once for a resume of ``budget`` tokens."""
+
+    view: View
+    budget: int
+
+    @cached_property
+    def messages(self) -> list[Stored]:
+        """Newest first."""
+        transaction, limit = self.view.transaction, max(self.budget // _TOKENS_A_MESSAGE, _LEDGER_MESSAGES)
+        query = select(messages.c.at, messages.c.number).where(transaction.own(messages))
+        query = query.order_by(*NEWEST_FIRST).limit(limit)
+        found = [
+            tuple(row)
+            for circle in self.view.circles[:CIRCLES]
+            for row in transaction.connection.execute(query.where(messages.c.circle == circle.key))
+        ]
+        numbers = [number for _, number in heapq.nlargest(limit, found)]
+        batches = (numbers[start : start + 5000] for start in range(0, len(numbers), 5000))
+        return [
+            one
+            for batch in batches
+            for one in load_messages(transaction, messages.c.number.in_(batch), order=NEWEST_FIRST)
+        ]
+
+    @cached_property
+    def spoken(self) -> list[Stored]:
+        return [
+            one
+            for one in self.messages
+            if not one.message.is_system_prompt and one.message.speaker != INHERITED
+        ]
+
+    @property
+    def is_all(self) -> bool:
+        return len(self.messages) == sum(circle.messages for circle in self.view.circles)
+
+    @cached_property
+    def of_the_last_circle(self) -> list[Stored]:
+        """Oldest first."""
+        return [one for one in self.messages if one.circle == self.messages[0].circle][:_LEDGER_MESSAGES][
+            ::-1
+        ]
+
+    @cached_property
+    def ledger(self) -> list[Entry]:
+        transaction, circles = self.view.transaction, [circle.key for circle in self.view.circles[:CIRCLES]]
+        legacies = standing.load(transaction.connection, transaction.id, circles, "heritage", _LEGACIES)
+        heritage = Heritage(ledger=[Entry(**entry) for legacy in legacies for entry in legacy["ledger"]])
+        return build_ledger([one.message for one in self.of_the_last_circle], heritage)
+
+
+@dataclass
+class Recent:
+    latest: Latest
+    page: Page
+    title = lines.TAIL
+
+    def recall(self, query: Query) -> Iterator[Memory]:
+        budget = self.latest.budget
+        for place, one in enumerate(self.latest.spoken):
+            message = as_heard(self.latest.view, one)
+            whole = message.text.strip()
+            if message.role == "system":
+                text = calls.clip(whole, budget // 20)
+            else:  # The last reply and request must leave room for each other.
+                text = tokens.ends(whole, max(min(budget // 4, query.budget * (3 - min(place, 2)) // 5), 12))
+            is_whole = text == whole and not message.tool_calls
+            turn = tail.render(message, without(self.page.standing, text) if place > 1 else text, budget)
+            if not place and not tokens.fits(turn, query.budget - 20):
+                turn = tokens.shorten(turn, max(query.budget - 20, 1))
+            yield Written(
+                turn,
+                message.date,
+                label=f"m{one.number}",
+                order=(one.at, one.number),
+                messages=frozenset([one.number]) if is_whole else frozenset(),
+            )
+
+
+@dataclass
+class Ledger:
+    latest: Latest
+    page: Page
+    title = lines.LEDGER
+
+    def recall(self, query: Query) -> Iterator[Memory]:
+        stored = self.latest.of_the_last_circle
+        draft = self.page.draft(index_of([one.message for one in stored], self.latest.ledger), query.budget)
+        draft.budget = self.latest.budget  # Its parts have shares of the whole seed.
+        draft.tail = {
+            at: self.page.turns[one.number] for at, one in enumerate(stored) if one.number in self.page.turns
+        }
+        ledger.add_essentials(draft)
+        with draft.at_most(draft.left // 2):
+            ledger.add_given(draft)
+        has_work = any(entry.kind in ("changed", "command", "action") for entry in self.latest.ledger)
+        if has_work:  # In a chat, every turn is a request, and the excerpts tell more.
+            with draft.at_most(draft.left // 2):
+                ledger.add_requests(draft, query.text)
+        ledger.add_actions(draft)
+        ledger.add_details(draft)
+        entries = [draft.ledger[place].model_copy(update={"by": None}) for place in sorted(draft.ledger)]
+        return map(Line, lines.ledger_lines(entries))

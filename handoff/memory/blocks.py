@@ -1,0 +1,151 @@
+"""Memory blocks: short texts that every resume opens with, and that people and the agent edit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import func, or_, select
+
+from handoff import document
+from handoff.errors import InputError
+from handoff.memory import names, notes, schema
+from handoff.memory.audience import View
+from handoff.memory.events import Event, pages
+from handoff.memory.log import Stream, Transaction
+from handoff.memory.names import PERSONA
+
+DEFAULT_LIMIT = 5000  # Characters.
+
+
+def edit(
+    transaction: Transaction,
+    key: str,
+    change: Callable[[str, int], str],
+    shared: bool | None = None,
+    limit: int | None = None,
+) -> None:
+    """Change a block's text as it is now. ``change`` is also given its limit."""
+    transaction.stream.require("write", notes.topic("block", key))
+    old = notes.get(transaction, "block", key) or {
+        "key": key,
+        "text": "",
+        "shared": False,
+        "limit": DEFAULT_LIMIT,
+    }
+    limit = old["limit"] if limit is None else limit
+    if isinstance(limit, bool) or not isinstance(limit, int) or not 0 < limit <= notes.LONGEST_TEXT:
+        raise InputError(
+            f"A block's limit must be from 1 to {notes.LONGEST_TEXT:,} characters, not {limit!r}."
+        )
+    text = notes.storable(change(old["text"], limit), "A block")
+    if len(text) > limit:
+        raise InputError(
+            f"The block {key!r} would have {len(text):,} characters, over its limit of {limit:,}. "
+            "Shorten it, or raise the limit."
+        )
+    is_shared = key == PERSONA or bool(old["shared"] if shared is None else shared)
+    if (text, is_shared, limit) != (old["text"], old["shared"], old["limit"]):
+        notes.put(transaction, "block", key, text=text, shared=is_shared, limit=limit)
+
+
+def visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
+    """Up to about ``limit`` blocks, the most needed first, and how many the audience may see in all.
+
+    A private block may hold what its person said alone, so no group sees it.
+    """
+    transaction, table = view.transaction, schema.notes
+    own = view.audience if len(view.audience) == 1 else ()
+    present = () if view.audience or not view.circles else view.circles[0].participants
+    foremost = table.c.key.in_([PERSONA, *own, *present])
+    allowed = [or_(table.c.is_open, table.c.key.in_(own))] if view.audience else []
+    found = sorted(notes.load(transaction, "block", foremost, *allowed), key=lambda n: n["key"] != PERSONA)
+    for is_shared in (True,) if view.audience else (True, False):
+        found += notes.load(transaction, "block", ~foremost, table.c.is_open == is_shared, limit=limit)
+    blocks = [document.Block(key=n["key"], text=n["text"], shared=n["shared"]) for n in found if n["text"]]
+    if not view.sees_all:
+        return blocks, len(blocks)
+    total = transaction.connection.scalar(
+        select(func.count()).where(transaction.own(table), table.c.kind == "block")
+    )
+    return blocks, (total or 0) - (len(found) - len(blocks))
+
+
+@dataclass(frozen=True, repr=False)
+class Block:
+    """One block. It holds no text itself: each call reads or writes the store."""
+
+    _stream: Stream
+    key: str
+
+    def get(self) -> str:
+        """The text, which is empty until the block is written."""
+        with self._stream.read(self._topic) as transaction:
+            return str((notes.get(transaction, "block", self.key) or {}).get("text", ""))
+
+    @property
+    def text(self) -> str:
+        return self.get()
+
+    def set(self, text: str, *, shared: bool | None = None, limit: int | None = None) -> None:
+        """``shared`` shows it to every audience. ``limit`` is in characters. Both stay until changed."""
+        self._edit(lambda old, _: text, shared, limit)
+
+    def append(self, text: str, *, shared: bool | None = None, limit: int | None = None) -> None:
+        """Add ``text`` as a new line."""
+        line = notes.storable(text, "A block")
+        self._edit(lambda old, _: "\n".join(filter(None, (old.removesuffix("\n"), line))), shared, limit)
+
+    def replace(self, old: str, new: str) -> None:
+        """Replace the one place where ``old`` stands. No match, or several, is an ``InputError``."""
+        if not isinstance(old, str) or not old or not isinstance(new, str):
+            raise InputError("Give the text to replace, which cannot be empty, and the text to put there.")
+
+        def change(text: str, _: int) -> str:
+            if old not in text:
+                raise InputError(f"The block {self.key!r} does not hold {old[:80]!r}. Give its exact words.")
+            if text.find(old) != text.rfind(old):
+                raise InputError(
+                    f"The block {self.key!r} holds {old[:80]!r} more than once. Give more of its words."
+                )
+            return text.replace(old, new)
+
+        self._edit(change)
+
+    def history(self) -> list[Event]:
+        """Every version, oldest first. Each has its ``author``, ``time`` and ``data["text"]``."""
+        events = schema.events
+        with self._stream.read(self._topic) as transaction:
+            own = (events.c.kind == "block", events.c.topic == self._stream.topic(self._topic))
+            return [event for page in pages(transaction.connection, transaction.id, *own) for event in page]
+
+    @property
+    def _topic(self) -> str:
+        return notes.topic("block", self.key)
+
+    def _edit(
+        self, change: Callable[[str, int], str], shared: bool | None = None, limit: int | None = None
+    ) -> None:
+        with self._stream.write() as transaction:
+            edit(transaction, self.key, change, shared, limit)
+
+    def __str__(self) -> str:
+        return self.get()
+
+    def __repr__(self) -> str:
+        return f"<Block {self.key!r} of {self._stream.name!r}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Blocks:
+    """An agent's blocks by key. Iterating gives the keys of those with text."""
+
+    _stream: Stream
+
+    def __getitem__(self, key: str) -> Block:
+        return Block(self._stream, names.checked(key, "a block's key"))
+
+    def __setitem__(self, key: str, text: str) -> None:
+        self[key].set(text)
+
+    def __iter__(self) -> Iterator[str]:
+        with self._stream.read() as transaction:
+            return iter(sorted(note["key"] for note in notes.load(transaction, "block") if note["text"]))

@@ -1,0 +1,177 @@
+"""Erasing an agent or a person. This alone deletes events; replay then makes the views without them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import delete, select
+
+from handoff.errors import InputError
+from handoff.memory import names, notes, replies, views
+from handoff.memory.events import Event, pages
+from handoff.memory.intake import episode_start
+from handoff.memory.log import Stream, Transaction
+from handoff.memory.schema import events, messages, nodes
+from handoff.memory.search import vectors, words
+from handoff.memory.tombstones import traces
+from handoff.messages import Message
+from handoff.text import counted, normal
+
+_ALWAYS_OUT_OF_REACH = (
+    "Exported documents, seeds that were handed out, the transcript files themselves, backups, "
+    "and the reply cache of any `handoff export FILE`."
+)
+_POSTGRES = "PostgreSQL's old row versions and write-ahead log, until it vacuums and recycles them."
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """How much was erased, and a sentence for each thing that is ``out_of_reach``."""
+
+    messages: int
+    summaries: int
+    blocks: int
+    out_of_reach: tuple[str, ...]
+
+
+def forget(stream: Stream, person: str | None) -> Forgotten:
+    stream.require("forget", "" if person is None else names.circle_topic((person,)))
+    with stream.write() as transaction:
+        if transaction.last_number == 0 and not transaction.exists and not transaction.epoch:
+            raise InputError(f"The store has no agent {stream.name!r}. See `handoff agents`.")
+        erasure = _Erasure(transaction, person)
+        erasure.carry_out()
+    stream.access.database.scrub()
+    return erasure.report()
+
+
+class _Erasure:
+    def __init__(self, transaction: Transaction, person: str | None) -> None:
+        self.transaction, self.person = transaction, person
+        self.events: set[int] = set()
+        self.messages: dict[int, Event] = {}  # By number.
+        self.summaries = self.mentions = self.unattributed = 0
+        self.blocks: set[str] = set()
+
+    def carry_out(self) -> None:
+        transaction, connection = self.transaction, self.transaction.connection
+        self._find_own()
+        retractions = self._find_summaries() if self.person else []
+        digests = self._tombstones()
+        vectors.remove(
+            connection, transaction.id, [e.id for e in self.messages.values()] if self.person else None
+        )
+        for batch in _batches(self.events):
+            connection.execute(delete(events).where(events.c.id.in_(batch)))
+        replies.clear(transaction)
+        transaction.void_work_under_way()
+        views.replay(connection, transaction.id)
+        words.scrub(connection)
+        for participants, start in retractions:  # This marks the others' messages as waiting.
+            data = {"participants": participants, "start": start}
+            transaction.record(names.circle_topic(participants), "retraction", data, is_allowed=True)
+        tombstone = {"whom": "a person" if self.person else "the agent", "digests": digests}
+        transaction.record("", "forgotten", tombstone, is_allowed=True)
+
+    def _log(self, *kinds: str) -> Iterator[Event]:
+        wanted = [events.c.kind.in_(kinds)] if kinds else []
+        for page in pages(self.transaction.connection, self.transaction.id, *wanted):
+            yield from page
+
+    def _is_theirs(self, event: Event) -> bool:
+        if self.person is None:
+            return True
+        stream, data = self.transaction.stream, event.data
+        if event.topic in map(
+            stream.topic, (names.circle_topic((self.person,)), notes.topic("block", self.person))
+        ):
+            return True
+        if event.kind == "short-term":
+            return self.person in data["participants"]
+        if event.kind in ("message", "revision"):
+            speaker = data["message"].get("speaker") or ""
+            return bool(
+                data["person"] == self.person
+                if "person" in data
+                else speaker.casefold() == self.person.casefold()
+            )
+        return False
+
+    def _find_own(self) -> None:
+        name = normal(self.person or "")
+        for event in self._log():
+            if event.kind == "forgotten":
+                continue
+            if self._is_theirs(event):
+                self.events.add(event.id)
+                self.summaries += event.kind in ("summary", "brief")
+                if event.kind == "message":
+                    self.messages[event.data["number"]] = event
+                elif event.kind == "block":
+                    self.blocks.add(event.data["key"])
+            elif event.kind in ("message", "block", "skill", "short-term", "heritage"):
+                said = event.data.get("message") or event.data
+                self.mentions += name in normal(str(said.get("text", "")) + str(said.get("tool_calls", "")))
+                is_unknown = said.get("role") == "user" and "person" not in event.data
+                self.unattributed += is_unknown and self.person in event.data["participants"]
+
+    def _find_summaries(self) -> list[tuple[names.People, int]]:
+        """In each shared circle, a tree loses everything from the first episode that heard the person."""
+        transaction = self.transaction
+        shared = {tuple(event.data["participants"]) for event in self.messages.values()} - {(self.person,)}
+        cuts: dict[names.People, int] = {}
+        for batch in _batches(self.messages):
+            query = select(messages.c.number, messages.c.circle, messages.c.position)
+            query = query.where(transaction.own(messages), messages.c.number.in_(batch))
+            for row in transaction.connection.execute(query.where(messages.c.position.is_not(None))):
+                participants = tuple(self.messages[row.number].data["participants"])
+                cuts[participants] = min(cuts.get(participants, row.position), row.position)
+        starts = {p: episode_start(transaction, names.digest(*p), cuts[p]) for p in shared if p in cuts}
+        live = set(transaction.connection.scalars(select(nodes.c.event).where(transaction.own(nodes))))
+        for event in self._log("summary", "brief"):
+            if (participants := tuple(event.data["participants"])) in shared:
+                end = event.data["node"]["end"] if event.id in live else None
+                if end is None or end > starts.get(participants, end):  # Retracted ones and briefs go too.
+                    self.events.add(event.id)
+                    self.summaries += 1
+        return list(starts.items())
+
+    def _tombstones(self) -> list[str]:
+        """A message is known by its neighbours too, so whole conversations are read."""
+        touched = {event.data["conversation"] for event in self.messages.values()}
+        conversations: dict[str, dict[int, Message]] = defaultdict(dict)
+        for event in self._log("message", "revision"):
+            if event.data["conversation"] in touched:
+                message = Message.model_validate(event.data["message"])
+                conversations[event.data["conversation"]][event.data["number"]] = message
+        return sorted(
+            {
+                trace
+                for name, said in conversations.items()
+                for number, found in zip(said, traces(names.digest(name), list(said.values())), strict=True)
+                if number in self.messages
+                for trace in found
+                if trace
+            }
+        )
+
+    def report(self) -> Forgotten:
+        transaction, left = self.transaction, []
+        if self.person:
+            named = f"{counted(self.mentions, 'record')} still name{'s' * (self.mentions == 1)} {self.person}"
+            left.append(f"What others said of them, and its summaries: {named}.")
+        if self.unattributed:
+            left.append(
+                f"{counted(self.unattributed, 'message')} in their groups with no participant as speaker."
+            )
+        if transaction.team:
+            left.append(f"The whiteboard of the team {transaction.team}.")
+        left += ["Other agents' memories.", _ALWAYS_OUT_OF_REACH]
+        if transaction.stream.access.database.path is None:
+            left.append(_POSTGRES)
+        return Forgotten(len(self.messages), self.summaries, len(self.blocks), tuple(left))
+
+
+def _batches(values: Collection[int]) -> Iterator[list[int]]:
+    listed = sorted(values)
+    return (listed[start : start + 5000] for start in range(0, len(listed), 5000))

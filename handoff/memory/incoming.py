@@ -1,0 +1,125 @@
+"""Making messages fit to store: redacted, placed in time, given to people, and freed of seeds."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+from handoff.document import Entry, Rule
+from handoff.memory import names
+from handoff.memory.names import People
+from handoff.messages import Message
+from handoff.summary.inherit import inherit
+from handoff.summary.ledger import build_ledger
+from handoff.summary.redact import redact, redact_text
+from handoff.wrapper import Wrapped, printable, unwrap_all
+
+_DISTINCTIVE = 40  # Characters.
+
+
+@dataclass(frozen=True)
+class Legacy:
+    """What another agent's seed or document brings besides messages."""
+
+    lineage: Sequence[str]
+    pins: Sequence[str]
+    rules: Sequence[Rule]
+    ledger: Sequence[Entry]
+    notice: Message | None = None
+
+    def data(self) -> dict[str, Any]:
+        data = {
+            "lineage": list(self.lineage),
+            "pins": [redact_text(pin) for pin in self.pins],
+            "rules": [_redacted(rule) for rule in self.rules],
+            "ledger": [_redacted(entry) for entry in self.ledger],
+        }
+        return {"key": names.digest(data, self.notice and self.notice.text), **data}
+
+
+def _redacted(value: Rule | Entry) -> dict[str, Any]:
+    data = value.model_dump(exclude={"message"}, exclude_defaults=True)
+    return {name: redact_text(text) for name, text in data.items()}
+
+
+def legacy_of(seed: Wrapped) -> Legacy:
+    told, heritage = inherit([Message(role="user", text=seed.text)])
+    return Legacy(seed.lineage, heritage.pins, heritage.rules, build_ledger([], heritage), told[0])
+
+
+def without_seeds(history: Sequence[Message], agent: str) -> tuple[list[Message], list[Legacy]]:
+    """The redacted messages, and what other agents' seeds brought.
+
+    The agent's own seeds go: they hold nothing new, and stored again they would count as evidence.
+    """
+    messages: list[Message] = []
+    legacies = []
+    for at, message in enumerate(history):
+        seeds, rest = unwrap_all(message.text) if message.role != "assistant" else ([], message.text)
+        for seed in seeds:
+            if not all(one.startswith(names.lineage(agent)) for one in seed.lineage[:1]):
+                legacies.append(legacy_of(seed))
+            if seed.task and seed.task not in (rest, *(later.text for later in history[at + 1 : at + 2])):
+                messages.append(Message(role="user", time=message.time, text=redact_text(seed.task)))
+        if not seeds or rest or message.tool_calls:
+            messages.append(redact(message.model_copy(update={"text": rest})))
+    return messages, legacies
+
+
+def file_name(path: Path, number: int) -> str:
+    """The name of a file's conversation."""
+    name = printable(str(path.resolve()).encode(errors="replace").decode())
+    return f"{name}#{number}" if number else name
+
+
+def _seconds(time: datetime | None, zone: tzinfo) -> float | None:
+    if time is None:
+        return None
+    with suppress(OverflowError, ValueError):
+        return (time if time.tzinfo else time.replace(tzinfo=zone)).timestamp()
+    return None
+
+
+def moments(messages: Sequence[Message], zone: tzinfo, now: float) -> list[float]:
+    """When each counts as said. These never run backward, so sorting by them keeps the given order."""
+    given = [_seconds(message.time, zone) for message in messages]
+    latest = next((seconds for seconds in given if seconds is not None), now)
+    return [latest := latest if seconds is None else max(latest, seconds) for seconds in given]
+
+
+def persons(messages: Sequence[Message], participants: People) -> list[str | None]:
+    """The participant who said each message, where that is sure."""
+
+    def named(message: Message) -> str | None:
+        if message.speaker is None or message.role == "system":
+            return None
+        who = message.speaker
+        if who in participants:
+            return who
+        alike = [one for one in participants if who.casefold() == one.casefold() or who.endswith(f" ({one})")]
+        return alike[0] if len(alike) == 1 and message.role == "user" else None
+
+    found = [named(message) for message in messages]
+    if len(participants) != 1:
+        return found
+    # With one participant, a user's turn is theirs under any name, unless it stands beside their own.
+    is_named = any(found)
+    return [
+        person or (participants[0] if message.role == "user" and not (is_named and message.speaker) else None)
+        for message, person in zip(messages, found, strict=True)
+    ]
+
+
+def digest(message: Message) -> str:
+    """Leaves out the speaker and the time's zone, which an export changes."""
+    time = message.time
+    instant = time and (time.timestamp() if time.tzinfo else time.isoformat())
+    calls = [call.model_dump(mode="json") for call in message.tool_calls]
+    return names.digest(message.role, instant, message.text, calls)
+
+
+def is_distinctive(message: Message) -> bool:
+    """Whether an equal message is surely the same one, where an undated "ok" may well be another."""
+    return message.time is not None or len(message.text) >= _DISTINCTIVE or bool(message.tool_calls)

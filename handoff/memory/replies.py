@@ -1,0 +1,34 @@
+"""The reply cache of a consolidation. It is in the store, so every machine and ``forget`` reach it."""
+
+from sqlalchemy import delete, select
+
+from handoff.memory.database import upsert
+from handoff.memory.log import Transaction
+from handoff.memory.schema import replies
+
+
+class Replies:
+    def __init__(self, transaction: Transaction) -> None:
+        self._stream, self._epoch = transaction.stream, transaction.epoch
+        query = select(replies.c.key, replies.c.reply).where(transaction.own(replies))
+        self._known = {row.key: row.reply for row in transaction.connection.execute(query)}
+
+    def get(self, key: str) -> str | None:
+        return self._known.get(key)
+
+    def put(self, key: str, value: str) -> None:
+        """It blocks, so that no later call starts before this reply would survive a kill."""
+        self._known[key] = value
+        with self._stream.write() as transaction:
+            if transaction.epoch == self._epoch:  # Or else its messages may have been forgotten.
+                statement = upsert(transaction.connection, replies).on_conflict_do_nothing()
+                transaction.connection.execute(
+                    statement, {"stream": transaction.id, "key": key, "reply": value}
+                )
+
+    def follow(self, epoch: int) -> None:
+        self._epoch = epoch
+
+
+def clear(transaction: Transaction) -> None:
+    transaction.connection.execute(delete(replies).where(transaction.own(replies)))

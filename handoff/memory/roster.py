@@ -1,0 +1,48 @@
+"""The agents in a store, and how far behind each one is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from handoff.memory.events import moment
+from handoff.memory.log import Access, Stream
+from handoff.memory.schema import circles, streams
+
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Status:
+    """One agent. ``waiting_since`` is when its oldest unconsolidated write was made, or None."""
+
+    name: str
+    messages: int
+    unsummarized: int
+    waiting_since: datetime | None
+    consolidated: datetime | None
+    written: datetime
+
+
+def roster(access: Access) -> Iterator[Status]:
+    """Those that the policy lets be read, in the order in which they were made."""
+    messages, summarized = (
+        select(func.coalesce(func.sum(column), 0)).where(circles.c.stream == streams.c.id).scalar_subquery()
+        for column in (circles.c.messages, circles.c.summarized)
+    )
+    query = select(streams, messages.label("messages"), summarized.label("summarized"))
+    query = query.where(streams.c.kind == "agents", streams.c.written.is_not(None)).order_by(streams.c.id)
+    after = 0
+    while True:
+        with access.database.read() as connection:
+            rows = connection.execute(query.where(streams.c.id > after).limit(_PAGE)).all()
+        if not rows:
+            return
+        for row in rows:
+            if Stream(access, "agents", row.name).allows("read"):
+                waiting, done = (time and moment(time) for time in (row.waiting_since, row.consolidated))
+                yield Status(
+                    row.name, row.messages, row.messages - row.summarized, waiting, done, moment(row.written)
+                )
+        after = rows[-1].id

@@ -1,0 +1,123 @@
+"""Reading what a consolidation has to do, in batches of a bounded size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Integer, cast, func, or_, select
+
+from handoff.memory import facts, names, notes
+from handoff.memory.audience import Circle
+from handoff.memory.blocks import DEFAULT_LIMIT
+from handoff.memory.log import Transaction
+from handoff.memory.schema import messages, nodes
+from handoff.memory.stored import NEWEST_FIRST, Stored, load_messages, load_nodes
+from handoff.memory.tree import VOICES, Trunk
+
+BATCH = 4000
+"""The most messages that are held at once for one circle or person."""
+_LATEST_NODES = 60
+
+IS_UNLEARNED = messages.c.unlearned == True  # noqa: E712
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A circle's next messages to summarize."""
+
+    circle: Circle
+    trunk: Trunk
+    pending: Sequence[Stored]
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a person has said that their block has not taken in."""
+
+    person: str
+    block: str
+    limit: int
+    said: Sequence[facts.Said]
+    when: dict[int, datetime]
+
+
+def first_outdated(transaction: Transaction, circle: Circle, recipe: str) -> int | None:
+    """The position from which a circle's summaries are not all by this model and these templates."""
+    query = select(func.min(nodes.c.start)).where(transaction.own(nodes), nodes.c.circle == circle.key)
+    start: int | None = transaction.connection.scalar(query.where(nodes.c.recipe != recipe))
+    return start
+
+
+def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:
+    """The tree as it is up to position ``end``."""
+    if not end:
+        return Trunk(0, (), {}, {}, 0, 0)
+    own = (transaction.own(nodes), nodes.c.circle == circle)
+    kept = (nodes.c.circle == circle, nodes.c.stop <= end)
+    dropped = select(nodes.c.name).where(*own, nodes.c.stop > end).scalar_subquery().correlate(None)
+    tops = load_nodes(transaction, *kept, or_(nodes.c.parent.is_(None), nodes.c.parent.in_(dropped)))
+    latest = load_nodes(transaction, *kept, order=[nodes.c.stop.desc(), nodes.c.layer], limit=_LATEST_NODES)
+    places = [at for top in tops for at in range(top.node.start, top.node.end)[:VOICES]]
+    voices = load_messages(transaction, messages.c.circle == circle, messages.c.position.in_(places[-5000:]))
+    highest = select(func.max(cast(func.substr(nodes.c.name, 2), Integer))).where(*own, nodes.c.stop <= end)
+    episodes, uppers = (
+        transaction.connection.scalar(highest.where(kind)) or 0
+        for kind in (nodes.c.layer == 0, nodes.c.layer > 0)
+    )
+    return Trunk(
+        end=end,
+        tops=[top.node for top in tops],
+        latest={one.node.id: one.node for one in latest},
+        voices={one.position: one.message for one in voices if one.position is not None},
+        episodes=episodes,
+        uppers=uppers,
+    )
+
+
+def load_batch(
+    transaction: Transaction, circle: Circle, up_to: int, redo_from: int | None, limit: int | None = BATCH
+) -> Batch | None:
+    """Messages numbered above ``up_to`` came after the job began, and wait for the next."""
+    waits = messages.c.position.is_(None)
+    wanted = waits if redo_from is None else or_(waits, messages.c.position >= redo_from)
+    own = (messages.c.circle == circle.key, messages.c.number <= up_to)
+    pending = load_messages(transaction, *own, wanted, limit=limit and limit + 1)
+    if not pending:
+        return None
+    trunk = load_trunk(transaction, circle.key, circle.summarized if redo_from is None else redo_from)
+    return Batch(circle, trunk, pending[:limit], is_last=limit is None or len(pending) <= limit)
+
+
+def learners(transaction: Transaction) -> list[str]:
+    query = select(messages.c.person).where(transaction.own(messages), IS_UNLEARNED).distinct()
+    return sorted(transaction.connection.scalars(query))
+
+
+def load_lesson(
+    transaction: Transaction, person: str, up_to: int, limit: int | None = BATCH
+) -> Lesson | None:
+    own = (IS_UNLEARNED, messages.c.person == person, messages.c.number <= up_to)
+    if not (spoken := load_messages(transaction, *own, limit=limit)):
+        return None
+    for participants in {one.participants for one in spoken}:
+        transaction.stream.require("read", names.circle_topic(participants))
+    transaction.stream.require("write", notes.topic("block", person))
+    block = notes.get(transaction, "block", person) or {"text": "", "limit": DEFAULT_LIMIT}
+    cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
+    said = [
+        facts.Said(one.number, one.message.time, one.message.text, _asked(transaction, one)) for one in spoken
+    ]
+    when = {one.number: one.message.time for one in cited if one.message.time}
+    return Lesson(person, block["text"], block["limit"], said, when)
+
+
+def _asked(transaction: Transaction, answer: Stored) -> str:
+    """The agent's turn before this one. In a group it may be about someone else, so there is none."""
+    if len(answer.participants) > 1:
+        return ""
+    earlier = (messages.c.conversation == answer.conversation, messages.c.number < answer.number)
+    before = load_messages(transaction, *earlier, order=NEWEST_FIRST[1:], limit=1)
+    return "".join(
+        one.message.text for one in before if one.message.role == "assistant" and one.circle == answer.circle
+    )
