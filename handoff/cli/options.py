@@ -31,3 +31,23 @@ Model = Annotated[str | None, Option(help="A litellm model, or local/NAME.  [def
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
 ContextWindow = Annotated[int | None, Option(help="The model's window in tokens, if it is not known.")]
 Concurrency = Annotated[int | None, Option(help="The most model calls at once.")]
+MaxCost = Annotated[float | None, Option(help="Stop before spending more than this, in US dollars.")]
+
+Db = Annotated[
+    str | None,
+    Option(help="The store: a SQLite file or a postgresql:// URL.  [default: memory.db in HANDOFF_HOME]"),
+]
+AgentName = Annotated[str, Argument(metavar="AGENT", help="A stored agent's name.")]
+Audience = Annotated[
+    list[str] | None,
+    Option(
+        "--for",
+        metavar="PERSON",
+        help="Show only what this person may see. Repeatable.  [default: everything]",
+    ),
+]
+Timezone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="The agent's time zone, such as Europe/Oslo. It is kept.  [default: UTC]"),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
