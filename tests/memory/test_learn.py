@@ -145,6 +145,10 @@ def test_a_backfill_never_removes_hand_written_text():
         ("I live in Oslo.", "I haven't moved to Rome."),
         ("I live in Oslo.", 'The form says "I live in Rome".'),
         ("I live in Oslo.", "Tom said I moved to Rome."),
+        ("I live in Oslo.", "I heard Tom quit and moved to Rome."),
+        ("I live in Oslo.", "I have a sister who lives in Rome."),
+        ("I live in Oslo.", "I miss living in Rome."),
+        ("I live in Oslo.", "I nearly moved to Rome."),
         ("I have a dog.", "I have a parrot now."),
         ("I have a dog.", "I don't like dogs."),
         ("I love tea.", "I didn't drink tea today."),
@@ -177,8 +181,26 @@ def test_a_move_to_what_the_model_knows_is_no_place_keeps_the_home():
     assert "Oslo" in learned(model, [OSLO, said(9, "We moved to Postgres.")], small=True)
 
 
-def test_splitting_a_sentence_loses_no_not():
-    assert quoted("I don't smoke, drink wine or gamble.").count("\n") == 0
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "I don't smoke, drink wine or gamble.",
+        "I keep old things, like my bowl.",
+        "I like books and plays by Ibsen.",
+        "I asked Tom to come and live in Rome.",
+    ],
+)
+def test_a_sentence_is_not_split_where_that_would_change_its_meaning(sentence):
+    assert quoted(sentence) == f'- 2026-03-01 "{sentence}" [m1]'
+
+
+def test_both_halves_of_a_correction_are_kept_though_the_model_takes_them_for_small_talk():
+    model = ScriptedModel(lambda prompt: "conversation" if "Which topic" in prompt else "No.")
+    block = learned(
+        model, [said(1, "I quit the flute, I'm on drums now. I agree.")], "Plays flute", small=True
+    )
+    assert re.findall('"(.*)"', block) == ["I quit the flute.", "I'm on drums now."]
+    assert "Plays" not in block
 
 
 @pytest.mark.parametrize(
@@ -222,6 +244,7 @@ def test_a_fact_that_its_message_supports_is_kept(message, asked, fact):
         ("I'm allergic to peanuts.", "", "Likes peanuts."),
         ("I live in Oslo and my sister lives in Rome.", "", "Lives in Rome."),
         ("My sister lives in Rome.", "", "Lives in Rome with a sister."),
+        ("I have a sister who lives in Rome.", "", "Lives in Rome."),
         ("Tom lives in Rome. He is a vet.", "", "Is a vet."),
         ("I'm bored. Should I move to Rome?", "", "Moved to Rome."),
         ("If I lived in Rome, I'd have a Vespa.", "", "Has a Vespa."),

@@ -30,13 +30,20 @@ _DROPPED = re.compile(
     r"\b(?:instead of|rather than|(?:switched|changed) from) (.+?)(?: to |\W*$)", re.IGNORECASE
 )
 _PREDICATE = re.compile(rf"\b({VERB}(?: (?:an?|at|for|in|as|on|from|to)\b)?)", re.IGNORECASE)
+_SUBJECT_AND_HELPERS = re.compile(
+    r"\b(?:I|we)(?:'(?:m|ve|re))?"
+    r"(?: (?:am|are|have|been|just|now|still|recently|finally|currently|actually|started|got|took|a))* ?$",
+    re.IGNORECASE,
+)
 _CHANGED = re.compile(r"\b(?:now|nowadays|these days|instead|actually|moved|relocated|new)\b", re.IGNORECASE)
 _NO_CHANGE = re.compile(
     r"\b(?:also|too|as well|second|another|today|tonight|yesterday|didn't|as a (?:child|kid)|when|years ago"
     r"|in (?:19|20)\d\d)\b",
     re.IGNORECASE,
 )
-_MANY_AT_ONCE = re.compile(r"(?i)ha[vsd]|got|own|keep|speak|play|like|love|enjoy|can|do|(?:is|am|are)$")
+_MANY_AT_ONCE = re.compile(
+    r"(?i)ha[vsd]|got|move|start|went|go|bought|own|keep|speak|play|like|love|enjoy|can|do|(?:is|am|are)$"
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Claim:
     denies: bool
     is_aside: bool  # About a moment, the past or an addition, so it corrects nothing.
     singles: dict[str, str]
+    is_marked: bool  # It says that something has changed.
     dropped: set[str]  # What it gives up for something else.
     predicate: list[str]
 
@@ -59,14 +67,27 @@ class Change:
     places: tuple[str, ...] = ()  # The model has to know these as places.
 
 
+def _leads_straight_to(opening: str) -> bool:
+    """Whether the subject itself does what follows: not so in "I miss living" or "I know Tom moved"."""
+    if not re.search(r"(?i)\b(?:I|we)\b", opening):
+        return opening.startswith("Asked ") or len(opening.split()) <= 4
+    return bool(_SUBJECT_AND_HELPERS.search(opening))
+
+
 def read(text: str, person: str) -> Claim:
     denies = bool(english.NEGATED.search(text))
-    singles = {name: found["value"] for name, pattern in _SINGLE.items() if (found := pattern.search(text))}
+    singles = {
+        name: found["value"]
+        for name, pattern in _SINGLE.items()
+        if (found := pattern.search(text)) and _leads_straight_to(text[: found.start()])
+    }
     if attribute := _ATTRIBUTE.search(text):
         name = set(terms(english.FILLER.sub("", attribute["name"]))) - set(terms(person))
         singles[" ".join(sorted(name))] = attribute["value"]
     dropped, predicate = _DROPPED.search(text), _PREDICATE.search(text.replace("'m ", " am "))
-    verb = predicate[1].lower() if predicate and not _MANY_AT_ONCE.match(predicate[1]) else ""
+    verb = ""
+    if predicate and _leads_straight_to(predicate.string[: predicate.start()]):
+        verb = "" if _MANY_AT_ONCE.match(predicate[1]) else predicate[1].lower()
     return Claim(
         text,
         english.keys(text) - set(terms(person)),
@@ -74,6 +95,7 @@ def read(text: str, person: str) -> Claim:
         denies,
         bool(_NO_CHANGE.search(text)),
         {} if denies else singles,
+        bool(_CHANGED.search(text)),
         english.keys(dropped[1]) if dropped else set(),
         [word.removesuffix("s") for word in re.sub(r"^am\b", "is", verb).split()],
     )
@@ -97,15 +119,14 @@ def between(earlier: Claim, later: Claim) -> Change | None:
         return Change(is_plain=True)
     if earlier.denies or later.denies:
         return None
-    is_marked = bool(_CHANGED.search(later.text))
     for name in sorted(earlier.singles.keys() & later.singles.keys()):
         old, new = earlier.singles[name], later.singles[name]
         if normal(new) != normal(old):
-            return Change(is_marked, (old, new)) if name == "home" else Change(is_plain=True)
+            return Change(later.is_marked, (old, new)) if name == "home" else Change(is_plain=True)
     if earlier.singles.keys() & later.singles.keys():
         return None
     if later.dropped and later.dropped == earlier.keys and earlier.families <= {"taste"} | later.families:
         return Change(is_plain=True)
-    if is_marked and later.predicate and later.predicate == earlier.predicate:
+    if later.is_marked and later.predicate and later.predicate == earlier.predicate:
         return Change(is_plain=False)
     return None

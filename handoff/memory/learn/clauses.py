@@ -19,6 +19,7 @@ _VERB = re.compile(rf"(?<![\w']){ADVERB}{VERB}\b(?!')", re.IGNORECASE)
 _OWN_SUBJECT = re.compile(r"\b(?:I|we)\b", re.IGNORECASE)
 _ANY_SUBJECT = re.compile(r"\b(?:I|we|he|she|they)\b", re.IGNORECASE)
 _CONDITION = re.compile(r"\b(?:when(?:ever)?|while|before|after|until|unless|back in)\b", re.IGNORECASE)
+_EMBEDDED = re.compile(rf"\b(?:that|who|which|heard|know|think|hope|told|asked|said|to {VERB})\b")
 _PRONOUN = re.compile(r"\W*(he|she|they)\b", re.IGNORECASE)
 _NAME = re.compile(rf"\W*([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s \w+)? {ADVERB}{VERB}\b")
 _REPORTED = re.compile(r"(\w+) (?:said|says|thinks|thought|wrote|claims|told \w+)\b")
@@ -64,12 +65,15 @@ def _can_part(before: str, joint: str, after: str) -> bool:
     """Whether both sides mean alone what they meant together."""
     if english.NEGATED.search(before) and _VERB.match(after) and re.search(r" n?or ", after):
         return bool(english.QUESTION.match(after))  # "I don't smoke, drink or gamble."
-    if joint.strip() in (",", ":") and _CONDITION.search(before):
-        return False  # "When I travel, I live in hotels."
-    # Neither "In 2010, I moved" nor "My sister and I live" opens with a clause.
-    return bool(
-        _VERB.search(before) or _ANY_SUBJECT.search(before) or ";" in joint or len(before.split()) > 3
-    )
+    if verb := _VERB.match(after):
+        # "I heard Tom quit and moved", "I like books and plays", "I keep things, like my bowl".
+        is_noun = _OWN_SUBJECT.search(before) and verb[0].endswith("s") and verb[0] != "was"
+        if is_noun or _EMBEDDED.search(before) or (joint == ", " and verb[0] == "like"):
+            return False
+    has_clause = bool(_VERB.search(before) or _ANY_SUBJECT.search(before))
+    if joint.strip() in (",", ":"):  # "In 2010, I moved" and "When I travel, I live in hotels" stay whole.
+        return has_clause and not _CONDITION.search(before)
+    return has_clause or not english.RELATION.search(before)  # "My sister and I" is one subject.
 
 
 def _spans(line: str, start: int, end: int) -> Iterator[tuple[int, int]]:

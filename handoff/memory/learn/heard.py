@@ -85,13 +85,20 @@ def _is_about(fact: str, other: str) -> bool:
     return bool(english.RELATION.search(opening)) and not english.RELATION.search(other)
 
 
+def _own_part(text: str, fact: str) -> str:
+    """In "I have a sister who lives in Rome", only a fact about the sister may draw on Rome."""
+    before, who, _ = text.partition(" who ")
+    relations = english.RELATION.findall(before)
+    return before if who and relations and not _is_about(fact, relations[-1]) else text
+
+
 def _evidence(fact: str, heard: Heard) -> list[tuple[str, bool]]:
     """The pieces of the message that could bear on ``fact``, each with whether it is a denial."""
     is_unsure = bool(english.UNSURE.search(fact) or english.SUPPOSED.search(fact))
     usable = [
         part for part in heard.clauses if (is_unsure or not part.unsure) and _is_about(fact, part.other)
     ]
-    pieces = [stance for part in usable for stance in _stances(part.text)]
+    pieces = [stance for part in usable for stance in _stances(_own_part(part.text, fact))]
     if heard.question and (answer := _YES_OR_NO.match(heard.text)):
         pieces.append((heard.question, bool(answer["no"])))
     return pieces
@@ -118,7 +125,7 @@ def supports(heard: Heard, fact: str, person: str) -> bool:
                 return False  # It is denied, supposed, asked, or said of someone else.
             elif term not in given:
                 novel.add(term)
-    source = _REQUEST.sub("prefer", " ".join(backing))
+    source = " ".join([*backing, "prefer" if _REQUEST.search(heard.text) else ""])
     framing = english.families(fact) & {"home", "taste"}
     exact = {*terms(" ".join(word for word in fact.split()[1:] if not word.islower())), *_COUNTS}
     if not english.ENGLISH.search(heard.text):

@@ -5,6 +5,7 @@ A fact is a clause in the person's own words. Code proposes, and the model answe
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from handoff.memory.facts import Fact
 from handoff.memory.learn import changes, english
@@ -66,12 +67,17 @@ class SmallLearner(Learner):
         texts = list(dict.fromkeys(fact.text for fact in facts))
         verdicts = dict(zip(texts, await together(map(self._is_lasting, texts)), strict=True))
         kept = {text for text in texts if verdicts[text]}
-        # Whatever corrects a fact is one too, however slight it looked alone.
-        claims = [changes.read(text, self.person) for text in (*kept, *(note.text for note in known))]
-        for text in (text for text in texts if verdicts[text] is False):
-            claim = changes.read(text, self.person)
-            if any(changes.between(other, claim) for other in claims):
+        claims = {text: changes.read(text, self.person) for text in (*texts, *(n.text for n in known))}
+        held = [claims[text] for text in (*kept, *(note.text for note in known))]
+        # What corrects a fact is one too, however slight it looked alone...
+        for text in texts:
+            if verdicts[text] is False and any(changes.between(other, claims[text]) for other in held):
                 kept.add(text)
+        # ...and so is what takes the place of something given up: "I quit the flute, I'm on drums now."
+        for first, second in pairwise(facts):
+            gives_up = first.message == second.message and first.text in kept and claims[first.text].denies
+            if gives_up and claims[second.text].is_marked:
+                kept.add(second.text)
         return [fact for fact in facts if fact.text in kept]
 
     async def _is_lasting(self, text: str) -> bool | None:
