@@ -1,7 +1,7 @@
 """The search bank: the messages that bear on the query, by their words and by their meaning."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from handoff import tokens
@@ -12,17 +12,14 @@ from handoff.memory.banks.base import Query, Quoted
 from handoff.memory.search import candidates, vectors, words
 from handoff.memory.search.nearest import Probe, nearest
 from handoff.memory.search.passages import Excerpt, excerpt
+from handoff.memory.search.ranking import ranked
 from handoff.memory.stored import Stored
 from handoff.models.embedder import Embedder, embed
 from handoff.summary.redact import redact_text
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 400
 _TOKENS_A_MEMORY = 50
-_WEAK = 0.2  # Of the best score.
-_SPREAD = {-1: 0.25, 1: 0.4, 2: 0.2}  # The share of a message's score that goes to those around it.
-_TO_AN_ANSWER = 0.7
 _OPENING_CHARACTERS = 60
-_MEANING = 0.6  # What the nearest vector adds, where the best match by words has 1.
 
 
 def embed_query(embedder: Embedder | None, text: str) -> Probe | None:
@@ -56,13 +53,10 @@ class Search:
         # A query that is made of the latest messages finds those first. They must not crowd out the rest.
         openings = {id: stored[id].message.text.strip()[:_OPENING_CHARACTERS] for id in excerpts}
         echoes = {id for id, opening in openings.items() if opening and opening in query.text}
-        own = _fused(excerpts, similar, echoes)
-        scores = _spread(own, near, excerpts)
-        floor = _WEAK * max((score for id, score in own.items() if id not in echoes), default=0)
-        ranked = sorted((id for id in scores if scores[id] > floor), key=lambda id: (-scores[id], -id))
+        best_first = ranked(excerpts, found.weights, similar, near, echoes)
 
         memories, left = [], query.budget
-        for id in dict.fromkeys(_with_replies(ranked, near, stored, excerpts)):
+        for id in dict.fromkeys(_with_replies(best_first, near, stored, excerpts)):
             if left <= 0:
                 break
             memories.append(self._quote(stored[id], excerpts[id]))
@@ -81,38 +75,14 @@ class Search:
         )
 
 
-def _fused(excerpts: dict[int, Excerpt], similar: dict[int, float], echoes: set[int]) -> dict[int, float]:
-    """Both kinds of score on one scale. A message without a vector keeps its whole score by words."""
-
-    def scaled(scores: dict[int, float]) -> dict[int, float]:
-        best = max((score for id, score in scores.items() if id not in echoes), default=0)
-        return {id: score / (best or max(scores.values()) or 1) for id, score in scores.items()}
-
-    by_words, by_meaning = scaled({id: one.score for id, one in excerpts.items()}), scaled(similar)
-    return {id: score + _MEANING * by_meaning.get(id, 0) for id, score in by_words.items()}
-
-
-def _spread(
-    own: dict[int, float], near: dict[int, dict[int, int]], excerpts: dict[int, Excerpt]
-) -> dict[int, float]:
-    """An answer often shares no word with the query, but the question before it does."""
-    scores = dict(own)
-    for id in (id for id in near if id in own):
-        for step, other in near[id].items():
-            if other in own:
-                is_answer = step == 1 and excerpts[id].text.endswith("?")
-                scores[other] += own[id] * (_TO_AN_ANSWER if is_answer else _SPREAD[step])
-    return scores
-
-
 def _with_replies(
-    ranked: list[int],
+    ids: Iterable[int],
     near: dict[int, dict[int, int]],
     stored: dict[int, Stored],
     excerpts: dict[int, Excerpt],
 ) -> Iterator[int]:
     """An old request is followed by its reply, or it would read as still open."""
-    for id in ranked:
+    for id in ids:
         yield id
         reply = near.get(id, {}).get(1)
         if reply in excerpts and (stored[id].message.role, stored[reply].message.role) == (

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 
 from sqlalchemy import ScalarSelect, select
 
@@ -19,6 +20,7 @@ QUERY_CHARACTERS = 8_000
 MOST_TERMS = 32
 POSTINGS = 128
 _SAMPLE = 512
+_RARE = 8
 _JOINT_TERMS = 6
 
 
@@ -58,7 +60,10 @@ def by_words(view: View, query: str, limit: int) -> Candidates:
     for term, holding in holders.items():
         for id in holding:
             scores[id] += weights[term]
-    return Candidates(weights, heapq.nlargest(limit, scores, key=lambda id: (scores[id], id)))
+    best = set(heapq.nlargest(limit, scores, key=lambda id: (scores[id], id)))
+    # In a long query, many usual words together would outweigh any one rare word.
+    rare = (id for term in rarest if len(found[term]) <= _RARE for id in found[term] if id not in best)
+    return Candidates(weights, sorted({*best, *islice(rare, limit // 2)}))
 
 
 def _weights(view: View, found: dict[str, list[int]]) -> dict[str, float]:
@@ -94,7 +99,10 @@ def with_neighbours(view: View, ids: Collection[int]) -> tuple[dict[int, Stored]
     """The messages with those around them, by id; and for each, the ids that lie some steps from it."""
     rows = view.transaction.connection.execute(_NEIGHBOURS.where(messages.c.id.in_(ids))).all()
     wanted = {id for row in rows for id in row if id is not None}
-    loaded = load_messages(view.transaction, messages.c.id.in_(sorted(wanted)), order=())
+    # Given ids beside a stream, SQLite would scan the stream. Given numbers, it looks each up.
+    numbers = select(messages.c.number).where(messages.c.id.in_(sorted(wanted)))
+    known = messages.c.number.in_(view.transaction.connection.scalars(numbers).all())
+    loaded = load_messages(view.transaction, known, order=())
     stored = {one.id: one for one in sorted(loaded, key=lambda one: one.id)}
     near = {
         id: {step: other for step, other in zip(STEPS, others, strict=True) if other} for id, *others in rows

@@ -31,7 +31,8 @@ from handoff.memory.audience import View
 from handoff.memory.schema import Id, messages
 from handoff.models.embedder import Vector
 
-UNRELATED = 0.2  # A cosine that texts with nothing in common reach.
+_MARGIN = 0.01
+_UNRELATED = 0.2  # A cosine that texts with nothing in common reach.
 _ROWS_AT_ONCE = 2048
 _EXTENSION_LOCK = 0x766563746F72
 
@@ -101,7 +102,7 @@ def make_ready(connection: Connection) -> None:
 
 
 def nearest(view: View, probe: Probe, limit: int) -> dict[int, float]:
-    """The ids of the visible messages most like the probe, each with its cosine's lead over ``UNRELATED``."""
+    """The ids of the visible messages most like the probe, each with its cosine's lead over the rest."""
     connection = view.transaction.connection
     rows = (
         select(messages.c.id)
@@ -112,7 +113,9 @@ def nearest(view: View, probe: Probe, limit: int) -> dict[int, float]:
         return {}
     compare = _in_numpy if connection.dialect.name == "sqlite" else _in_pgvector
     found = compare(connection, rows, probe.vector, limit)
-    return {id: cosine - UNRELATED for id, cosine in found if cosine > UNRELATED}
+    # Embedders differ in how alike they find everything, so the last of a full list sets the level too.
+    level = max(_UNRELATED, found[-1][1] - _MARGIN) if len(found) == limit else _UNRELATED
+    return {id: cosine - level for id, cosine in found if cosine > level}
 
 
 def _in_pgvector(connection: Connection, rows: Select[Any], vector: Vector, limit: int) -> list[Any]:

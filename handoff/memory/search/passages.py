@@ -21,6 +21,7 @@ class Excerpt:
     """The best of a message, all in one voice."""
 
     score: float
+    terms: tuple[str, ...]  # Those of the query that it has.
     unit: Unit  # Its first, for the voice, the label and the date.
     text: str
 
@@ -72,4 +73,5 @@ def excerpt(message: Message, weights: Mapping[str, float]) -> Excerpt | None:
     if len(same_voice) == 2:  # So short that a cut would save little.
         chosen = same_voice
     parts = [texts[at] if at in chosen else "…" for at in same_voice if at in chosen or at - 1 in chosen]
-    return Excerpt(score, units[best], " ".join(parts if same_voice[0] in chosen else ["…", *parts]))
+    matched = tuple(sorted({term for at in chosen for term in gains[at]}))
+    return Excerpt(score, matched, units[best], " ".join(parts if same_voice[0] in chosen else ["…", *parts]))

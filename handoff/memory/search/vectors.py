@@ -97,9 +97,10 @@ def _missing(transaction: Transaction, embedder: str) -> _Batch | None:
         .limit(BATCH)
     ).all()
     forms = {row.id: row.event for row in rows}
+    loaded = load_messages(transaction, messages.c.number.in_([row.number for row in rows]), order=())
     texts = {
         (one.id, forms[one.id]): words.clip(words.as_text(one.message), CHARACTERS).strip()
-        for one in load_messages(transaction, messages.c.id.in_(forms), order=())
+        for one in loaded
         if not one.message.is_system_prompt
     }
     return _Batch(texts, f"{state} {rows[-1].number if len(rows) == BATCH else transaction.last_number}")

@@ -97,6 +97,13 @@ def test_the_latest_messages_as_a_query_do_not_crowd_out_older_ones(floyd):
     assert "My sister Odile keeps bees." in floyd.texts("\n".join(latest), budget=50)
 
 
+def test_one_rare_word_in_a_long_query_is_not_buried_by_its_other_words(floyd):
+    floyd.say("The vault word is zanzibar.")
+    floyd.say(*chatter(1000))
+    query = " ".join([*chatter(4, seed=1), "zanzibar"])
+    assert "The vault word is zanzibar." in floyd.texts(query)[:20]
+
+
 def test_old_messages_are_found_by_a_rare_word_or_by_common_words_together(floyd):
     floyd.say("The vault word is zanzibar.")
     floyd.say("A red van.")
