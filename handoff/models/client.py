@@ -20,6 +20,7 @@ from handoff.models.base import Model, Prompt, Reply
 from handoff.models.choose import choose, number
 from handoff.models.failures import RateLimitedError, UnexplainedError, UnreachableError
 from handoff.models.gate import Call, Caller, Gate
+from handoff.models.hosted import HostedModel
 from handoff.models.own import OwnModel
 from handoff.models.pace import Pacer
 from handoff.models.retries import with_retries
@@ -59,7 +60,8 @@ class Client:
         self.tpm = number("tpm", tpm, int, 1)
         self.calls = self.input_tokens = self.output_tokens = 0
         self._gate = Gate(self.concurrency, self.max_cost)
-        self._pacer = Pacer(self.rpm, self.tpm)
+        is_hosted = isinstance(self._backend, HostedModel)
+        self._pacer = Pacer(self.rpm, self.tpm, self.concurrency if is_hosted else None)
         self._caller = Caller()
         self._parents: tuple[Client, ...] = ()
         self._counting = threading.Lock()

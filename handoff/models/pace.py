@@ -14,7 +14,8 @@ from handoff.models.gate import Call, Gate
 from handoff.models.retries import LONGEST_RETRY_AFTER
 
 _WINDOW = 61.0  # A minute, and a second for requests that reach the server late.
-_CATCH_UP = 0.1  # Timers fire late. This many seconds may be made up.
+_CATCH_UP = 0.03  # Timers fire late. This many seconds may be made up.
+_STAGGER = 0.8  # Under 1, so that it never holds back a full set of calls.
 _LOOK_AGAIN = 1.0  # Tokens may come back, or the client may close, during a long wait.
 
 # So many 429s among so many neighbouring attempts are a limit. Fewer may be chance.
@@ -35,7 +36,10 @@ class Attempt:
 
 
 class Pacer:
-    def __init__(self, rpm: int | None, tpm: int | None) -> None:
+    def __init__(self, rpm: int | None, tpm: int | None, stagger: int | None = None) -> None:
+        """``stagger`` is a number of concurrent calls to keep out of step with each other."""
+        self._stagger = stagger
+        self._quickest = math.inf  # Seconds that the quickest reply took.
         self._rpm = rpm or math.inf
         self._tpm = tpm or math.inf
         self._recent: deque[Attempt] = deque()  # Those within the window.
@@ -66,6 +70,7 @@ class Pacer:
     def answered(self, attempt: Attempt, tokens: int) -> None:
         """Replace the estimate of an attempt's size, and speed up again."""
         with self._lock:
+            self._quickest = min(self._quickest, _now() - attempt.time)
             if self._recent and attempt.number >= self._recent[0].number:
                 self._recent_tokens += tokens - attempt.tokens
                 self._next_tokens += self._time_for(tokens) - self._time_for(attempt.tokens)
@@ -106,6 +111,9 @@ class Pacer:
 
     def _take(self, now: float, tokens: int) -> Attempt:
         gap = max(_WINDOW / self._rpm, 1 / self._rate)
+        if self._stagger and self._quickest < math.inf:
+            # Calls that start together end together, and each then waits for the others' CPU time.
+            gap = max(gap, _STAGGER * self._quickest / self._stagger)
         self._next_request = max(self._next_request, now - _CATCH_UP) + gap
         self._next_tokens = max(self._next_tokens, now - _CATCH_UP) + self._time_for(tokens)
         self._sent += 1
