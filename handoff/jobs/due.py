@@ -1,0 +1,88 @@
+"""The agents that have work, a page at a time: those that wait, longest first, and then the rest."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, func, or_, select, true, tuple_
+
+from handoff.jobs import out
+from handoff.jobs.plan import Plan
+from handoff.memory.log import Access, Stream
+from handoff.memory.schema import messages, streams
+from handoff.memory.search.nearest import is_current
+
+PAGE = 500
+_AN_AGENT = (streams.c.kind == "agents", streams.c.written.is_not(None))
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A place in the list. Agents that start to wait after ``began`` are left for the next run."""
+
+    began: float
+    waiting_since: float | None = 0.0  # None once the waiting agents are all listed.
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Page:
+    """It may be short or empty. Only a ``next`` of None ends the list."""
+
+    names: tuple[str, ...]
+    next: Cursor | None
+
+
+def page(access: Access, plan: Plan, after: Cursor, embedder: str | None = None, limit: int = PAGE) -> Page:
+    """``embedder`` is an embedder's name. Agents that the policy closes to writing are left out."""
+    chores = _chores(plan, after.began, embedder)
+    query = select(streams.c.id, streams.c.name, streams.c.waiting_since).where(*_AN_AGENT).limit(limit)
+    if after.waiting_since is not None:
+        place = (streams.c.waiting_since, streams.c.id)
+        query = query.where(_waits(after.began), tuple_(*place) > (after.waiting_since, after.id))
+        query = query.order_by(*place)
+    elif chores is not None:
+        query = query.where(chores, streams.c.id > after.id).order_by(streams.c.id)
+    else:
+        return Page((), None)
+    with access.database.read() as connection:
+        rows = connection.execute(query).all()
+    found = tuple(row.name for row in rows if Stream(access, "agents", row.name).allows("write"))
+    if len(rows) == limit:
+        since = None if after.waiting_since is None else rows[-1].waiting_since
+        return Page(found, replace(after, waiting_since=since, id=rows[-1].id))
+    goes_on = after.waiting_since is not None and chores is not None
+    return Page(found, Cursor(after.began, None) if goes_on else None)
+
+
+def count(access: Access, plan: Plan, began: float, embedder: str | None = None) -> int:
+    """How many agents the pages would list now, before the policy is asked."""
+    chores = _chores(plan, began, embedder)
+    wanted = _waits(began) if chores is None else _waits(began) | chores
+    with access.database.read() as connection:
+        return connection.execute(select(func.count()).where(*_AN_AGENT, wanted)).scalar_one()
+
+
+def _waits(began: float) -> ColumnElement[bool]:
+    return streams.c.waiting_since <= began
+
+
+def _chores(plan: Plan, began: float, embedder: str | None) -> ColumnElement[bool] | None:
+    """The condition for an agent that has nothing to summarize, and needs a turn all the same."""
+    reasons: list[Any] = []
+    if plan.rebuild:
+        reasons.append(true())
+    if plan.out:
+        reasons.append(out.is_owed())
+    if embedder:
+        reasons.append(_lacks_vectors(embedder))
+    if not reasons:
+        return None
+    since, done = streams.c.waiting_since, streams.c.consolidated
+    had_no_turn = or_(since.is_(None), since > began) & or_(done.is_(None), done < began)
+    return had_no_turn & or_(*reasons)
+
+
+def _lacks_vectors(embedder: str) -> ColumnElement[bool]:
+    """Messages are embedded in order, so the newest stands for all."""
+    newest = (messages.c.stream == streams.c.id, messages.c.number == streams.c.last_number)
+    return exists().where(*newest, ~exists().where(is_current(embedder)))

@@ -1,0 +1,170 @@
+"""Storing what is new in a fleet's transcripts. No model is called, and everything here blocks."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from handoff import formats
+from handoff.errors import InputError
+from handoff.formats.source import load
+from handoff.jobs import marks
+from handoff.jobs.plan import Plan
+from handoff.jobs.report import Outcome, failure
+from handoff.jobs.walk import File, walk
+from handoff.memory import incoming, names, settings
+from handoff.memory.intake import Conversation
+from handoff.memory.log import Access, Stream, Transaction
+from handoff.memory.tombstones import without_forgotten
+from handoff.messages import History
+
+_LOOKUP = 500
+_NUMBERED = re.compile(r"(.+)#[1-9]\d*")
+
+
+@dataclass
+class Scan:
+    """The files to read, by agent and oldest first, and those that cannot be."""
+
+    changed: dict[str, list[File]] = field(default_factory=dict)
+    failed: list[Outcome] = field(default_factory=list)
+
+    def take(self, agent: str) -> list[File]:
+        """Remove and return the files that may hold something for ``agent``."""
+        return self.changed.pop(agent, None) or self.changed.pop(_first_of(agent), [])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One conversation of a file."""
+
+    agent: str
+    conversation: str
+    history: History
+
+
+def ingest_all(access: Access, plan: Plan) -> Iterator[Outcome]:
+    """An outcome for each conversation that was read and each bad file. An agent may have several."""
+    found = scan(access, plan)
+    yield from found.failed
+    for files in found.changed.values():
+        for file in files:
+            yield from ingest(access, plan, file)
+
+
+def scan(access: Access, plan: Plan) -> Scan:
+    """An unchanged file costs one stat and its share of a lookup."""
+    found, changed = Scan(), list[File]()
+    homes: dict[str, str] = {}
+    clashes: dict[str, str] = {}
+    entries = walk(plan, access.database.path)
+    while batch := list(islice(entries, _LOOKUP)):
+        files = [one for one in batch if isinstance(one, File)]
+        found.failed += [one for one in batch if isinstance(one, Outcome)]
+        with access.database.read() as connection:
+            known = marks.load(connection, [_key(file) for file in files])
+        changed += [file for file in files if known.get(_key(file), "") != _mark(plan, file)]
+        _find_clashes(plan, files, homes, clashes)
+    for agent, reason in clashes.items():
+        found.failed.append(failure(agent, InputError(reason)))
+    for file in sorted(changed, key=lambda file: file.modified):
+        if file.agent not in clashes:
+            found.changed.setdefault(file.agent, []).append(file)
+    return found
+
+
+def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clashes: dict[str, str]) -> None:
+    for file in files:
+        home = file.path if plan.agent_from == "file" else os.path.dirname(file.path)  # noqa: PTH120
+        if plan.agent_from == "file" and _first_of(home) != home and os.path.isfile(_first_of(home)):  # noqa: PTH113
+            clashes[file.agent] = f"{home} has the name of a conversation of {_first_of(home)}. Rename it."
+        may_clash = len(plan.paths) > 1 or plan.agent_from == "dir"
+        if may_clash and (other := homes.setdefault(file.agent, home)) != home:
+            clashes[file.agent] = (
+                f"{other} and {home} would be one agent, so neither was read. "
+                "Rename one, or give a folder that holds both."
+            )
+
+
+def _first_of(agent: str) -> str:
+    numbered = _NUMBERED.fullmatch(agent)
+    return numbered[1] if numbered else agent
+
+
+def _key(file: File) -> str:
+    return f"file/{names.digest(file.agent, file.name)}"
+
+
+def _mark(plan: Plan, file: File) -> str | None:
+    """Its stamp was taken before the read, so a write during the read shows next time."""
+    return file.stamp and f"{file.stamp} {plan.format} {plan.timezone}"
+
+
+def read(plan: Plan, file: File) -> list[Reading]:
+    """The first conversation has no number, so it keeps its name when the file gains a second."""
+    try:
+        histories = formats.read_all(file.path, format=plan.format)
+    except InputError:
+        if _is_a_document(file):
+            return []
+        raise
+    readings = []
+    for number, history in enumerate(histories):
+        name = names.checked(f"{file.name}#{number}" if number else file.name, "a transcript's name")
+        agent = name if plan.agent_from == "file" else names.checked(file.agent, "an agent's name")
+        if history.messages:
+            readings.append(Reading(agent, name, history))
+    return readings
+
+
+def _is_a_document(file: File) -> bool:
+    with suppress(InputError):
+        data = load(file.path).data
+        return isinstance(data, dict) and data.get("format") == "handoff"
+    return False
+
+
+def ingest(access: Access, plan: Plan, file: File) -> Iterator[Outcome]:
+    """Store a file's conversations one by one. It is marked as read only if all of them were stored."""
+    mark = _mark(plan, file)
+    try:
+        readings = read(plan, file)
+        if mark and not readings:
+            with access.database.write() as connection:
+                marks.save(connection, _key(file), mark)
+    except Exception as error:
+        yield failure(file.agent, error)
+        return
+    for reading in readings:
+        try:
+            with Stream(access, "agents", reading.agent).write() as transaction:
+                outcome = store(transaction, plan, [reading])
+                if mark and reading is readings[-1]:
+                    marks.save(transaction.connection, _key(file), mark)
+        except Exception as error:
+            outcome, mark = failure(reading.agent, error), None
+        yield outcome
+
+
+def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> Outcome:
+    """The status is ``updated`` if the agent now has more to summarize."""
+    agent = transaction.stream.name
+    outcome = Outcome(agent)
+    for reading in readings:
+        said, legacies = incoming.without_seeds(reading.history.messages, agent)
+        is_forgotten = transaction.epoch and not transaction.exists
+        if is_forgotten and not without_forgotten(transaction, names.digest(reading.conversation), said):
+            continue  # Even a time zone would put it back on the roster.
+        if change := settings.changes(transaction, plan.timezone, None):
+            transaction.record("", "settings", change)
+            transaction = transaction.stream.within(transaction.connection)
+        before = transaction.last_number
+        done = Conversation(transaction, reading.conversation, None).ingest(said, legacies)
+        added, warnings = transaction.last_number - before, (*reading.history.warnings, *done.warnings)
+        is_news = added or done.completed
+        outcome = outcome.then(
+            Outcome(agent, "updated" if is_news else "unchanged", added, warnings=warnings)
+        )
+    return outcome

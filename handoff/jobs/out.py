@@ -1,0 +1,66 @@
+"""Writing the Handoff of each agent that has changed since a run last wrote it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Text, cast, exists, func, select
+
+from handoff.errors import InputError
+from handoff.files import write_atomically
+from handoff.jobs import marks
+from handoff.memory import names, schema
+from handoff.memory.audience import View
+from handoff.memory.exporting import to_document
+from handoff.memory.log import Stream
+from handoff.memory.schema import circles, events, streams
+
+_KEY = "out/"
+_READABLE = 100  # Characters of an agent's name.
+
+
+def file_name(agent: str) -> str:
+    """The hash keeps "a/b", "a_b" and "A_b" apart, on any file system."""
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", agent)[-_READABLE:].strip("_-") or "agent"
+    return f"{readable}-{names.digest(agent)[:16]}.handoff.json"
+
+
+def prepare(folder: str) -> None:
+    try:
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {folder} as a folder: {error.strerror}. Choose another --out."
+        ) from None
+
+
+def _version(stream: Any) -> ColumnElement[str]:
+    latest = select(func.max(events.c.id)).where(events.c.stream == stream).correlate(streams)
+    return cast(latest.scalar_subquery(), Text)
+
+
+def is_owed() -> ColumnElement[bool]:
+    """The condition for a stream that has messages, and events that its last Handoff lacks."""
+    key, value = schema.marks.c.key, schema.marks.c.value
+    written = select(value).where(key == _KEY + cast(streams.c.id, Text)).scalar_subquery()
+    has_messages = exists().where(circles.c.stream == streams.c.id)
+    return has_messages & written.is_distinct_from(_version(streams.c.id))
+
+
+def write(stream: Stream, folder: str) -> bool:
+    """Whether it had to be written. The mark comes after the file, so the next run mends a kill."""
+    path = Path(folder, file_name(stream.name))
+    with stream.read() as transaction:
+        key, version = (
+            f"{_KEY}{transaction.id}",
+            transaction.connection.scalar(select(_version(transaction.id))),
+        )
+        is_current = marks.load(transaction.connection, [key]).get(key) == version and path.exists()
+        if is_current or not (view := View(transaction)).circles:
+            return False
+        document = to_document(view)
+    prepare(folder)
+    write_atomically(path, document.to_json())
+    with stream.access.database.write() as connection:
+        marks.save(connection, key, str(version))
+    return True

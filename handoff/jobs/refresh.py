@@ -1,0 +1,68 @@
+"""Bringing one agent up to date. One machine and Temporal's workers both run this."""
+
+import asyncio
+from dataclasses import replace
+from datetime import UTC
+
+from handoff.errors import CostLimitError
+from handoff.jobs import out
+from handoff.jobs.plan import Plan
+from handoff.jobs.report import Outcome, failure
+from handoff.memory import settings
+from handoff.memory.choice import Choice
+from handoff.memory.consolidate import BusyError, consolidate
+from handoff.memory.log import Access, Stream
+from handoff.models.embedder import Embedder
+from handoff.summary.writer import Writer
+from handoff.templates import Templates
+
+
+async def refresh(
+    access: Access,
+    name: str,
+    plan: Plan,
+    chosen: Choice,
+    templates: Templates,
+    embedder: Embedder | None = None,
+) -> Outcome:
+    """It raises nothing but a cancellation. ``chosen.client.failure`` tells of a fault that dooms all."""
+    stream, client = Stream(access, "agents", name), chosen.client.share()
+    outcome = Outcome(name)
+
+    def begin() -> Writer:
+        _give_a_zone(stream, plan.timezone)
+        return Writer(client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
+
+    def end() -> bool:
+        if client.calls:
+            chosen.remember()
+        return plan.out is not None and out.write(stream, plan.out)
+
+    try:
+        writer = await asyncio.to_thread(begin)
+        done = await consolidate(stream, writer, embedder, rebuild=plan.rebuild, wait=False)
+        outcome = Outcome(name, summarized=done.messages, warnings=done.warnings)
+        if await asyncio.to_thread(end) or done.messages or client.calls:
+            outcome = replace(outcome, status="updated")
+    except BusyError:
+        outcome = Outcome(name, "skipped")
+    except Exception as error:
+        is_the_runs = isinstance(error, CostLimitError) or error is chosen.client.failure
+        outcome = outcome.then(Outcome(name, "waiting") if is_the_runs else failure(name, error))
+    return replace(
+        outcome,
+        calls=client.calls,
+        input_tokens=client.input_tokens,
+        output_tokens=client.output_tokens,
+        cost=client.spent if client.calls else 0.0,
+    )
+
+
+def _give_a_zone(stream: Stream, timezone: str | None) -> None:
+    """An agent that is fed by its own program keeps the zone which that gave it."""
+    if timezone is None:
+        return
+    with stream.read() as transaction:
+        has_none = transaction.exists and transaction.zone is UTC
+    if has_none:
+        settings.configure(stream, timezone, None)

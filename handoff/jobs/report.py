@@ -1,0 +1,102 @@
+"""What a run did. These values turn into JSON with ``dataclasses.asdict``, and hold no message text."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from handoff.errors import HandoffError
+from handoff.wrapper import printable
+
+log = logging.getLogger("handoff.nightly")
+log.addHandler(logging.NullHandler())
+
+Status = Literal["unchanged", "updated", "skipped", "waiting", "failed"]
+_RANK: tuple[Status, ...] = ("unchanged", "updated", "skipped", "waiting", "failed")
+_COUNTS = ("added", "summarized", "calls", "input_tokens", "output_tokens")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One agent's night. It is ``skipped`` if another run has it, and ``waiting`` if this one stopped."""
+
+    name: str
+    status: Status = "unchanged"
+    added: int = 0
+    summarized: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0  # US dollars, or None where the price is unknown.
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+    error_type: str | None = None
+
+    def then(self, later: "Outcome") -> "Outcome":
+        """Two steps for one agent, such as reading its file and summarizing it. The worse status counts."""
+        return replace(
+            self,
+            status=max(self.status, later.status, key=_RANK.index),
+            cost=_sum(self.cost, later.cost),
+            warnings=tuple(dict.fromkeys((*self.warnings, *later.warnings))),
+            error="\n".join(filter(None, (self.error, later.error))) or None,
+            error_type=self.error_type or later.error_type,
+            **{name: getattr(self, name) + getattr(later, name) for name in _COUNTS},
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """How many agents ended with each status, and their sums."""
+
+    updated: int = 0
+    skipped: int = 0
+    waiting: int = 0
+    failed: int = 0
+    added: int = 0
+    summarized: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+    def plus(self, outcomes: Iterable[Outcome]) -> "Totals":
+        counts, cost = {name: getattr(self, name) for name in (*_RANK[1:], *_COUNTS)}, self.cost
+        for outcome in outcomes:
+            if outcome.status != "unchanged":
+                counts[outcome.status] += 1
+            for name in _COUNTS:
+                counts[name] += getattr(outcome, name)
+            cost = _sum(cost, outcome.cost)
+        return Totals(**counts, cost=cost)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """A whole run. ``agents`` leaves out those with nothing to tell. ``stopped`` says why it ended early."""
+
+    model: str
+    totals: Totals = Totals()
+    agents: tuple[Outcome, ...] = ()
+    stopped: str | None = None
+    dry_run: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return not (self.stopped or self.totals.failed or self.totals.waiting)
+
+
+def failure(name: str, error: Exception) -> Outcome:
+    """Only our own errors are quoted: another library's may repeat the message that it choked on."""
+    kind = type(error).__name__
+    said = str(error) if isinstance(error, HandoffError) else f"An unexpected {kind} was raised."
+    return Outcome(_shown(name), "failed", error=_shown(said), error_type=kind)
+
+
+def _shown(text: str) -> str:
+    """A file's name can hold any bytes."""
+    return printable(text.encode(errors="backslashreplace").decode())
+
+
+def _sum(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first + second
