@@ -1,4 +1,4 @@
-"""An AutoGen ``Memory`` that gives an agent a seed once."""
+"""AutoGen memories: ``HandoffMemory`` gives an agent one document's seed, and ``StoreMemory`` lasts."""
 
 import os
 from typing import Any, Self
@@ -7,23 +7,22 @@ from pydantic import BaseModel
 
 from handoff.api import Handoff, load
 from handoff.errors import InputError, MissingExtraError
-from handoff.formats.data import obj, string
-from handoff.formats.position import user_turn
-from handoff.frameworks.autogen import store_with_seed
 from handoff.frameworks.base import wrapped
 from handoff.seed.compose import Seed
 from handoff.settings import DEFAULT_BUDGET
 from handoff.tokens import count
-from handoff.wrapper import unwrap_all
 
 try:
     from autogen_core import CancellationToken, Component
     from autogen_core.memory import Memory, MemoryContent, MemoryQueryResult, UpdateContextResult
     from autogen_core.model_context import ChatCompletionContext
 except ImportError as error:
-    raise MissingExtraError("HandoffMemory", "autogen") from error
+    raise MissingExtraError("An AutoGen memory", "autogen") from error
 
-__all__ = ["HandoffMemory"]
+from handoff.integrations.autogen_context import bring_forward, results, shows
+from handoff.integrations.autogen_store import StoreMemory
+
+__all__ = ["HandoffMemory", "StoreMemory"]
 
 
 class HandoffMemoryConfig(BaseModel):
@@ -60,31 +59,22 @@ class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
         """This runs before every turn, and what it adds stays, so it looks before it adds."""
-        shown = [message.content for message in await model_context.get_messages()]
-        if self._is_cleared or any(isinstance(text, str) and self._seed.text in text for text in shown):
-            return UpdateContextResult(memories=_results([]))
-        # A context that shows only its last messages may have moved past the seed. Bring it forward.
-        stored = (await model_context.save_state())["messages"]
-        await store_with_seed(
-            model_context, [one for one in stored if not self._is_own(one)], self._seed.text
-        )
-        return UpdateContextResult(memories=_results([self._seed.text]))
-
-    def _is_own(self, message: Any) -> bool:
-        text = string(obj(message), "content") if obj(message).get("type") == "UserMessage" else ""
-        return user_turn(text) == "seed" and [seed.key for seed in unwrap_all(text)[0]] == [self._seed.key]
+        if self._is_cleared or await shows(model_context, self._seed):
+            return UpdateContextResult(memories=results([]))
+        await bring_forward(model_context, self._seed)
+        return UpdateContextResult(memories=results([self._seed.text]))
 
     async def query(
         self, query: str | MemoryContent, cancellation_token: CancellationToken | None = None, **kwargs: Any
     ) -> MemoryQueryResult:
         """The passages that match, or the seed where there is no document to search."""
         if self._is_cleared:
-            return _results([])
+            return results([])
         words = query if isinstance(query, str) else str(query.content)
-        return _results(self._doc.search(words) if self._doc else [self._seed.text])
+        return results(self._doc.search(words) if self._doc else [self._seed.text])
 
     async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
-        raise InputError("A HandoffMemory is read-only. Put a ListMemory beside it for new entries.")
+        raise InputError("A HandoffMemory is read-only. Put a StoreMemory beside it for new entries.")
 
     async def clear(self) -> None:
         self._is_cleared = True
@@ -102,7 +92,3 @@ class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
         if config.seed and not config.path:
             return cls(Seed(config.seed, count(config.seed), {}))
         raise InputError('A HandoffMemory needs either "path" or "seed" in its config. Give one of them.')
-
-
-def _results(texts: list[str]) -> MemoryQueryResult:
-    return MemoryQueryResult(results=[MemoryContent(content=text, mime_type="text/plain") for text in texts])

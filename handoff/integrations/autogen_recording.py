@@ -1,0 +1,70 @@
+"""Storing an AutoGen agent's messages, each once. These calls block, so they belong in a thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from handoff.api.agent import Agent
+from handoff.formats.autogen_messages import is_person, read_messages
+from handoff.formats.builder import Builder
+from handoff.formats.data import Record, string
+from handoff.memory import incoming, names, schema
+from handoff.memory.names import People
+from handoff.memory.stored import NEWEST_FIRST, load_messages
+from handoff.messages import Message
+
+_TOOL_TURNS = 50  # How many may lie among the stored messages that are compared.
+
+
+@dataclass
+class Recording:
+    """One conversation in the store."""
+
+    participants: People
+    name: str = field(default_factory=lambda: f"autogen {uuid4().hex}")
+    opener: str | None = None
+
+    def store(self, agent: Agent, records: Sequence[Record]) -> None:
+        self._append(agent, self._read(records))
+
+    def store_heard(self, agent: Agent, records: Sequence[Record], is_restored: bool) -> None:
+        """Store what the agent is about to answer, less what the store already ends with.
+
+        It is there if a teammate records under the same name, or if a failed turn was saved and restored.
+        """
+        heard = self._read(records)
+        # A person's newest words are new, even when a run beside this one has just stored the same.
+        is_fresh = bool(heard) and heard[-1].role == "user" and not is_restored
+        doubtful = incoming.without_seeds(heard[:-1] if is_fresh else heard, agent.name)[0]
+        self._append(agent, heard[self._overlap(agent, doubtful) :])
+
+    def _append(self, agent: Agent, said: Sequence[Message]) -> None:
+        agent.append(list(said), conversation=self.name, participants=self.participants)
+
+    def _read(self, records: Sequence[Record]) -> tuple[Message, ...]:
+        """Teammates' turns are user messages too. A person is told by name, or by opening the chat."""
+        sources = [string(record, "source") for record in records if "source" in record]
+        self.opener = self.opener or next(iter(sources), None)
+        people = {self.opener, *self.participants}
+        agents = {source for source in sources if source not in people and not is_person(source)}
+        out = Builder()
+        read_messages(list(records), out, agents | {""})  # With no members named, the reader would guess.
+        return out.messages()
+
+    def _overlap(self, agent: Agent, heard: Sequence[Message]) -> int:
+        """How many of the first messages heard are the last ones stored."""
+        if not heard:
+            return 0
+        here = schema.messages.c.circle == names.digest(*self.participants)
+        with agent._stream.read(names.circle_topic(self.participants)) as transaction:
+            latest = load_messages(transaction, here, order=NEWEST_FIRST, limit=len(heard) + _TOOL_TURNS)
+        # Teammates do not hear each other's tool calls.
+        stored = [_gist(one.message) for one in reversed(latest) if not one.message.tool_calls]
+        wanted = [_gist(message) for message in heard]
+        return next((count for count in range(len(wanted), 0, -1) if stored[-count:] == wanted[:count]), 0)
+
+
+def _gist(message: Message) -> tuple[str, str | None, str, bool]:
+    """Leaves out a person's name, which the store rewrites as their id."""
+    speaker = message.speaker if message.role == "assistant" else None
+    return message.role, speaker, message.text, bool(message.tool_calls)
