@@ -3,17 +3,41 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from handoff.cli import options
+from handoff.errors import InputError
 from handoff.settings import seed_budget
 
 
 def mcp(
-    docs: Annotated[list[Path], Argument(metavar="DOC...", help="Saved documents. Several are merged.")],
+    docs: Annotated[
+        list[Path] | None, Argument(metavar="[DOC]...", help="Saved documents. Several are merged.")
+    ] = None,
+    agent: Annotated[
+        str | None, Option(help="A stored agent, whose memory the client reads and edits.")
+    ] = None,
+    db: options.Db = None,
+    audience: options.Audience = None,
+    team: Annotated[
+        str | None, Option(help="The agent's team, whose whiteboard it shares. It is kept.")
+    ] = None,
     budget: options.Budget = None,
 ) -> None:
-    """Offer seed, search and expand to an MCP client, over standard input and output."""
+    """Offer documents or an agent's memory to an MCP client, over standard input and output."""
+    if agent is None and (db is not None or audience or team is not None):
+        raise InputError("--db, --for and --team apply only to a stored agent. Name one with --agent.")
+    if agent is None and not docs:
+        raise InputError("There is nothing to serve. Give a DOC, --agent or both.")
+    if audience and team is not None:
+        raise InputError("A team's whiteboard is for the owner's view alone. Leave out --for or --team.")
     from handoff.integrations.mcp import server
 
-    server([doc.expanduser() for doc in docs], seed_budget(budget)).run("stdio")
+    paths, tokens = [doc.expanduser() for doc in docs or ()], seed_budget(budget)
+    if agent is None:
+        server(paths, tokens).run("stdio")
+        return
+    from handoff.api.store import Store
+
+    with Store(db) as store:
+        server(paths, tokens, store.agent(agent, team=team), audience or None).run("stdio")

@@ -1,23 +1,38 @@
-"""An MCP server that offers saved documents through seed, search and expand."""
+"""An MCP server that offers saved documents, a stored agent's memory, or both."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from handoff.api import Handoff, load, merge
 from handoff.api.tools import tools
-from handoff.errors import InputError, MissingExtraError
+from handoff.errors import HandoffError, InputError, MissingExtraError
+from handoff.seed.compose import Seed
 
 try:
     from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import ToolAnnotations
 except ImportError as error:
     raise MissingExtraError("The MCP server", "mcp") from error
 
-_INSTRUCTIONS = (
+if TYPE_CHECKING:
+    from handoff.api.agent import Agent
+
+Tool = Callable[..., str]
+
+_ABOUT_DOCUMENTS = (
     "This server holds the record of another agent's earlier work. "
     "Call seed for an account of it, then search and expand for what the account leaves out."
 )
+_ABOUT_MEMORY = (
+    "This server holds your lasting memory. Call resume when you start, and recall for what it leaves out. "
+    "It cannot see this conversation, so write what should last into a block."
+)
+_ONLY_READ = {"seed", "search", "expand", "resume", "recall", "block_get", "whiteboard_read"}
+_ONLY_ADD = {"block_append", "whiteboard_post", "whiteboard_claim"}
 _LARGEST_SEED = 20_000  # Clients cut or refuse a longer result.
 
 
@@ -39,8 +54,14 @@ class _Documents:
         return self._doc
 
 
-def server(paths: Sequence[Path], default_budget: int) -> MCPServer[None]:
-    """A server for the documents at ``paths``. It reads no other file and calls no model."""
+def _seed_text(make: Callable[[int], Seed], budget: int, default_budget: int) -> str:
+    try:
+        return make(min(budget, max(default_budget, _LARGEST_SEED))).text
+    except InputError as error:
+        return str(error)
+
+
+def _document_tools(paths: Sequence[Path], default_budget: int) -> list[Tool]:
     documents = _Documents(paths)
 
     def seed(task: str = "", budget: int = default_budget) -> str:
@@ -50,14 +71,59 @@ def server(paths: Sequence[Path], default_budget: int) -> MCPServer[None]:
             task: What you are about to do. The account leans toward it.
             budget: The most tokens to return.
         """
-        try:
-            limit = min(budget, max(default_budget, _LARGEST_SEED))
-            return documents.current().seed(limit, task or None).text
-        except InputError as error:
-            return str(error)
+        return _seed_text(lambda limit: documents.current().seed(limit, task or None), budget, default_budget)
 
-    made: MCPServer[None] = MCPServer("handoff", instructions=_INSTRUCTIONS, log_level="WARNING")
-    only_reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for tool in (seed, *tools(lambda: documents.current()._index)):
-        made.add_tool(tool, annotations=only_reads, structured_output=False)
+    return [seed, *tools(lambda: documents.current()._index)]
+
+
+def _memory_tools(agent: "Agent", audience: Sequence[str] | None, default_budget: int) -> list[Tool]:
+    def resume(task: str = "", budget: int = default_budget) -> str:
+        """Get your memory: your blocks, what you were doing, summaries and the latest messages.
+
+        Args:
+            task: What you are about to do. Older memories that bear on it are included.
+            budget: The most tokens to return.
+        """
+        return _seed_text(
+            lambda limit: agent.resume(limit, task or None, audience=audience), budget, default_budget
+        )
+
+    return [resume, *agent.tools(audience=audience)]
+
+
+def _explaining(tool: Tool) -> Tool:
+    """The client is shown the text of a ToolError, and of no other exception."""
+
+    @wraps(tool)
+    def run(**arguments: object) -> str:
+        try:
+            return tool(**arguments)
+        except HandoffError as error:
+            raise ToolError(str(error)) from error
+
+    return run
+
+
+def server(
+    paths: Sequence[Path],
+    default_budget: int,
+    agent: "Agent | None" = None,
+    audience: Sequence[str] | None = None,
+) -> MCPServer[None]:
+    """A server for the documents at ``paths``, and for what ``audience`` may see of ``agent``'s memory."""
+    offered, about = [], []
+    if paths:
+        offered += _document_tools(paths, default_budget)
+        about.append(_ABOUT_DOCUMENTS)
+    if agent is not None:
+        offered += _memory_tools(agent, audience, default_budget)
+        about.append(_ABOUT_MEMORY)
+    made: MCPServer[None] = MCPServer("handoff", instructions=" ".join(about), log_level="WARNING")
+    for tool in offered:
+        hints = ToolAnnotations(
+            read_only_hint=tool.__name__ in _ONLY_READ,
+            destructive_hint=tool.__name__ not in _ONLY_READ | _ONLY_ADD,
+            open_world_hint=False,
+        )
+        made.add_tool(_explaining(tool), annotations=hints, structured_output=False)
     return made
