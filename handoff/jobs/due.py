@@ -1,5 +1,6 @@
 """The agents that have work, a page at a time: those that wait, longest first, and then the rest."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,6 +53,18 @@ def page(access: Access, plan: Plan, after: Cursor, embedder: str | None = None,
         return Page(found, replace(after, waiting_since=since, id=rows[-1].id))
     goes_on = after.waiting_since is not None and chores is not None
     return Page(found, Cursor(after.began, None) if goes_on else None)
+
+
+def listed(access: Access, plan: Plan, embedder: str | None = None) -> tuple[list[str], list[str]]:
+    """Every page as of now: the agents that wait, and the rest."""
+    waiting: list[str] = []
+    rest: list[str] = []
+    cursor: Cursor | None = Cursor(time.time())
+    while cursor:
+        found = page(access, plan, cursor, embedder)
+        (rest if cursor.waiting_since is None else waiting).extend(found.names)
+        cursor = found.next
+    return waiting, rest
 
 
 def count(access: Access, plan: Plan, began: float, embedder: str | None = None) -> int:

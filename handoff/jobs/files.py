@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC
 from itertools import islice
 
 from handoff import formats
@@ -168,3 +169,10 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
             Outcome(agent, "updated" if is_news else "unchanged", added, warnings=warnings)
         )
     return outcome
+
+
+def give_a_zone(transaction: Transaction, timezone: str | None) -> None:
+    """For an agent that its own program feeds. It keeps a zone that the program gave it."""
+    has_none = transaction.exists and transaction.zone is UTC
+    if has_none and (change := settings.changes(transaction, timezone, None)):
+        transaction.record("", "settings", change)

@@ -1,6 +1,7 @@
 """Writing the Handoff of each agent that has changed since a run last wrote it."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 from handoff.errors import InputError
 from handoff.files import write_atomically
 from handoff.jobs import marks
+from handoff.jobs.report import Outcome, failure
 from handoff.memory import names, schema
 from handoff.memory.audience import View
 from handoff.memory.exporting import to_document
-from handoff.memory.log import Stream
+from handoff.memory.log import Access, Stream
 from handoff.memory.schema import circles, events, streams
 
 _KEY = "out/"
@@ -64,3 +66,16 @@ def write(stream: Stream, folder: str) -> bool:
     with stream.access.database.write() as connection:
         marks.save(connection, key, str(version))
     return True
+
+
+def write_owed(access: Access, folder: str) -> Iterator[Outcome]:
+    """Write for every agent whose summaries are up to date and whose Handoff is not."""
+    query = select(streams.c.name).where(streams.c.kind == "agents", streams.c.waiting_since.is_(None))
+    with access.database.read() as connection:
+        owed = connection.scalars(query.where(is_owed()).order_by(streams.c.id)).all()
+    for stream in (Stream(access, "agents", name) for name in owed):
+        try:
+            if stream.allows("write") and write(stream, folder):
+                yield Outcome(stream.name, "updated")
+        except Exception as error:
+            yield failure(stream.name, error)

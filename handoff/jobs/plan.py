@@ -1,15 +1,16 @@
-"""What a run is asked to do, apart from its store and its model."""
+"""What a run is asked to do. These are plain values, so that they can travel to a worker as JSON."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from handoff.memory import choice
+from handoff.memory.log import Access
 
 AgentFrom = Literal["file", "dir"]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Plain values only, so that it can travel to a worker as JSON."""
-
     paths: tuple[str, ...] = ()
     agent_from: AgentFrom = "file"
     format: str | None = None
@@ -19,3 +20,19 @@ class Plan:
     focus: str | None = None
     templates: str | None = None
     episode_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The model, and the limits that hold across all agents."""
+
+    model: Any = None  # A name, or on one machine a Model.
+    api_base: str | None = None
+    context_window: int | None = None
+    concurrency: int | None = None
+    max_cost: float | None = None
+    rpm: int | None = None
+    tpm: int | None = None
+
+    def choose(self, access: Access) -> choice.Choice:
+        return choice.choose(access, **vars(self))

@@ -2,13 +2,11 @@
 
 import asyncio
 from dataclasses import replace
-from datetime import UTC
 
 from handoff.errors import CostLimitError
-from handoff.jobs import out
+from handoff.jobs import files, out
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
-from handoff.memory import settings
 from handoff.memory.choice import Choice
 from handoff.memory.consolidate import BusyError, consolidate
 from handoff.memory.log import Access, Stream
@@ -30,7 +28,9 @@ async def refresh(
     outcome = Outcome(name)
 
     def begin() -> Writer:
-        _give_a_zone(stream, plan.timezone)
+        if plan.timezone:
+            with stream.write() as transaction:
+                files.give_a_zone(transaction, plan.timezone)
         return Writer(client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
 
     def end() -> bool:
@@ -56,13 +56,3 @@ async def refresh(
         output_tokens=client.output_tokens,
         cost=client.spent if client.calls else 0.0,
     )
-
-
-def _give_a_zone(stream: Stream, timezone: str | None) -> None:
-    """An agent that is fed by its own program keeps the zone which that gave it."""
-    if timezone is None:
-        return
-    with stream.read() as transaction:
-        has_none = transaction.exists and transaction.zone is UTC
-    if has_none:
-        settings.configure(stream, timezone, None)

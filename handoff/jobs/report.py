@@ -86,6 +86,25 @@ class Report:
         return not (self.stopped or self.totals.failed or self.totals.waiting)
 
 
+class Tally:
+    """Gathers the steps of each agent into one outcome."""
+
+    def __init__(self) -> None:
+        self.outcomes: dict[str, Outcome] = {}
+
+    def add(self, step: Outcome) -> None:
+        if step.status == "failed":  # Not its text: a provider's error may quote the request.
+            log.warning("%r failed with %s", step.name, step.error_type)
+        if known := self.outcomes.get(step.name):
+            self.outcomes[step.name] = known.then(step)
+        elif step.status != "unchanged" or step.warnings:
+            self.outcomes[step.name] = step
+
+    def report(self, model: str, stopped: str | None = None, dry_run: bool = False) -> Report:
+        agents = tuple(self.outcomes[name] for name in sorted(self.outcomes))
+        return Report(model, Totals().plus(agents), agents, stopped, dry_run)
+
+
 def failure(name: str, error: Exception) -> Outcome:
     """Only our own errors are quoted: another library's may repeat the message that it choked on."""
     kind = type(error).__name__

@@ -1,0 +1,220 @@
+"""A fleet's nights, through the real ``handoff nightly`` and a scripted model on loopback.
+
+    python -m benchmarks.fleet [--agents 5000] [--latency 2] [--concurrency 80] [--db URL] [--save FILE]
+
+It runs a first night, a second with 1% of the agents changed, an idle night, and then a first night
+for a tenth of the fleet, to compare peak memory. The exit code is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import platform
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import create_engine, select
+
+from benchmarks.loopback import Loopback, Script
+from handoff.api.store import Store
+from handoff.memory.database import Database, locate
+from handoff.memory.events import decode
+from handoff.memory.names import digest
+from handoff.memory.schema import events, streams
+
+DAYS = 2
+EXCHANGES_A_DAY = 4
+_FIRST_DAY = datetime(2025, 3, 3, 9, tzinfo=UTC)
+_THINGS = ("invoice", "delivery", "booking", "refund", "contract", "licence", "repair", "order", "renewal")
+_STATES = ("is delayed", "was approved", "needs a signature", "went out today", "is on hold", "was doubled")
+_STEPS = ("call the supplier", "check the ledger", "write to the customer", "ask the warehouse", "wait a day")
+
+
+def agent_name(number: int) -> str:
+    return f"team-{number // 100:03}/agent-{number:06}.jsonl"
+
+
+def add_day(folder: Path, number: int, day: int) -> None:
+    """Append a day to an agent's transcript. No two days are alike, so no two prompts should be."""
+    choose, lines = random.Random(f"{number} {day}").choice, []
+    for exchange in range(EXCHANGES_A_DAY):
+        case = f"{choose(_THINGS)} CS-{number}-{day}{exchange}"
+        turns = {
+            "user": f"What has become of {case}? The last that I heard is that it {choose(_STATES)}.",
+            "assistant": f"I looked up {case}. It {choose(_STATES)}, and the {choose(_THINGS)} that goes "
+            f"with it {choose(_STATES)}. I will {choose(_STEPS)} first, and then {choose(_STEPS)}.",
+        }
+        at = _FIRST_DAY + timedelta(days=day, minutes=exchange)
+        lines += [
+            {"role": role, "content": text, "timestamp": at.isoformat()} for role, text in turns.items()
+        ]
+    path = folder / agent_name(number)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.writelines(json.dumps(line) + "\n" for line in lines)
+
+
+def build_fleet(folder: Path, agents: int) -> None:
+    for number in range(agents):
+        for day in range(DAYS):
+            add_day(folder, number, day)
+
+
+def summaries(db: str) -> dict[str, str]:
+    """A hash of each agent's summaries and briefs, to compare two stores."""
+    found: dict[str, str] = {}
+    for name, data in _logged(db, "summary", "brief"):
+        found[name] = digest(found.get(name), data.get("node") or data["text"])
+    return found
+
+
+def audit(db: str, folder: Path) -> dict[str, int]:
+    """Each line of a transcript must be stored once and be in one episode. Each agent needs a brief."""
+    lines = {
+        path.relative_to(folder).as_posix(): path.read_text().count("\n") for path in folder.rglob("*.jsonl")
+    }
+    covered: dict[str, Counter[int]] = {name: Counter() for name in lines}
+    for name, data in _logged(db, "summary"):
+        covered.setdefault(name, Counter()).update(data["messages"])
+    briefed = {name for name, _ in _logged(db, "brief")}
+    with Store(db) as store:
+        stored = {one.name: one.messages for one in store.agents()}
+    return {
+        "agents_lost": sum(len(covered[name]) < lines[name] or name not in briefed for name in lines),
+        "agents_doubled": sum(
+            max(count, covered.get(name, Counter()).total()) > lines.get(name, 0)
+            for name, count in stored.items()
+        ),
+    }
+
+
+def _logged(db: str, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    query = select(streams.c.name, events.c.data).join(streams).where(events.c.kind.in_(kinds))
+    database = Database(db)
+    with database.read() as connection:
+        yield from ((row.name, decode(row.data)) for row in connection.execute(query.order_by(events.c.id)))
+    database.close()
+
+
+@contextmanager
+def empty_store(folder: Path, server: str | None) -> Iterator[str]:
+    """A SQLite file, or a database on a PostgreSQL ``server`` that is dropped afterwards."""
+    name = f"handoff_fleet_{uuid.uuid4().hex[:12]}"
+    if server is None:
+        yield str(folder / f"{name}.db")
+        return
+    engine = create_engine(locate(server), isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            yield engine.url.set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    engine.dispose()
+
+
+def night(server: Loopback, db: str, arguments: Sequence[str]) -> dict[str, Any]:
+    """One run of the command, timed from before Python starts until after it ends."""
+    command = [sys.executable, "-m", "handoff", "nightly", "--json", "--model", server.model]
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    with tempfile.TemporaryFile() as output:
+        started = time.monotonic()
+        process = subprocess.Popen(
+            [*command, "--api-base", server.url, *arguments],
+            stdout=output,
+            env=environment | {"HANDOFF_DB": db},
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        totals = json.load(output)["totals"]
+    served = server.stats(reset=True)
+    del served["answered"]
+    return {
+        "exit_code": process.returncode,
+        "seconds": round(seconds, 2),
+        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 2),
+        "peak_mib": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), 1),
+        "totals": totals,
+        "server": served,
+    }
+
+
+def measure(
+    folder: Path, agents: int, concurrency: int, script: Script, postgres: str | None
+) -> dict[str, Any]:
+    fleet, small, nights = folder / "fleet", folder / "small", {}
+    build_fleet(fleet, agents)
+    build_fleet(small, max(agents // 10, 1))
+    limit = ["--concurrency", str(concurrency)]
+    with Loopback(script) as server:
+        with empty_store(folder, postgres) as db:
+            nights["first"] = night(server, db, [str(fleet), *limit])
+            for number in range(0, agents, 100):
+                add_day(fleet, number, DAYS)
+            nights["second"] = night(server, db, [str(fleet), *limit])
+            nights["idle"] = night(server, db, [str(fleet), *limit])
+            faults = audit(db, fleet)
+        with empty_store(folder, postgres) as db:
+            nights["small"] = night(server, db, [str(small), *limit])
+    first = nights["first"]
+    served, ceiling = first["server"], concurrency / script.latency
+    figures = faults | {
+        "prompts_answered_twice": sum(one["server"]["doubled"] for one in nights.values()),
+        # Only replies count, so the scripted errors alone keep this below 1 - error_rate.
+        "throughput_share": round(served["successes"] / first["seconds"] / ceiling, 3),
+        "cpu_ms_an_agent": round(1000 * first["cpu_seconds"] / agents, 1),
+        "second_night_share": round(nights["second"]["server"]["successes"] / served["successes"], 4),
+        "idle_night_requests": nights["idle"]["server"]["requests"],
+        "memory_ratio": round(first["peak_mib"] / nights["small"]["peak_mib"], 2),
+    }
+    met = {
+        "every night ends well": not any(one["exit_code"] for one in nights.values()),
+        "none lost or doubled": not any(faults.values()) and not figures["prompts_answered_twice"],
+        "concurrency holds": served["peak_in_flight"] <= concurrency,
+        "throughput is 80% or more": figures["throughput_share"] >= 0.8,
+        "a second night makes at most 2% of the calls": figures["second_night_share"] <= 0.02,
+        "an idle night makes none": not figures["idle_night_requests"],
+        "memory is within 1.5 times": figures["memory_ratio"] <= 1.5,
+    }
+    return {"figures": figures, "met": met, "nights": nights}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--agents", type=int, default=5000)
+    parser.add_argument("--latency", type=float, default=2.0, help="seconds a reply takes")
+    parser.add_argument("--concurrency", type=int, default=80)
+    parser.add_argument("--rpm", type=int, help="the server's limit. default: what the concurrency allows")
+    parser.add_argument("--error-rate", type=float, default=0.05)
+    parser.add_argument(
+        "--db", metavar="URL", help="a PostgreSQL server to make databases on. default: SQLite"
+    )
+    parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
+    given = parser.parse_args()
+    rpm = given.rpm or int(60 * given.concurrency / given.latency)
+    script = Script(latency=given.latency, rpm=rpm, error_rate=given.error_rate)
+    setup = {"agents": given.agents, "concurrency": given.concurrency, "latency": given.latency, "rpm": rpm}
+    setup |= {"error_rate": given.error_rate, "store": "postgresql" if given.db else "sqlite"}
+    setup |= {"cores": os.cpu_count(), "machine": platform.machine(), "python": platform.python_version()}
+    with tempfile.TemporaryDirectory() as folder:
+        found = {"setup": setup} | measure(Path(folder), given.agents, given.concurrency, script, given.db)
+    text = json.dumps(found, indent=2) + "\n"
+    print(text, end="")
+    if given.save:
+        given.save.write_text(text, encoding="utf-8")
+    sys.exit(0 if all(found["met"].values()) else 1)
+
+
+if __name__ == "__main__":
+    main()

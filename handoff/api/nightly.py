@@ -1,0 +1,125 @@
+"""The public nightly run."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict, Unpack, get_args
+
+from handoff.api.store import Store
+from handoff.errors import InputError
+from handoff.formats import registry
+from handoff.jobs import out, walk
+from handoff.jobs.estimate import estimate
+from handoff.jobs.plan import AgentFrom, Calls, Plan
+from handoff.jobs.report import Report
+from handoff.jobs.run import Run
+from handoff.loop import run_sync
+from handoff.memory.settings import checked_timezone
+from handoff.models.base import Model
+from handoff.models.threads import in_thread
+
+Place = str | os.PathLike[str]
+
+
+class NightlyOptions(TypedDict, total=False):
+    """The keywords of ``nightly``. docs/nightly.md says what each does."""
+
+    db: Store | Place | None
+    agent_from: AgentFrom
+    format: str | None
+    timezone: str | None
+    out: Place | None
+    rebuild: bool
+    dry_run: bool
+    model: str | Model | None
+    api_base: str | None
+    context_window: int | None
+    concurrency: int | None
+    max_cost: float | None
+    rpm: int | None
+    tpm: int | None
+    focus: str | None
+    templates: str | Path | None
+    episode_tokens: int | None
+    progress: Callable[[int, int], None] | None
+
+
+async def anightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
+    """Store what is new under ``paths``, and summarize every agent that has something new.
+
+    Only bad arguments and a store that cannot be opened raise. All else is in the report: see its ``ok``.
+    """
+    return await carry_out(paths, options)
+
+
+def nightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
+    """``anightly`` for sync code. It also works inside a running event loop."""
+    return run_sync(carry_out(paths, options))
+
+
+async def carry_out(
+    paths: Sequence[Place], options: NightlyOptions, on_start: Callable[[Run], None] | None = None
+) -> Report:
+    """``on_start`` gets the run, which can still report after this is cancelled."""
+    plan, progress = await in_thread(partial(plan_of, paths, options)), options.get("progress")
+    async with _opened(options.get("db")) as store:
+        chosen = await in_thread(partial(calls_of(options).choose, store._access))
+        if options.get("dry_run"):
+            return await estimate(store._access, plan, chosen.client, progress)
+        if plan.out:
+            await in_thread(partial(out.prepare, plan.out))
+        run = Run(store._access, plan, chosen, store._embedder, progress)
+        if on_start:
+            on_start(run)
+        await run.finish()
+        return run.report()
+
+
+def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
+    """Bad usage is refused here, before it could fail every file in turn."""
+    if unknown := sorted(options.keys() - NightlyOptions.__annotations__.keys()):
+        raise TypeError(f"nightly() got an unexpected keyword argument {unknown[0]!r}")
+    agent_from, format, timezone = (
+        options.get("agent_from", "file"),
+        options.get("format"),
+        options.get("timezone"),
+    )
+    if agent_from not in get_args(AgentFrom):
+        raise InputError(f"An agent cannot come from {agent_from!r}. Choose file or dir.")
+    if format is not None:
+        registry._named(format)
+    store, templates = options.get("db"), options.get("templates")
+    if templates is None and isinstance(store, Store):
+        templates = store._template_folder
+    return Plan(
+        paths=tuple(map(str, walk.roots([os.fspath(path) for path in paths]))),
+        agent_from=agent_from,
+        format=format,
+        timezone=None if timezone is None else checked_timezone(timezone),
+        out=_absolute(options.get("out")),
+        rebuild=options.get("rebuild", False),
+        focus=options.get("focus"),
+        templates=_absolute(templates),
+        episode_tokens=options.get("episode_tokens"),
+    )
+
+
+def calls_of(options: NightlyOptions) -> Calls:
+    given: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Calls)}
+    return Calls(**given)
+
+
+def _absolute(place: Place | None) -> str | None:
+    return None if place is None else str(Path(place).expanduser().absolute())
+
+
+@asynccontextmanager
+async def _opened(db: Store | Place | None) -> AsyncIterator[Store]:
+    if isinstance(db, Store):
+        yield db
+        return
+    with await in_thread(partial(Store, db)) as store:
+        yield store

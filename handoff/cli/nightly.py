@@ -1,0 +1,140 @@
+"""``handoff nightly``. The store is imported on use, to keep the other commands quick to start."""
+
+import json
+import sys
+import time
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from handoff.cli import options
+from handoff.cli.output import dollars, progress_bar, result, say
+from handoff.text import counted
+
+if TYPE_CHECKING:
+    from handoff.api.nightly import NightlyOptions
+    from handoff.jobs.report import Report
+    from handoff.jobs.run import Run
+
+_WARNINGS_SHOWN = 20
+
+
+class AgentFrom(StrEnum):
+    file = "file"
+    dir = "dir"
+
+
+def nightly(
+    paths: Annotated[
+        list[str] | None, Argument(metavar="[PATH]...", help="Transcripts, or folders of them.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write each changed agent's Handoff here.")
+    ] = None,
+    agent_from: Annotated[
+        AgentFrom, Option(help="Whether a file or a folder is one agent.")
+    ] = AgentFrom.file,
+    format: options.Format = None,
+    timezone: options.Timezone = None,
+    db: options.Db = None,
+    model: Annotated[
+        str | None, Option(help="A litellm model, or local/NAME.  [default: the store's last, or embedded]")
+    ] = None,
+    api_base: options.ApiBase = None,
+    context_window: options.ContextWindow = None,
+    concurrency: options.Concurrency = None,
+    rpm: Annotated[int | None, Option(help="The most requests a minute.")] = None,
+    tpm: Annotated[int | None, Option(help="The most tokens a minute.")] = None,
+    max_cost: options.MaxCost = None,
+    focus: Annotated[str | None, Option(help="What the summaries should give most room to.")] = None,
+    templates: options.Templates = None,
+    episode_tokens: Annotated[int | None, Option(help="The size of an episode.  [default: by model]")] = None,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Also redo what another model or template wrote.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Estimate calls, tokens and cost; store nothing.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Store new transcripts, and summarize what is new for every agent."""
+    from handoff.api.nightly import NightlyOptions
+
+    started, paths, code = time.monotonic(), paths or [], 0
+    settings = NightlyOptions(
+        db=db,
+        agent_from=agent_from.value,
+        format=format,
+        timezone=timezone,
+        out=out,
+        rebuild=rebuild,
+        dry_run=dry_run,
+        model=model,
+        api_base=api_base,
+        context_window=context_window,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        rpm=rpm,
+        tpm=tpm,
+        focus=focus,
+        templates=templates,
+        episode_tokens=episode_tokens,
+    )
+    with progress_bar() as progress:
+        report, code = _run_here(paths, settings | {"progress": progress})
+    _show(report, as_json, time.monotonic() - started)
+    if code or not report.ok:
+        sys.exit(code or 1)
+
+
+def _run_here(paths: list[str], settings: "NightlyOptions") -> tuple["Report", int]:
+    """The report, and the exit code that a signal calls for. A signal drops the calls in flight."""
+    import signal
+
+    from handoff.api.nightly import carry_out
+    from handoff.jobs.signals import until_a_signal
+
+    runs: list[Run] = []
+    ending = until_a_signal(carry_out(paths, settings, runs.append))
+    if not isinstance(ending, signal.Signals):
+        return ending, 0
+    if not runs:
+        sys.exit(128 + ending)
+    return runs[0].report(f"Stopped by {ending.name}. The next run goes on from here."), 128 + ending
+
+
+def _show(report: "Report", as_json: bool, seconds: float) -> None:
+    warnings = [f"{one.name}: {warning}" for one in report.agents for warning in one.warnings]
+    for warning in warnings[:_WARNINGS_SHOWN]:
+        say(f"Warning: {warning}")
+    if len(warnings) > _WARNINGS_SHOWN:
+        say(f"And {counted(len(warnings) - _WARNINGS_SHOWN, 'more warning')}, which --json lists.")
+    for one in report.agents:
+        if one.error:
+            say(f"Failed: {one.name}: {one.error}")
+    if report.stopped:
+        say(f"Error: {report.stopped}")
+    if as_json:
+        result(json.dumps({"ok": report.ok, "seconds": round(seconds, 3)} | asdict(report), indent=2))
+    else:
+        result(_in_a_line(report, seconds))
+
+
+def _in_a_line(report: "Report", seconds: float) -> str:
+    totals = report.totals
+    others = {"failed": totals.failed, "left waiting": totals.waiting, "held by another run": totals.skipped}
+    rest = "".join(f", {count:,} {what}" for what, count in others.items() if count)
+    agents, messages = counted(totals.updated, "agent"), counted(totals.summarized, "message")
+    calls = f"{counted(totals.calls, 'call')}, {totals.input_tokens:,} tokens in"
+    if report.dry_run:
+        return (
+            f"Estimate for {report.model}: {agents} to update{rest}, {messages}, {calls}, "
+            f"about {totals.output_tokens:,} out, {dollars(totals.cost)}"
+        )
+    return (
+        f"{agents} updated{rest}. {messages} summarized in {calls}, {totals.output_tokens:,} out, "
+        f"{dollars(totals.cost)}, {seconds:.1f} s."
+    )

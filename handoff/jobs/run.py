@@ -1,0 +1,179 @@
+"""A night's run on one machine. Each file is read just before its agent's turn, while the model works."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from handoff.errors import StoreError
+from handoff.jobs import due, files, marks
+from handoff.jobs.plan import Plan
+from handoff.jobs.refresh import refresh
+from handoff.jobs.report import Outcome, Report, Tally, log
+from handoff.jobs.walk import File
+from handoff.memory.choice import Choice
+from handoff.memory.log import Access
+from handoff.models.embedder import Embedder
+from handoff.models.threads import in_thread
+from handoff.summary.writer import Writer
+from handoff.templates import Templates
+
+_AGENTS_A_SLOT = 2  # An agent spends part of its turn on the store, or waiting to retry.
+_STORE_FAULTS = 5  # So many in a row are the store's fault, and no reply could be kept.
+_SUSPECTS = "nightly/suspects"
+
+
+class Run:
+    def __init__(
+        self,
+        access: Access,
+        plan: Plan,
+        chosen: Choice,
+        embedder: Embedder | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._access, self._plan, self._chosen, self._embedder = access, plan, chosen, embedder
+        self._client, self._templates, self._progress = chosen.client, Templates(plan.templates), progress
+        self._tally = Tally()
+        self._queue: deque[str] = deque()
+        self._last: deque[str] = deque()
+        self._open: dict[str, bool] = {}  # The agents not yet done, and whether each is known to have work.
+        self._running: set[asyncio.Task[Outcome]] = set()
+        self._suspects: set[str] = set()
+        self._done = self._store_faults = 0
+        self._paid, self._paid_for = 0.0, 0
+        self._stopped: str | None = None
+        self._is_over = False
+
+    async def finish(self) -> None:
+        try:
+            await self._take_turns(await self._line_up())
+        finally:
+            self._is_over = True
+            for task in self._running:
+                task.cancel()
+            await asyncio.gather(*self._running, return_exceptions=True)
+        await in_thread(self._remember_suspects)
+        log.info("Finished with %s", self.report().totals)
+
+    def report(self, interrupted: str | None = None) -> Report:
+        """What was done, also after a cancellation."""
+        for name in self._open:
+            self._tally.add(Outcome(name, "waiting"))
+        limit = str(self._client.cost_limit or "") or None
+        return self._tally.report(self._client.name, interrupted or self._stopped or limit)
+
+    async def _line_up(self) -> files.Scan:
+        """Those that wait, longest first; then changed files, oldest first; then chores and suspects."""
+        access, plan = self._access, self._plan
+        embedder = self._embedder.name if self._embedder else None
+        scan = await in_thread(partial(files.scan, access, plan))
+        waiting, rest = await in_thread(partial(due.listed, access, plan, embedder))
+        self._suspects = await in_thread(self._load_suspects)
+        for outcome in scan.failed:
+            self._tally.add(outcome)
+        self._open = dict.fromkeys((*waiting, *scan.changed, *rest), False)
+        self._open.update(dict.fromkeys((*waiting, *rest), True))
+        for name in self._open:
+            (self._last if name in self._suspects else self._queue).append(name)
+        if self._open:  # A bad template or episode size is bad usage, not each agent's failure.
+            await in_thread(
+                lambda: Writer(self._client, self._templates, None, plan.focus, plan.episode_tokens)
+            )
+        log.info("%d agents to look at", len(self._open))
+        self._tell()
+        return scan
+
+    async def _take_turns(self, scan: files.Scan) -> None:
+        while (line := self._queue or self._last) and not self._stopped:
+            name = line.popleft()
+            if changed := scan.take(name):
+                self._note(await in_thread(partial(self._ingest, changed)))
+            await self._collect(down_to=self._window() - 1 if self._open[name] else len(self._running))
+            if not self._open[name]:
+                self._close(Outcome(name))
+            elif self._stopped or self._client.cost_limit:  # Files are still read, which costs nothing.
+                self._close(Outcome(name, "waiting"))
+            else:
+                job = refresh(self._access, name, self._plan, self._chosen, self._templates, self._embedder)
+                self._running.add(asyncio.create_task(job))
+        await self._collect(down_to=0)
+
+    def _ingest(self, changed: list[File]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for file in changed:
+            for outcome in files.ingest(self._access, self._plan, file):
+                outcomes.append(outcome)
+                if self._is_over:
+                    return outcomes
+        return outcomes
+
+    def _note(self, ingested: list[Outcome]) -> None:
+        """A file of several conversations brings agents that were not in line."""
+        for outcome in ingested:
+            self._tally.add(outcome)
+            self._watch_the_store(outcome)
+            if outcome.status == "updated":
+                if outcome.name not in self._open:
+                    self._queue.append(outcome.name)
+                self._open[outcome.name] = True
+
+    def _window(self) -> int:
+        """How many agents may be under way. Near a cost limit, few: many would all be left half done."""
+        client = self._client
+        most = _AGENTS_A_SLOT * client.concurrency + 1
+        if client.max_cost is None or not client.cost(1, 1):
+            return most
+        if not self._paid:
+            return 1
+        affordable = (client.max_cost - self._paid) / (self._paid / self._paid_for)
+        return max(1, min(most, int(affordable / 2)))
+
+    async def _collect(self, down_to: int) -> None:
+        """Take in the agents that have ended, and wait until no more than ``down_to`` are left."""
+        while True:
+            for task in [task for task in self._running if task.done()]:
+                self._running.remove(task)
+                self._close(task.result())
+                self._watch_the_store(task.result())
+            if self._client.failure:
+                self._stopped = str(self._client.failure)
+            if len(self._running) <= down_to:
+                return
+            await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+
+    def _close(self, outcome: Outcome) -> None:
+        del self._open[outcome.name]
+        self._tally.add(outcome)
+        self._done += 1
+        if outcome.cost:
+            self._paid, self._paid_for = self._paid + outcome.cost, self._paid_for + 1
+        log.debug("%r is %s after %d calls", outcome.name, outcome.status, outcome.calls)
+        self._tell()
+
+    def _tell(self) -> None:
+        if self._progress:
+            self._progress(self._done, self._done + len(self._open))
+
+    def _watch_the_store(self, outcome: Outcome) -> None:
+        self._store_faults = self._store_faults + 1 if outcome.error_type == StoreError.__name__ else 0
+        if self._store_faults >= _STORE_FAULTS:
+            self._stopped = outcome.error
+
+    def _load_suspects(self) -> set[str]:
+        with self._access.database.read() as connection:
+            return set(json.loads(marks.load(connection, [_SUSPECTS]).get(_SUSPECTS, "[]")))
+
+    def _remember_suspects(self) -> None:
+        """Agents that fail wait longest, and several in a row stop a run. They must not stop the next."""
+        if self._store_faults:
+            return
+        failed = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "failed"}
+        unsettled = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "waiting"}
+        suspects = self._suspects & {*failed, *unsettled, *self._open}
+        if self._client.failure:
+            suspects |= failed
+        if suspects != self._suspects:
+            with self._access.database.write() as connection:
+                marks.save(connection, _SUSPECTS, json.dumps(sorted(suspects)))
