@@ -1,0 +1,166 @@
+"""The workflow's four steps. Each wraps what a run on one machine calls."""
+
+import asyncio
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from temporalio import activity
+
+from handoff.errors import HandoffError
+from handoff.jobs import files, out
+from handoff.jobs.plan import Calls, Plan
+from handoff.jobs.refresh import refresh
+from handoff.jobs.report import Outcome, Status, failure
+from handoff.jobs.temporal import backlog
+from handoff.jobs.temporal.guard import Pulse, guarded, left_for_another, log
+from handoff.jobs.temporal.limits import PausedError, Share
+from handoff.jobs.temporal.order import Order
+from handoff.jobs.temporal.payloads import Fleet, Page, Result, Run, Task, Verdict
+from handoff.jobs.temporal.records import DONE, OUTCOMES, Records
+from handoff.memory import names
+from handoff.memory.choice import Choice
+from handoff.memory.log import Access
+from handoff.models.embedder import choose_embedder
+from handoff.summary.writer import Writer
+from handoff.templates import Templates
+
+_MOST_ATTEMPTS = 5  # Fewer than the workflow allows, so that one is left to name the agent.
+_BUSY_SECONDS = 600
+_RUNS_KEPT = 8
+_NAMES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class _Kit:
+    """One run's tools on one worker. Its agents share a client, which slows down and gives up for all."""
+
+    plan: Plan
+    chosen: Choice
+    templates: Templates
+
+
+class Activities:
+    def __init__(self, access: Access, defaults: Calls) -> None:
+        self._access, self._defaults = access, defaults
+        self._embedder = choose_embedder(None)
+        self._embedder_name = self._embedder.name if self._embedder else None
+        self._kits: dict[str, _Kit] = {}
+        self._equipping = asyncio.Lock()
+
+    @activity.defn
+    async def begin(self, run: Run) -> Fleet:
+        return await guarded(self._records(run.name), partial(self._begin, run))
+
+    @activity.defn
+    async def page(self, run: Run) -> Page:
+        return await guarded(self._records(run.name), partial(self._page, run))
+
+    @activity.defn
+    async def refresh(self, task: Task) -> str:
+        return await guarded(self._records(task.name), partial(self._refresh, task))
+
+    @activity.defn
+    async def finish(self, run: Run) -> Result:
+        return await guarded(self._records(run.name), lambda _: asyncio.to_thread(self._finish, run))
+
+    async def _begin(self, run: Run, pulse: Pulse) -> Fleet:
+        kit, records = await self._kit(run), self._records(run.name)
+        plan, client = kit.plan, kit.chosen.client
+
+        def survey() -> Fleet:
+            # A bad template, episode size or folder is bad usage, not each agent's failure.
+            Writer(client, kit.templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
+            if plan.out:
+                out.prepare(plan.out)
+            for outcome in files.ingest_all(self._access, plan):
+                self._keep(records, uuid.uuid4().hex, outcome)
+                if pulse.pause.is_set():
+                    raise left_for_another()
+            return backlog.begin(self._access, plan, self._embedder_name, client, records)
+
+        return await asyncio.to_thread(survey)
+
+    async def _page(self, run: Run, _: Pulse) -> Page:
+        assert run.fleet
+        plan, place = (await self._kit(run)).plan, run.fleet.next
+        return await asyncio.to_thread(
+            backlog.page, self._access, plan, self._embedder_name, place, run.page_size
+        )
+
+    async def _refresh(self, task: Task, pulse: Pulse) -> Verdict:
+        kit, records, key = await self._kit(task), self._records(task.name), uuid.uuid4().hex
+        await asyncio.to_thread(self._count_the_lost_attempt, records, task.agent)
+        share = Share(kit.chosen.client, records, task.slots, pulse.pause)
+        pulse.details = lambda: [key, share.calls, share.input_tokens, share.output_tokens, share.spent]
+        outcome = await self._attempt(task.agent, kit, share, pulse.pause)
+
+        verdict: Verdict = "done"
+        if outcome.status == "waiting":
+            reason = share.failure or share.cost_limit or share.refusals[0]
+            await asyncio.to_thread(records.put, {"stopped": str(reason)})
+            verdict = "stop"
+        elif outcome.error_type == PausedError.__name__ or (
+            outcome.status == "skipped" and pulse.pause.is_set()
+        ):
+            status: Status = "updated" if outcome.calls else "unchanged"
+            outcome = replace(outcome, status=status, error=None, error_type=None)
+            verdict = "paused"
+        await asyncio.to_thread(self._keep, records, key, outcome, is_done=verdict != "paused")
+        return verdict
+
+    async def _attempt(self, agent: str, kit: _Kit, share: Share, pause: asyncio.Event) -> Outcome:
+        if activity.info().attempt > _MOST_ATTEMPTS:
+            lost = f"{_MOST_ATTEMPTS} attempts lost their worker or the store. Check the workers' logs."
+            return failure(agent, HandoffError(lost))
+        chosen, deadline = replace(kit.chosen, client=share), time.monotonic() + _BUSY_SECONDS
+        while True:
+            outcome = await refresh(self._access, agent, kit.plan, chosen, kit.templates, self._embedder)
+            if outcome.status != "skipped" or pause.is_set() or time.monotonic() > deadline:
+                return outcome
+            with suppress(TimeoutError):  # Whoever holds it may be dying, so it is not left to them yet.
+                await asyncio.wait_for(pause.wait(), 1)
+
+    def _count_the_lost_attempt(self, records: Records, agent: str) -> None:
+        if details := activity.info().heartbeat_details:
+            key, calls, read, written, cost = details
+            if calls and records.get(OUTCOMES + key) is None:
+                lost = Outcome(
+                    agent, "updated", calls=calls, input_tokens=read, output_tokens=written, cost=cost
+                )
+                self._keep(records, key, lost)
+
+    def _keep(self, records: Records, key: str, outcome: Outcome, is_done: bool = False) -> None:
+        if outcome.error:
+            log.error("%s: %s", outcome.name, outcome.error)
+        done = {DONE + names.digest(outcome.name): True} if is_done else {}
+        records.put({OUTCOMES + key: asdict(outcome), **done})
+
+    def _finish(self, run: Run) -> Result:
+        records = self._records(run.name)
+        Order.load(self._records(run.order))  # Another store would report a quiet night.
+        report = backlog.report(self._access, records)
+        backlog.remember_suspects(self._access, report)
+        log.info("Run %s: %s", run.name, report.totals)
+        if report.stopped:
+            log.error("%s", report.stopped)
+        if run.name != run.order:  # Nobody follows a scheduled run.
+            records.erase()
+        failed = [one.name for one in report.agents if one.status == "failed"]
+        return Result(report.totals, failed[:_NAMES_SHOWN], report.ok)
+
+    async def _kit(self, run: Run | Task) -> _Kit:
+        def equip() -> _Kit:
+            order = Order.load(self._records(run.order))
+            chosen = order.calls_over(self._defaults).choose(self._access)
+            return _Kit(order.plan, chosen, Templates(order.plan.templates))
+
+        async with self._equipping:
+            kit = self._kits.pop(run.name, None) or await asyncio.to_thread(equip)
+            self._kits = dict([*self._kits.items(), (run.name, kit)][-_RUNS_KEPT:])
+        return kit
+
+    def _records(self, name: str) -> Records:
+        return Records(self._access.database, name)

@@ -1,0 +1,78 @@
+"""What waits to be summarized: at a run's start, page by page, and at its end."""
+
+import time
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+
+from handoff.jobs import due
+from handoff.jobs.plan import Plan
+from handoff.jobs.report import Outcome, Report, Tally
+from handoff.jobs.temporal.payloads import Agent, Fleet, Page, Place
+from handoff.jobs.temporal.records import Records
+from handoff.memory import names
+from handoff.memory.log import Access
+from handoff.memory.schema import circles, streams
+from handoff.models.client import Client
+
+
+def begin(access: Access, plan: Plan, embedder: str | None, client: Client, records: Records) -> Fleet:
+    with access.database.read() as connection:
+        size = int(connection.scalar(select(_messages(plan))) or 0)
+        # Another machine's clock has dated the latest write, which must not be left for the next run.
+        began = max(time.time(), connection.scalar(select(func.max(streams.c.waiting_since))) or 0.0)
+    total = due.count(access, plan, began, embedder)
+    records.put({"start": {"model": client.name, "total": total, "began": began}})
+    return Fleet(client.concurrency, size, Place(due.Cursor(began)))
+
+
+def page(access: Access, plan: Plan, embedder: str | None, place: Place, limit: int) -> Page:
+    """Agents that fail wait longest, and several in a row stop a run. So in the next one they go last."""
+    found, suspects = due.page(access, plan, place.cursor, embedder, limit), _suspects(access)
+    wanted = [name for name in found.names if (names.digest(name) in suspects) == place.is_second_pass]
+    after = Place(found.next, place.is_second_pass) if found.next else None
+    if after is None and suspects and not place.is_second_pass:
+        after = Place(due.Cursor(place.cursor.began), is_second_pass=True)
+    return Page(_sized(access, plan, wanted), after)
+
+
+def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Report:
+    tally, start, stopped = Tally(), records.get("start"), records.get("stopped")
+    for outcome in chain(records.outcomes(), more):
+        tally.add(outcome)
+    cursor = due.Cursor(start["began"]) if start and stopped else None
+    while cursor:
+        found = due.page(access, Plan(), cursor)
+        for name in found.names:
+            tally.add(Outcome(name, "waiting"))
+        cursor = found.next
+    return tally.report(start["model"] if start else "", stopped)
+
+
+def remember_suspects(access: Access, ended: Report) -> None:
+    before = _suspects(access)
+    statuses = {names.digest(one.name): one.status for one in ended.agents}
+    failed = {name for name, status in statuses.items() if status == "failed"}
+    after = {name for name in before if name in failed or statuses.get(name) == "waiting"}
+    if ended.stopped:
+        after |= failed
+    if after != before:
+        Records(access.database, "suspects").put({"digests": sorted(after)})
+
+
+def _suspects(access: Access) -> set[str]:
+    return set(Records(access.database, "suspects").get("digests") or ())
+
+
+def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[Agent]:
+    query = select(streams.c.name, _messages(plan)).join(circles, circles.c.stream == streams.c.id)
+    query = query.where(streams.c.kind == "agents", streams.c.name.in_(agents)).group_by(streams.c.name)
+    with access.database.read() as connection:
+        sizes = {name: int(count) for name, count in connection.execute(query)}
+    return [Agent(name, sizes.get(name, 0)) for name in agents]
+
+
+def _messages(plan: Plan) -> ColumnElement[Any]:
+    return func.sum(circles.c.messages if plan.rebuild else circles.c.messages - circles.c.summarized)

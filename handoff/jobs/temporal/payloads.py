@@ -1,0 +1,64 @@
+"""All that passes through Temporal, and so all that its history holds: ids and counts."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from handoff.jobs import due
+from handoff.jobs.report import Totals
+
+Verdict = Literal["done", "paused", "stop"]
+"""An agent has its outcome; or is to go on elsewhere; or has found that the whole run must stop."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    size: int  # Messages to summarize.
+
+
+@dataclass(frozen=True)
+class Place:
+    """In the list of due agents, which is read a second time for those that failed before."""
+
+    cursor: due.Cursor
+    is_second_pass: bool = False
+
+
+@dataclass(frozen=True)
+class Fleet:
+    slots: int  # Model calls at once, on all workers together.
+    size: int
+    next: Place
+
+
+@dataclass(frozen=True)
+class Page:
+    agents: list[Agent]
+    next: Place | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """The workflow's argument, and what one history passes on to the next."""
+
+    order: str  # The name under which the store has its options.
+    name: str = ""  # That of its own records. A scheduled run names itself.
+    page_size: int = due.PAGE
+    heartbeat_seconds: float = 20
+    fleet: Fleet | None = None
+    unfinished: list[Agent] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Task:
+    order: str
+    name: str
+    agent: str
+    slots: int
+
+
+@dataclass(frozen=True)
+class Result:
+    totals: Totals
+    first_failed: list[str]
+    is_ok: bool

@@ -1,0 +1,50 @@
+"""A worker: it takes the workflow's steps from a task queue until it is told to stop."""
+
+import asyncio
+import signal
+from datetime import timedelta
+
+from temporalio.worker import Worker
+
+from handoff.errors import HandoffError
+from handoff.jobs.plan import Calls
+from handoff.jobs.temporal.activities import Activities
+from handoff.jobs.temporal.connection import Queue, line
+from handoff.jobs.temporal.guard import GRACE_SECONDS, log
+from handoff.jobs.temporal.workflow import Nightly
+from handoff.memory.log import Access
+
+
+def make_worker(queue: Queue, access: Access, defaults: Calls, agents: int) -> Worker:
+    """``defaults`` are for what a run leaves open. It takes on at most ``agents`` at once."""
+    steps = Activities(access, defaults)
+    return Worker(
+        queue.client,
+        task_queue=queue.name,
+        workflows=[Nightly],
+        activities=[steps.begin, steps.page, steps.refresh, steps.finish],
+        max_concurrent_activities=agents,
+        disable_eager_activity_execution=True,  # Or the worker that has the workflow gets most of the agents.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # The run's wait, should that one die.
+        max_heartbeat_throttle_interval=timedelta(seconds=1),  # A request to pause comes back with one.
+        graceful_shutdown_timeout=timedelta(seconds=GRACE_SECONDS),
+    )
+
+
+async def serve(worker: Worker) -> None:
+    """Until SIGTERM or Ctrl-C. A second one ends the process at once."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def on_signal(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    try:
+        async with worker:
+            log.info("Waiting for work on the task queue %s.", worker.task_queue)
+            await stop.wait()
+            log.info("Stopping once the calls in flight are stored.")
+    except RuntimeError as error:
+        raise HandoffError(f"The worker failed: {line(error)}. Check the TEMPORAL_ settings.") from None
