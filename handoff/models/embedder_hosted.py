@@ -14,6 +14,7 @@ from handoff.models.litellm_import import import_litellm
 from handoff.models.litellm_log import silent_log
 
 _TIMEOUT = 30.0
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
 # The cures in a model's errors name its flags.
 _OWN_SETTINGS = {"--model": "HANDOFF_EMBEDDER", "--api-base": "HANDOFF_EMBEDDER_API_BASE"}
 _NO_SUCH_SETTING = re.compile(
@@ -30,8 +31,9 @@ class _Zero(int):
 
 class HostedEmbedder:
     def __init__(self, model: str, api_base: str | None) -> None:
-        self.name = model
-        self._api_base = api_base
+        self._model, self._api_base = model, api_base
+        # Two servers may give one name to different models.
+        self.name = f"{model} at {_CREDENTIALS.sub('', api_base).rstrip('/')}" if api_base else model
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._call(texts), shared_loop()))
@@ -41,7 +43,7 @@ class HostedEmbedder:
         route, provider = self._route(litellm)
         variable, key = key_variables(provider)[0], _find_key(provider)
         if not key and not self._api_base and needs_key(provider):
-            raise ModelError(f"{self.name} needs a key. Set {variable} in the environment or in .env.")
+            raise ModelError(f"{self._model} needs a key. Set {variable} in the environment or in .env.")
         options: dict[str, Any] = {
             "api_base": self._api_base,
             # Provider SDKs refuse to start without a key.
@@ -56,7 +58,7 @@ class HostedEmbedder:
                 response = await litellm.aembedding(model=route, input=texts, **options)
             return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"] or 0)]
         except Exception as error:
-            failure = classify(error, self.name, key, variable)
+            failure = classify(error, self._model, key, variable)
         message = _NO_SUCH_SETTING.sub("", str(failure))
         for flag, setting in _OWN_SETTINGS.items():
             message = message.replace(flag, setting)
@@ -65,15 +67,15 @@ class HostedEmbedder:
 
     def _route(self, litellm: Any) -> tuple[str, str]:
         """The name to give litellm, and the provider that it selects."""
-        provider, slash, _ = self.name.partition("/")
+        provider, slash, _ = self._model.partition("/")
         if slash and provider in litellm.provider_list:
-            return self.name, provider
+            return self._model, provider
         if self._api_base:
-            return f"openai/{self.name}", "openai"
-        if listed := litellm.model_cost.get(self.name, {}).get("litellm_provider"):
-            return self.name, listed
+            return f"openai/{self._model}", "openai"
+        if listed := litellm.model_cost.get(self._model, {}).get("litellm_provider"):
+            return self._model, listed
         raise ModelError(
-            f"{self.name} is not a known embedder. Write 'local' or provider/name, "
+            f"{self._model} is not a known embedder. Write 'local' or provider/name, "
             "or set HANDOFF_EMBEDDER_API_BASE."
         )
 

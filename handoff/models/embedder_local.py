@@ -37,6 +37,8 @@ class LocalEmbedder:
                 f"(owner/name) or a folder, with {_WEIGHTS} and {_TOKENIZER}."
             )
         self.name = f"local/{self._repository or folder}"
+        if self._repository is None and (folder / _WEIGHTS).is_file():  # New weights give other vectors.
+            self.name += f"@{int((folder / _WEIGHTS).stat().st_mtime)}"
 
     def embed(self, texts: list[str]) -> list[list[float]]:
         with _loading:

@@ -60,6 +60,11 @@ def test_what_is_no_embedder_is_refused(given):
         choose_embedder(given)
 
 
+def test_the_same_name_on_another_server_is_another_embedder(monkeypatch):
+    monkeypatch.setenv("HANDOFF_EMBEDDER_API_BASE", "http://me:hunter2@127.0.0.1:1/v1?key=abc")
+    assert choose_embedder("small").name == "small at http://127.0.0.1:1/v1"
+
+
 def test_an_own_embedder_may_be_plain_or_async():
     async def later(_):
         return [[3, 4]]

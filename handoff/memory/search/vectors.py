@@ -38,6 +38,7 @@ async def embed_new(stream: Stream, embedder: Embedder) -> int:
     count = 0
     while batch := await in_thread(lambda: _next_batch(stream, embedder.name)):
         wanted = {key: text for key, text in batch.texts.items() if text}
+        stream.require("write")
         made = await _embedded(embedder, list(wanted.values())) if wanted else []
         found = dict(zip(wanted, made, strict=True))
         count += await in_thread(partial(_store, stream, embedder.name, batch, found))

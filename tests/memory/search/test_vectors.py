@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import delete, func, make_url, select
 
 from handoff import Message
-from handoff.errors import HandoffWarning, ModelError, RequestRejectedError, StoreError
+from handoff.errors import AccessError, HandoffWarning, ModelError, RequestRejectedError, StoreError
 from handoff.memory import views
 from handoff.memory.database import Database
 from handoff.memory.schema import messages
@@ -115,6 +115,13 @@ def test_hidden_messages_are_neither_embedded_nor_found(floyd):
     assert "secret" not in str(embedder.calls)
     assert floyd.embed(embedder) == 1
     assert floyd.texts("beverage", audience=["john"], embedder=embedder) == ["A public stout."]
+
+
+def test_a_reader_stores_no_vectors(floyd):
+    floyd.say("I drink stout.")
+    with pytest.raises(AccessError):
+        floyd.embed(ScriptedEmbedder(), policy=lambda _, action, __: action == "read")
+    assert stored(floyd) == 0
 
 
 def test_a_query_is_redacted_and_a_failing_embedder_leaves_the_words(floyd):
