@@ -1,7 +1,9 @@
 """Write the docs that come from the code: the command reference and the document's JSON Schema."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -20,9 +22,14 @@ usage or input, and 1 for any other failure. [Settings](library.md#settings) can
 """
 
 
+def _leaves(group: Any, start: str = "") -> Iterator[tuple[str, Any]]:
+    for name, command in group.commands.items():
+        yield from _leaves(command, f"{name} ") if hasattr(command, "commands") else [(start + name, command)]
+
+
 def commands() -> str:
     parts = [_OPENING]
-    for name, command in typer.main.get_command(app).commands.items():  # type: ignore[attr-defined]
+    for name, command in _leaves(typer.main.get_command(app)):
         context = command.context_class(command, info_name=f"handoff {name}", terminal_width=110)
         parts.append(f"## {name}\n\n```text\n{command.get_help(context)}\n```\n")
     return "\n".join(parts)

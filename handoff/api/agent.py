@@ -76,6 +76,12 @@ class Agent:
         self.skills = Skills(stream)
 
     @property
+    def exists(self) -> bool:
+        """Whether anything is stored for it."""
+        with self._stream.read() as transaction:
+            return transaction.exists
+
+    @property
     def whiteboard(self) -> Whiteboard:
         """Its team's whiteboard, with this agent as the member."""
         with self._stream.read() as transaction:

@@ -70,7 +70,7 @@ def read(source: Any, *, format: str | None = None, conversation: int | None = N
     return run_sync(aread(source, format, conversation))
 
 
-def _pins(given: Sequence[str] | None) -> list[str]:
+def checked_pins(given: Sequence[str] | None) -> list[str]:
     pins = [given] if isinstance(given, str) else list(given or ())
     for pin in pins:
         if not isinstance(pin, str) or not pin.strip() or pin.encode(errors="ignore").decode() != pin:
@@ -94,7 +94,7 @@ async def _run(kind: type[W], source: Any, options: ExportOptions) -> tuple[Docu
 
     if unknown := sorted(options.keys() - ExportOptions.__annotations__.keys()):
         raise TypeError(f"export() got an unexpected keyword argument {unknown[0]!r}")
-    pins, timeout = _pins(options.get("pins")), options.get("timeout")
+    pins, timeout = checked_pins(options.get("pins")), options.get("timeout")
     if timeout is not None and not timeout >= 0:
         raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout}.")
     deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from handoff.cli import check, doctor, export, hook, look, mcp, seed
+from handoff.cli import block, check, control, doctor, export, hook, look, mcp, memory, nightly, seed, worker
 from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
@@ -28,11 +28,22 @@ for command in (
     look.expand,
     look.search,
     check.check,
+    memory.ingest,
+    memory.resume,
+    memory.recall,
+    memory.episodes,
+    control.agents,
+    control.log,
+    control.forget,
+    control.replay,
+    nightly.nightly,
+    worker.worker,
     mcp.mcp,
     doctor.doctor,
 ):
     app.command()(command)
 app.command(cls=hook.Forgiving)(hook.hook)
+app.add_typer(block.app, name="block")
 
 
 def _print_version(is_asked: bool) -> None:

@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 
 from handoff import settings, tokens
 from handoff.cli import options
 from handoff.cli.output import result
+from handoff.cli.stored import open_store
 from handoff.errors import HandoffError
 from handoff.loop import run_sync
+from handoff.text import counted
 from handoff.wrapper import printable
 
 
@@ -35,6 +38,23 @@ def _home() -> str:
     return str(folder)
 
 
+def _store(db: str | None) -> str:
+    from handoff.memory.choice import last_used
+    from handoff.memory.database import locate
+
+    url = locate(db)
+    if url.drivername == "sqlite" and not Path(url.database or "").exists():
+        if not os.access(Path(url.database or "").parent, os.W_OK):
+            raise HandoffError(
+                f"{url.database} cannot be made. Choose a folder that exists and can be written."
+            )
+        return f"{url.database} will be made at its first use"
+    with open_store(db) as store:
+        access = store._access
+        model = last_used(access).get("name", "none yet")
+        return f"{access.database.name}, {counted(len(store.agents()), 'agent')}, last model: {model}"
+
+
 def _settings() -> str:
     settings.seed_budget(None)
     places = dict.fromkeys(settings.dotenv(), ".env") | dict.fromkeys(os.environ, "environment")
@@ -46,13 +66,15 @@ def doctor(
     model: options.Model = None,
     api_base: options.ApiBase = None,
     context_window: options.ContextWindow = None,
+    db: options.Db = None,
 ) -> None:
-    """Check the model, the cache and the settings. A hosted model gets one tiny test prompt."""
+    """Check the model, cache, store and settings. A hosted model gets one tiny test prompt."""
     checks: dict[str, Callable[[], str]] = {
         "handoff": lambda: f"{version('handoff-context')} on Python {sys.version.split()[0]}",
         "settings": _settings,
         "tokens": lambda: f"o200k_base counts 'hello world' as {tokens.count('hello world')}",
         "cache": _home,
+        "store": lambda: _store(db),
         "model": lambda: _model(model, api_base, context_window),
     }
     failed = []

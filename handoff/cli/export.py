@@ -2,14 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from handoff import api
-from handoff.api.exporting import ExportOptions
+from handoff.api.exporting import ExportOptions, checked_pins
 from handoff.cli import options
 from handoff.cli.output import dollars, progress_bar, result, say
+from handoff.cli.stored import known_agent
+from handoff.errors import InputError
 from handoff.files import check_writable
 from handoff.seed.compose import check_request
 from handoff.settings import seed_budget
@@ -17,7 +19,9 @@ from handoff.text import counted
 
 
 def export(
-    file: options.HistoryFile,
+    file: Annotated[
+        str | None, Argument(metavar="[FILE]", help="A history in any known format; - is standard input.")
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DOC", help="Also save the document.")
     ] = None,
@@ -48,15 +52,22 @@ def export(
     timeout: Annotated[
         float | None, Option(help="Seconds after which unfinished summaries become extracts.")
     ] = None,
-    max_cost: Annotated[
-        float | None, Option(help="Stop before spending more than this, in US dollars.")
-    ] = None,
+    max_cost: options.MaxCost = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Estimate calls, tokens and cost; call no model.")
     ] = False,
+    agent: Annotated[
+        str | None, Option(help="Consolidate and export this stored agent, in place of a FILE.")
+    ] = None,
+    audience: options.Audience = None,
+    db: options.Db = None,
 ) -> None:
     """Summarize a history and print a seed for the next agent."""
     started, budget = time.monotonic(), seed_budget(budget)
+    if (file is None) == (agent is None):
+        raise InputError("Give either a FILE or --agent, as in: handoff export history.json")
+    if audience and agent is None:
+        raise InputError("--for chooses among a stored agent's conversations. Add --agent, or leave it out.")
     check_request(budget, task, key, pin or ())
     if output:
         check_writable(output, keep=file)
@@ -78,6 +89,8 @@ def export(
         cache=not no_cache,
         retry_degraded=retry_degraded,
     )
+    if dry_run and agent is not None:
+        raise InputError("--dry-run takes a FILE. For stored agents, use: handoff nightly --dry-run")
     if dry_run:
         plan = api.estimate(file, **settings)
         result(
@@ -86,12 +99,40 @@ def export(
         )
         return
     with progress_bar() as settings["progress"]:
-        doc = api.export(file, **settings)
+        doc = (
+            api.export(file, **settings)
+            if agent is None
+            else _of_stored(db, agent, audience, settings, output)
+        )
     seed = doc.seed(budget, task, key=key, include_system=include_system)
     if output:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
         doc.save(output)
     result(seed.text)
     say(_closing_line(doc, seed.tokens, time.monotonic() - started))
+
+
+def _of_stored(
+    db: str | None, name: str, audience: list[str] | None, settings: ExportOptions, output: Path | None
+) -> api.Handoff:
+    from handoff.api.agent import ConsolidateOptions
+
+    given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
+    for key in ("timeout", "format", "conversation", "name"):
+        if key in given:
+            raise InputError(f"--{key} is for a FILE. Leave it out with --agent.")
+    if not settings["cache"] or settings["retry_degraded"]:
+        raise InputError("A store keeps its summaries. To write them again, use: handoff nightly --rebuild")
+    pins = checked_pins(settings["pins"])
+    with known_agent(db, name) as agent:
+        if output and (path := agent._stream.access.database.path):
+            check_writable(output, keep=str(path))
+        done = agent.consolidate(
+            **{key: given[key] for key in ConsolidateOptions.__annotations__ if key in given}
+        )
+        document = agent.export(audience=audience)._document
+    changes: dict[str, object] = {"pins": tuple(dict.fromkeys([*document.pins, *pins])), "usage": done.usage}
+    changes |= {"messages": None} if settings["summary_only"] else {}
+    return api.Handoff(document.model_copy(update=changes), settings["templates"])
 
 
 def _closing_line(doc: api.Handoff, seed_tokens: int, seconds: float) -> str:

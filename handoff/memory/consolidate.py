@@ -155,7 +155,7 @@ class _Job:
             if (now := View(transaction).circle(circle.key)) is None:
                 return transaction.epoch, None
             redo_from = self._outdated(transaction, now) if is_first else None
-            return transaction.epoch, work.load_batch(transaction, now, self._up_to, redo_from)
+            return transaction.epoch, work.load_batch(transaction, now, self._up_to, redo_from, work.BATCH)
 
         self._tick(0)
         while True:

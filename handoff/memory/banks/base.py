@@ -48,7 +48,7 @@ class Memory:
 class Quoted(Memory):
     """A memory from the history. A seed shows these in time order, and each message once."""
 
-    order: tuple[float, int] = field(default=(0, 0), repr=False)
+    order: tuple[float, float] = field(default=(0, 0), repr=False)
     messages: frozenset[int] = field(default=frozenset(), repr=False)
     """The numbers of the messages that it quotes or sums up, where they are few."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 
 from sqlalchemy import select
 
@@ -18,7 +18,7 @@ from handoff.memory.stored import StoredNode, load_nodes
 from handoff.seed.brief import add_brief
 from handoff.wrapper import inline
 
-_LEAST = 45  # Tokens for one summary.
+_LEAST, _ENOUGH = 45, 135  # Tokens of one summary: the least worth showing, and what a finer one must get.
 _LABEL = 22  # Tokens for its name and dates.
 _MOST_TOPS = 60
 _MOST_OPENED = 40
@@ -33,7 +33,15 @@ def as_memory(view: View, one: StoredNode, text: str) -> Written:
     others = view.label(next(circle.participants for circle in view.circles if circle.key == one.circle))
     marks = [f"(with {inline(others)})"] * bool(others) + ["(extracts)"] * (one.node.origin != "model")
     body = " ".join([*marks, inline(text)])
-    return Written(body, one.node.dates or None, label=one.node.id, order=(one.at, -1))
+    first = (
+        view.transaction.own(messages),
+        messages.c.circle == one.circle,
+        messages.c.position == one.node.start,
+    )
+    at, number = view.transaction.connection.execute(
+        select(messages.c.at, messages.c.number).where(*first)
+    ).one()
+    return Written(body, one.node.dates or None, label=one.node.id, order=(at, number - 0.5))
 
 
 @dataclass
@@ -88,10 +96,11 @@ class Episodic:
 
     def _summaries(self, circles: Sequence[Circle], budget: int) -> list[Written]:
         frontier = self._frontier(circles, budget)
-        newest = sorted(frontier, key=lambda one: -one.at)
+        newest = sorted(frontier, key=lambda one: (-one.at, -one.node.end))
         widest = sorted(frontier, key=lambda one: (one.node.start - one.node.end, one.at))
         order = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(newest, widest)))))
-        order = order[: budget // (_LEAST + _LABEL)]
+        needed = accumulate(_size(one, _LEAST) for one in order)
+        order = [one for one, total in zip(order, needed, strict=True) if total <= budget]
         found = []
         # The short ones go first, and leave what they do not need to the others.
         for place, one in enumerate(sorted(order, key=lambda one: len(one.node.text))):
@@ -109,9 +118,6 @@ class Episodic:
             wanted = (nodes.c.circle == circle, nodes.c.parent == parent)
             return load_nodes(transaction, *wanted, order=[nodes.c.start.desc()], limit=_MOST_TOPS)
 
-        def size(found: Sequence[StoredNode]) -> int:
-            return sum(min(len(one.node.text) // 4, 3 * _LEAST) + _LABEL for one in found)
-
         hits = self._positions(self.page.hits)
         quoted = self._positions([*self.page.turns])
 
@@ -122,9 +128,9 @@ class Episodic:
             # A summary too short to have needed a model is the messages themselves, which are quoted apart.
             return not is_quoted and bool(node.children or (node.text and node.origin != "verbatim"))
 
-        def claim(one: StoredNode) -> tuple[bool, int, float]:
+        def claim(one: StoredNode) -> tuple[bool, int, float, int]:
             near = sum(circle == one.circle and one.node.start <= at < one.node.end for circle, at in hits)
-            return one.node.origin == "verbatim", near, one.at
+            return one.node.origin == "verbatim", near, one.at, one.node.end
 
         frontier = [one for circle in circles for one in under(circle.key, None) if is_news(one)]
         for _ in range(_MOST_OPENED):
@@ -133,7 +139,7 @@ class Episodic:
             parent = max(parents, key=claim)
             finer = [one for one in frontier if one is not parent]
             finer += filter(is_news, under(parent.circle, parent.node.id))
-            if size(finer) > budget and parent.node.origin != "verbatim":
+            if sum(_size(one, _ENOUGH) for one in finer) > budget and parent.node.origin != "verbatim":
                 break
             frontier = finer
         return frontier
@@ -143,6 +149,10 @@ class Episodic:
         query = select(messages.c.circle, messages.c.position).where(transaction.own(messages))
         rows = transaction.connection.execute(query.where(messages.c.number.in_(numbers[:5000])))
         return {(row.circle, row.position) for row in rows if row.position is not None}
+
+
+def _size(one: StoredNode, most: int) -> int:
+    return min(tokens.count(one.node.text), most) + _LABEL
 
 
 def _opening(text: str, limit: int) -> str:

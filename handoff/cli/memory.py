@@ -1,0 +1,81 @@
+"""``handoff ingest``, ``resume``, ``recall`` and ``episodes``."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from handoff.cli import options
+from handoff.cli.output import result, say
+from handoff.cli.stored import known_agent, open_store
+from handoff.settings import seed_budget
+from handoff.text import counted
+
+
+def ingest(
+    file: Annotated[
+        str, Argument(metavar="FILE", help="A history or a Handoff document; - is standard input.")
+    ],
+    agent: Annotated[str, Option(help="The stored agent's name. It is made if it is new.")],
+    participants: Annotated[
+        list[str] | None,
+        Option("--with", metavar="PERSON", help="The id of someone in the conversation. Repeatable."),
+    ] = None,
+    timezone: options.Timezone = None,
+    format: options.Format = None,
+    conversation: options.Conversation = None,
+    db: options.Db = None,
+) -> None:
+    """Store what is new in a history. No model is called."""
+    with open_store(db, may_create=True) as store:
+        stored = store.agent(agent, timezone=timezone)
+        done = stored.ingest(file, conversation=conversation, participants=participants, format=format)
+    completed = f", and completed {counted(done.completed, 'earlier one')}" if done.completed else ""
+    say(f"Added {counted(done.added, 'message')} to {agent}{completed}.")
+
+
+def resume(
+    agent: options.AgentName,
+    audience: options.Audience = None,
+    budget: options.Budget = None,
+    task: options.Task = None,
+    strategy: Annotated[str, Option(help="resume, planning or tool_use.")] = "resume",
+    key: options.Key = None,
+    templates: options.Templates = None,
+    db: options.Db = None,
+) -> None:
+    """Print a seed from a stored agent's memory. No language model is called."""
+    with known_agent(db, agent, templates) as stored:
+        result(stored.resume(seed_budget(budget), task, audience=audience, strategy=strategy, key=key).text)
+
+
+def recall(
+    agent: options.AgentName,
+    query: Annotated[
+        str, Argument(metavar="QUERY", help="Words to look for, or a message's name such as m12.")
+    ],
+    audience: options.Audience = None,
+    limit: Annotated[int, Option(min=1, help="The most passages to print.")] = 10,
+    db: options.Db = None,
+) -> None:
+    """Search a stored agent's messages."""
+    with known_agent(db, agent) as stored:
+        found = stored.recall(query, audience=audience, limit=limit)
+    if found:
+        result("\n".join(map(str, found)))
+    else:
+        say("Nothing matches. Try other words.")
+
+
+def episodes(
+    agent: options.AgentName,
+    by: Annotated[Literal["day", "week", "month"], Option(help="In the agent's time zone.")] = "day",
+    audience: options.Audience = None,
+    db: options.Db = None,
+) -> None:
+    """Print a stored agent's episode summaries by day, week or month."""
+    with known_agent(db, agent) as stored:
+        periods = stored.episodes(by, audience=audience)
+    for period in periods:
+        result("\n".join([f"== {period.name} ==", *(one.line(by != "day") for one in period.episodes)]))
+    if not periods:
+        say("Nothing is summarized yet. Run `handoff nightly`.")

@@ -1,0 +1,93 @@
+"""From a stored agent to a Handoff, and back."""
+
+import re
+
+import pytest
+
+from handoff import HandoffWarning, InputError, export, load, merge
+from tests.support.scripted import ROOT, ScriptedModel, as_data, chat, exported, user
+from tests.support.stored import consolidated, nodes, noting, said, telling, texts
+
+
+@pytest.fixture
+def lived(floyd):
+    floyd.blocks["persona"].set("I am Floyd.")
+    floyd.append([*chat(80), *said("I keep bees."), *said("Never serve me gin.")], participants=["john"])
+    floyd.append([*chat(20, start=80), *said("I breed newts.")], participants=["sparkles"])
+    consolidated(floyd, noting)
+    return floyd
+
+
+def test_an_export_is_a_whole_document_whose_facts_point_at_its_messages(lived):
+    lived.export().save("floyd.json")
+    doc = load("floyd.json")
+    seed = doc.seed(2000).text
+    assert all(text in seed for text in ("I am Floyd.", "Never serve me gin.", "A brief went from"))
+    assert "I breed newts." in doc.expand(re.search(r"newts\. \[(m\d+)\]", seed)[1])
+
+
+def test_extracts_stand_in_for_what_is_not_summarized(floyd):
+    with pytest.raises(InputError, match="no messages"):
+        floyd.export()
+    floyd.append(chat(200))
+    with pytest.warns(HandoffWarning, match="400 messages not yet summarized"):
+        doc = floyd.export()
+    assert chat(200)[-1].text in load(doc.to_json().encode()).seed(1000).text
+
+
+def test_an_import_keeps_summaries_blocks_privacy_and_lineage_with_no_call(store, lived):
+    heir = store.agent("heir")
+    heir.append([user("My own first message.")])
+    consolidated(heir)
+    lived.export().save("floyd.json")
+    assert heir.ingest("floyd.json").added == 206
+    assert consolidated(heir).prompts == []
+    assert sorted(node["text"] for node in nodes(heir)[1:]) == sorted(node["text"] for node in nodes(lived))
+    hers = heir.resume(audience=["sparkles"]).text
+    assert "newts" in str(heir.recall(re.search(r"newts\. \[(m\d+)\]", hers)[1])[0])
+    assert not re.search("bees|gin", hers)
+    theirs = {source["lineage"] for source in as_data(lived.export())["sources"]}
+    assert theirs == {name for source in as_data(heir.export())["sources"] for name in source["ancestors"]}
+
+
+def test_importing_again_or_into_its_own_agent_adds_nothing(store, lived):
+    doc, heir = lived.export(), store.agent("heir")
+    heir.ingest(doc)
+    blocks = [str(heir.blocks[key]) for key in heir.blocks]
+    assert (heir.ingest(doc).added, lived.ingest(doc).added) == (0, 0)
+    assert [str(heir.blocks[key]) for key in heir.blocks] == blocks
+    lived.append(said("One more."), participants=["john"])
+    consolidated(lived)
+    assert heir.ingest(lived.export()).added == 2
+
+
+def test_an_imported_tree_joins_an_existing_one_and_grows_on(floyd):
+    floyd.append(chat(20))
+    consolidated(floyd)
+    floyd.append(chat(3, start=20))
+    floyd.ingest(
+        merge(exported(chat(90, start=100), telling), exported(chat(9, start=300), pins=["Be brief."]))
+    )
+    floyd.append(chat(120, start=400))
+    assert consolidated(floyd).result.messages == 246
+    doc = load(floyd.export().to_json().encode())
+    tree = {node["id"]: node for node in as_data(doc)["nodes"]}
+    for node in filter(lambda node: node["children"], tree.values()):
+        edges = [edge for name in node["children"] for edge in (tree[name]["start"], tree[name]["end"])]
+        assert [node["start"], *edges[1::2]] == [*edges[::2], node["end"]]
+    assert (doc.pins, len(as_data(doc)["messages"])) == (("Be brief.",), len(texts(floyd)))
+
+
+def test_a_summary_only_document_comes_in_as_a_seed(floyd):
+    doc = export([user("Never serve gin."), *chat(40)], model=ScriptedModel(telling), summary_only=True)
+    with pytest.warns(HandoffWarning, match="no messages"):
+        floyd.ingest(doc)
+    seed = floyd.resume().text
+    assert "Never serve gin." in seed
+    assert "went from zoba" in seed
+
+
+def test_the_frozen_document_imports(floyd):
+    path = ROOT / "tests" / "api" / "version-1.handoff.json"
+    assert floyd.ingest(path).added == len(as_data(load(path))["messages"])
+    assert floyd.export().pins == load(path).pins
