@@ -149,6 +149,7 @@ def test_a_backfill_never_removes_hand_written_text():
         ("I live in Oslo.", "I have a sister who lives in Rome."),
         ("I live in Oslo.", "I miss living in Rome."),
         ("I live in Oslo.", "I nearly moved to Rome."),
+        ("I run marathons.", "I finally quit smoking."),
         ("I have a dog.", "I have a parrot now."),
         ("I have a dog.", "I don't like dogs."),
         ("I love tea.", "I didn't drink tea today."),

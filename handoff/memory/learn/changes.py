@@ -64,7 +64,8 @@ class Claim:
 @dataclass(frozen=True)
 class Change:
     is_plain: bool  # Otherwise the model has to agree.
-    places: tuple[str, ...] = ()  # The model has to know these as places.
+    places: tuple[str, ...] = ()  # The old home and the new.
+    moves: tuple[str, ...] = ()  # Those of them that were only "moved to", and may not be places at all.
 
 
 def _leads_straight_to(opening: str) -> bool:
@@ -122,7 +123,10 @@ def between(earlier: Claim, later: Claim) -> Change | None:
     for name in sorted(earlier.singles.keys() & later.singles.keys()):
         old, new = earlier.singles[name], later.singles[name]
         if normal(new) != normal(old):
-            return Change(later.is_marked, (old, new)) if name == "home" else Change(is_plain=True)
+            if name != "home":
+                return Change(is_plain=True)
+            moves = (claim.singles[name] for claim in (earlier, later) if "moved" in claim.text.lower())
+            return Change(later.is_marked, (old, new), tuple(moves))
     if earlier.singles.keys() & later.singles.keys():
         return None
     if later.dropped and later.dropped == earlier.keys and earlier.families <= {"taste"} | later.families:

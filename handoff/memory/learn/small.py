@@ -22,7 +22,8 @@ _LASTING = (
 )
 _LONGEST_ANSWER = 6  # Words.
 _OF_THEMSELVES = re.compile(
-    r"(?i)(?!(?:it|they|their|this|that|here)\b)(?:\S+ ){0,4}(?:I|we|my|our|call me)\b|[\w ]{1,30} for me\b"
+    r"(?i)(?!(?:it|they|their|this|that|here|because of)\b)(?:\S+ ){0,4}(?:I|we|my|our|call me)\b"
+    r"|[\w ]{1,30} for me\b"
 )
 _OF_THE_TALK = re.compile(
     r"(?i)(?<!like )(?<!want )(?<!prefer )\byour?\b|\b(?:it|that|this|them)$|\bI (?:feel|felt|think|guess)\b"
@@ -104,7 +105,7 @@ class SmallLearner(Learner):
 
     async def _confirms(self, pair: Pair, change: changes.Change) -> bool:
         # "I moved to Postgres" is no new home, and "I live in Norway" does not undo Oslo.
-        if not all([await self._agrees("place", text=place) for place in change.places]):
+        if not all([await self._agrees("place", text=place) for place in change.moves]):
             return False
         if change.is_plain:
             return True
