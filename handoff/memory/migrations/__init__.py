@@ -1,11 +1,13 @@
 """Bringing a database to this release's schema, with Alembic."""
 
+import re
 import threading
 from pathlib import Path
 
 from sqlalchemy import Connection, column, func, inspect, select, table
 
 from handoff.errors import StoreError
+from handoff.memory import faults
 
 VERSION_TABLE = "handoff_version"
 _FOLDER = Path(__file__).parent
@@ -17,12 +19,17 @@ REVISIONS = sorted(path.name[:4] for path in (_FOLDER / "versions").glob("[0-9]*
 
 def is_current(connection: Connection, name: str) -> bool:
     """Whether there is nothing to migrate. A database that we must not touch is an error."""
-    tables = inspect(connection).get_table_names()
+    inspector = inspect(connection)
+    tables = inspector.get_table_names()
     if VERSION_TABLE not in tables:
-        if tables and connection.dialect.name == "sqlite":
+        if "handoff_events" in tables:
+            raise faults.error(name, faults.DAMAGED)
+        if connection.dialect.name == "sqlite" and (tables or inspector.get_view_names()):
             raise StoreError(f"{name} is another program's database. Give the store a file of its own.")
         return False
     revision = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))
+    if not isinstance(revision, str) or not re.fullmatch(r"[0-9]{4}", revision):
+        raise faults.error(name, faults.DAMAGED)
     if revision not in REVISIONS:
         raise StoreError(
             f"The store {name} has schema {revision}, from a newer handoff; this one knows up to "

@@ -1,0 +1,77 @@
+"""Keeping SQLite connections out of forked processes.
+
+A child inherits SQLite's notes of which locks it holds, but not the locks. With one connection carried
+over, even the child's new connections take none, and the parent deletes the log that they write to.
+So a fork waits for the transactions under way, and closes every connection first.
+"""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from handoff.errors import StoreError
+
+_PATIENCE_SECONDS = 10
+
+engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+"""Those whose idle connections are closed before a fork. Add to it only inside ``held_off``."""
+
+
+class _Gate:
+    def __init__(self, spoiled: frozenset[Path] = frozenset()) -> None:
+        self.changed = threading.Condition()
+        self.inside: list[tuple[int, Path]] = []  # Each thread that is using a file.
+        self.forks = 0
+        self.spoiled = spoiled  # The files that were in use all the same, when this process was forked.
+
+
+_gate = _Gate()
+
+
+@contextmanager
+def held_off(path: Path) -> Iterator[None]:
+    """No other thread forks during this block."""
+    gate, me = _gate, threading.get_ident()
+    if path in gate.spoiled:
+        raise StoreError(
+            f"This process was forked in the middle of a call to the store {path}, so it cannot use "
+            "that store safely. Fork at another moment, or use multiprocessing's spawn method."
+        )
+    with gate.changed:
+        gate.changed.wait_for(lambda: not gate.forks or any(thread == me for thread, _ in gate.inside))
+        gate.inside.append((me, path))
+    try:
+        yield
+    finally:
+        with gate.changed:
+            gate.inside.remove((me, path))
+            gate.changed.notify_all()
+
+
+def _before() -> None:
+    gate, me = _gate, threading.get_ident()
+    gate.changed.acquire()
+    gate.forks += 1
+    gate.changed.wait_for(lambda: all(thread == me for thread, _ in gate.inside), _PATIENCE_SECONDS)
+    for engine in list(engines):
+        engine.pool.dispose()  # The pool itself stays, so that a connection in use comes back to it.
+
+
+def _in_the_parent() -> None:
+    _gate.forks -= 1
+    _gate.changed.notify_all()
+    _gate.changed.release()
+
+
+def _in_the_child() -> None:
+    global _gate
+    _gate = _Gate(_gate.spoiled | {path for _, path in _gate.inside})
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before, after_in_parent=_in_the_parent, after_in_child=_in_the_child)
