@@ -227,7 +227,9 @@ class _Job:
             epoch, lesson = await self.read(load)
             if lesson is None:
                 return
-            patch = await learn(self.writer, person, lesson.block, lesson.said, lesson.limit, lesson.when)
+            patch = await learn(
+                self.writer, lesson.person, lesson.block, lesson.said, lesson.limit, lesson.when
+            )
             await asyncio.to_thread(store, epoch, lesson, patch)
 
     def finish(self) -> None:

@@ -52,12 +52,13 @@ class _Erasure:
         self.messages: dict[int, Event] = {}  # By number.
         self.summaries = self.mentions = self.unattributed = 0
         self.blocks: set[str] = set()
+        self.seeds: set[str] = set()
 
     def carry_out(self) -> None:
         transaction, connection = self.transaction, self.transaction.connection
         self._find_own()
         retractions = self._find_summaries() if self.person else []
-        digests = self._tombstones()
+        digests = [*self._tombstones(), *sorted(self.seeds)]
         vectors.remove(
             connection, transaction.id, [e.id for e in self.messages.values()] if self.person else None
         )
@@ -109,9 +110,12 @@ class _Erasure:
                     self.messages[event.data["number"]] = event
                 elif event.kind == "block":
                     self.blocks.add(event.data["key"])
+                elif event.kind == "heritage":
+                    self.seeds.add(event.data["key"])
             elif event.kind in ("message", "block", "skill", "short-term", "heritage"):
                 said = event.data.get("message") or event.data
-                self.mentions += name in normal(str(said.get("text", "")) + str(said.get("tool_calls", "")))
+                told = [said.get(part) for part in ("text", "tool_calls", "pins", "rules", "ledger")]
+                self.mentions += name in normal(str(list(filter(None, told))))
                 is_unknown = said.get("role") == "user" and "person" not in event.data
                 self.unattributed += is_unknown and self.person in event.data["participants"]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import exists, select
 
-from handoff.memory import incoming, names
+from handoff.memory import incoming, names, tombstones
 from handoff.memory.audience import participants_of
 from handoff.memory.compare import compare, fingerprint
 from handoff.memory.events import decode
@@ -18,7 +18,6 @@ from handoff.memory.names import People
 from handoff.memory.schema import circles, conversations, events, messages, nodes, standing
 from handoff.memory.search import vectors
 from handoff.memory.stored import load_messages
-from handoff.memory.tombstones import without_forgotten
 from handoff.messages import Message
 from handoff.text import counted
 
@@ -64,8 +63,9 @@ class Conversation:
 
     def ingest(self, said: list[Message], legacies: Sequence[Legacy], is_import: bool = False) -> Ingested:
         transaction = self.transaction
-        if not is_import:
-            said = without_forgotten(transaction, self.key, said)
+        if not is_import and (forgotten := tombstones.load(transaction)):
+            said = tombstones.without_forgotten(forgotten, self.key, said)
+            legacies = [legacy for legacy in legacies if legacy.data()["key"] not in forgotten]
         digests = list(map(incoming.digest, said))
         stored = select(messages.c.number, messages.c.digest).where(transaction.own(messages))
         stored = stored.where(messages.c.conversation == self.key).order_by(messages.c.number)

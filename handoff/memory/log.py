@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Connection, Table, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, insert, select, update
 
 from handoff.errors import AccessError
 from handoff.memory import names, views
@@ -21,6 +21,9 @@ Policy = Callable[[str, str, str], bool]
 """Given a principal, an action and a topic, whether that is allowed."""
 
 Kind = Literal["agents", "teams", "store"]
+
+_ROW = select(streams).where(streams.c.kind == bindparam("kind"), streams.c.name == bindparam("name"))
+_LOCKED_ROW = _ROW.with_for_update()
 
 
 @dataclass(frozen=True)
@@ -64,21 +67,21 @@ class Stream:
             yield self.within(connection)
 
     def within(self, connection: Connection) -> "Transaction":
-        return Transaction(self, connection, connection.execute(self._row()).first())
+        return Transaction(self, connection, connection.execute(_ROW, self._key).first())
 
     @contextmanager
     def write(self) -> Iterator["Transaction"]:
         """Hold the stream until the block ends. The policy is asked about each event."""
         with self.access.database.write() as connection:
-            locked = self._row().with_for_update()
-            if (row := connection.execute(locked).first()) is None:
-                new = {"kind": self.kind, "name": self.name, "epoch": 0, "last_number": 0}
+            if (row := connection.execute(_LOCKED_ROW, self._key).first()) is None:
+                new = {**self._key, "epoch": 0, "last_number": 0}
                 connection.execute(upsert(connection, streams).on_conflict_do_nothing(), new)
-                row = connection.execute(locked).one()
+                row = connection.execute(_LOCKED_ROW, self._key).one()
             yield Transaction(self, connection, row)
 
-    def _row(self) -> Any:
-        return select(streams).where(streams.c.kind == self.kind, streams.c.name == self.name)
+    @property
+    def _key(self) -> dict[str, str]:
+        return {"kind": self.kind, "name": self.name}
 
 
 class Transaction:

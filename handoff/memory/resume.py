@@ -30,6 +30,7 @@ _RULES = 200  # The latest of each circle.
 _RULE_CIRCLES = 50
 _QUERY_MESSAGES, _QUERY_TOKENS = 3, 120
 _HITS = 5
+_LEAST_RECENT = 80  # Tokens for the last message, however small the weight.
 _ATTEMPTS = 4
 _HOW = "`handoff recall AGENT WORDS` finds more."
 
@@ -136,14 +137,17 @@ class Resume:
     def _found(self) -> list[Quoted]:
         return self.search(self._query.text).recall(self._query)
 
-    def _fill(self, left: int) -> Seed:
+    def _fill(self, left: int, more_for_blocks: int = 0) -> Seed:
         index = self._preamble[0]
         draft = Draft(index, self.budget, left)
-        with draft.at_most(draft.share(BLOCKS_SHARE)):
+        with draft.at_most(draft.share(BLOCKS_SHARE) + more_for_blocks):
             draft.blocks = add_blocks(draft, index.document.blocks)
         add_rules(draft)
         sections = self._ask(draft, 0)
         spare = draft.left - sum(section.cost for section in sections.values())
+        whole = [lines.block_section(block.key, block.text) for block in index.document.blocks]
+        if spare > self.budget // 10 and draft.blocks != whole and not more_for_blocks:
+            return self._fill(left, spare * 3 // 4)  # A short history must still fit whole.
         if spare > self.budget // 10 and "recent" in sections and sections["recent"].is_cut:
             sections = self._ask(draft, spare)
         return self._write(draft, sections, self._omitted(draft, sections))
@@ -195,6 +199,7 @@ class Resume:
             offered = Recent(self._latest, page).recall(replace(self._query, budget=limit))
             return _take(Recent.title, offered, page, limit, is_run=True)
 
+        share = max(share, min(_LEAST_RECENT, left))
         most = max(left * 4 // 5, share)
         is_short = self._latest.is_all and not take(Page(page.standing), most).is_cut
         section = take(page, most if is_short else share)

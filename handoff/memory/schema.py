@@ -106,11 +106,12 @@ messages = Table(
     Column("position", Integer),  # In its circle's tree. Null until an episode covers it.
     _required("unlearned", Boolean),  # Whether its person's block has yet to take it in.
     Index("handoff_messages_by_number", "stream", "number", unique=True),
-    Index("handoff_messages_by_place", "stream", "circle", "place"),
-    Index("handoff_messages_by_time", "stream", "circle", "at", "number"),
-    Index("handoff_messages_by_position", "stream", "circle", "position", "at", "number"),
-    Index("handoff_messages_by_conversation", "stream", "conversation", "number"),
-    Index("handoff_messages_to_learn", "stream", "unlearned", "person"),
+    # If these began with the stream, a planner without statistics would scan them to look up numbers.
+    Index("handoff_messages_by_place", "circle", "stream", "place"),
+    Index("handoff_messages_by_time", "circle", "stream", "at", "number"),
+    Index("handoff_messages_by_position", "circle", "stream", "position", "at", "number"),
+    Index("handoff_messages_by_conversation", "conversation", "stream", "number"),
+    Index("handoff_messages_to_learn", "unlearned", "stream", "person"),
 )
 
 nodes = Table(

@@ -25,6 +25,9 @@ def load(
     """The latest ``limit`` of each circle, oldest first."""
     query = select(standing.c.rank, standing.c.key, standing.c.data).filter_by(stream=stream, kind=kind)
     query = query.order_by(standing.c.rank.desc(), standing.c.key.desc()).limit(limit)
+    if limit is None:  # One query serves any number of circles.
+        wanted, found = set(circles), connection.execute(query.add_columns(standing.c.circle))
+        return [decode(row.data) for row in sorted(found) if row.circle in wanted]
     rows = [row for one in circles for row in connection.execute(query.where(standing.c.circle == one))]
     return [decode(row.data) for row in sorted(rows)]
 

@@ -34,10 +34,11 @@ def traces(conversation: str, messages: Sequence[Message]) -> list[Traces]:
     return found
 
 
-def without_forgotten(transaction: Transaction, conversation: str, messages: list[Message]) -> list[Message]:
-    known = set(
-        transaction.connection.scalars(select(tombstones.c.digest).where(transaction.own(tombstones)))
-    )
+def load(transaction: Transaction) -> set[str]:
+    return set(transaction.connection.scalars(select(tombstones.c.digest).where(transaction.own(tombstones))))
+
+
+def without_forgotten(known: set[str], conversation: str, messages: list[Message]) -> list[Message]:
     if not known:
         return messages
     found = traces(conversation, messages)

@@ -11,7 +11,7 @@ from handoff.memory.audience import Circle
 from handoff.memory.blocks import DEFAULT_LIMIT
 from handoff.memory.log import Transaction
 from handoff.memory.schema import messages, nodes
-from handoff.memory.stored import NEWEST_FIRST, Stored, load_messages, load_nodes
+from handoff.memory.stored import Stored, load_messages, load_nodes
 from handoff.memory.tree import VOICES, Trunk
 
 BATCH = 4000
@@ -35,7 +35,7 @@ class Batch:
 class Lesson:
     """What a person has said that their block has not taken in."""
 
-    person: str
+    person: str  # Their display name, as a hand-written line would use that and not their id.
     block: str
     limit: int
     said: Sequence[facts.Said]
@@ -105,19 +105,27 @@ def load_lesson(
     transaction.stream.require("write", notes.topic("block", person))
     block = notes.get(transaction, "block", person) or {"text": "", "limit": DEFAULT_LIMIT}
     cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
+    before = load_messages(transaction, messages.c.number.in_([one.number - 1 for one in spoken[:BATCH]]))
+    nearest = {one.number + 1: one for one in before}
     said = [
-        facts.Said(one.number, one.message.time, one.message.text, _asked(transaction, one)) for one in spoken
+        facts.Said(
+            one.number, one.message.time, one.message.text, _asked(transaction, one, nearest.get(one.number))
+        )
+        for one in spoken
     ]
     when = {one.number: one.message.time for one in cited if one.message.time}
-    return Lesson(person, block["text"], block["limit"], said, when)
+    name = spoken[-1].message.who.removesuffix(f" ({person})")
+    return Lesson(name, block["text"], block["limit"], said, when)
 
 
-def _asked(transaction: Transaction, answer: Stored) -> str:
+def _asked(transaction: Transaction, answer: Stored, before: Stored | None) -> str:
     """The agent's turn before this one. In a group it may be about someone else, so there is none."""
     if len(answer.participants) > 1:
         return ""
-    earlier = (messages.c.conversation == answer.conversation, messages.c.number < answer.number)
-    before = load_messages(transaction, *earlier, order=NEWEST_FIRST[1:], limit=1)
-    return "".join(
-        one.message.text for one in before if one.message.role == "assistant" and one.circle == answer.circle
-    )
+    if before is None or before.conversation != answer.conversation:  # Another one came between.
+        earlier = (messages.c.conversation == answer.conversation, messages.c.number < answer.number)
+        before = next(
+            iter(load_messages(transaction, *earlier, order=[messages.c.number.desc()], limit=1)), None
+        )
+    is_question = before is not None and before.message.role == "assistant" and before.circle == answer.circle
+    return before.message.text if before and is_question else ""

@@ -40,6 +40,7 @@ def spending(seed: Seed, draft: Draft) -> dict[str, int]:
     summaries = min(tokens.count("\n".join(draft.story.values())), parts["story"])
     spent = {
         "pins and rules": tokens.count("\n".join(map(pin_line, draft.index.document.pins))) + parts["rules"],
+        "memory blocks": parts["blocks"],
         "system prompt": parts["system"],
         "brief": parts["brief"],
         "summaries": summaries,

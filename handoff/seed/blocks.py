@@ -6,7 +6,8 @@ from handoff import lines, tokens
 from handoff.document import Block
 from handoff.seed.draft import Draft
 
-BLOCKS_SHARE = 2 / 5
+BLOCKS_SHARE = 1 / 2
+_FOREMOST = 2  # The persona, and the person being spoken to.
 _LEAST = 60  # Tokens. A block is left out rather than cut shorter.
 
 
@@ -21,6 +22,14 @@ def _fair_limit(sizes: Sequence[int], room: int) -> int:
 
 def add_blocks(draft: Draft, blocks: Sequence[Block]) -> list[str]:
     """The sections of the first blocks that fit. One that is too long keeps its start and its end."""
+    foremost, others = blocks[:_FOREMOST], blocks[_FOREMOST:]
+    held = min(sum(len(block.text) // 3 + 10 for block in others), draft.left // 4)
+    with draft.at_most(draft.left - held):
+        sections = _add(draft, foremost)
+    return sections + _add(draft, others)
+
+
+def _add(draft: Draft, blocks: Sequence[Block]) -> list[str]:
     blocks = blocks[: max(draft.left, 0) // 8]
     sizes = [tokens.count(lines.block_section(block.key, block.text)) + 2 for block in blocks]
     limit = max(_fair_limit(sizes, draft.left), min(_LEAST, draft.left))

@@ -25,6 +25,7 @@ def message_text(number: int, message: Message) -> str:
 
 def _ledger(index: Index) -> Iterator[str]:
     document = index.document
+    yield from (lines.block_section(block.key, block.text) for block in document.blocks)
     if document.rules:
         yield from (lines.heading(lines.RULES), *map(lines.rule_line, document.rules))
     for agent in dict.fromkeys(entry.by for entry in document.ledger):

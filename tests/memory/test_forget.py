@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import MetaData, select
 
 from handoff import InputError, ModelError, Store
-from tests.support.scripted import assistant, chat, user
+from tests.support.scripted import assistant, chat, exported, user
 from tests.support.stored import consolidated, nodes, noting, said, telling, texts, write_log
 
 SECRET = "I owe the quokkafund a great deal of money this year."
@@ -106,3 +106,11 @@ def test_a_summary_that_is_being_written_meanwhile_is_not_stored(db_url, store, 
 def test_an_unknown_agent_is_an_error(floyd):
     with pytest.raises(InputError, match="no agent"):
         floyd.forget()
+
+
+def test_a_seed_that_the_file_opens_with_does_not_come_back_either(floyd):
+    seed = ("user", exported(said(SECRET), pins=["Pay the quokkafund."]).seed().text)
+    floyd.ingest(write_log("log.jsonl", [seed, *chat(1)]))
+    floyd.forget()
+    assert floyd.ingest(write_log("log.jsonl", [seed, *chat(2)])).added == 2
+    assert "quokka" not in str(floyd.log())

@@ -97,7 +97,7 @@ def test_a_result_that_reaches_the_file_later_completes_its_call_and_its_summary
     assert "In Leeds" in again
     assert chat(1)[0].text not in again
     assert "no result" not in floyd.resume().text
-    assert [found.label for found in floyd.recall("leeds lookup")][0] == "m20"
+    assert floyd.recall("leeds lookup")[0].label == "m20"
 
 
 def test_a_result_appended_after_its_call_joins_it(floyd):
@@ -152,7 +152,7 @@ def test_its_own_seed_and_heartbeats_bring_no_new_facts_over_seven_nights(floyd)
 def test_another_agents_seed_counts_once_and_its_pins_and_rules_hold(floyd):
     parent = exported([user("Never touch the billing table."), *chat(30)], pins=["Sign as Ops."])
     for night in range(3):
-        floyd.append(inject(parent, into=[], budget=800) + [{"role": "user", "content": f"beat {night}"}])
+        floyd.append([*inject(parent, into=[], budget=800), {"role": "user", "content": f"beat {night}"}])
     assert len(texts(floyd)) == 4
     floyd.append(chat(300, start=100))
     seed = floyd.resume(800).text

@@ -181,3 +181,15 @@ def test_the_shipped_strategies_lean_different_ways(store):
 
     assert (most("Whiteboard"), most("Skills")) == ("planning", "tool_use")
     assert section(seeds["tool_use"], "What happened") == ""
+
+
+def test_blocks_get_the_room_that_a_short_history_leaves_and_the_persona_comes_first(floyd):
+    persona = "I keep the bar. " * 250 + "That is all."
+    floyd.blocks["persona"].set(persona)
+    floyd.append(chat(2))
+    assert persona in floyd.resume(2000).text
+    for number in range(100):
+        floyd.blocks[word(number)].set("Likes long walks by the harbour. " * 20)
+    seed = floyd.resume(4000)
+    assert persona in seed.text
+    assert 50 < seed.omitted["blocks"] == 101 - seed.text.count("== Memory block") < 100

@@ -99,7 +99,7 @@ class Recent:
             is_whole = text == whole and not message.tool_calls
             turn = tail.render(message, without(self.page.standing, text) if place > 1 else text, budget)
             if not place and not tokens.fits(turn, query.budget - 20):
-                turn = tokens.shorten(turn, max(query.budget - 20, 1))
+                turn = tokens.ends(turn, max(query.budget - 20, 8))
             yield Written(
                 turn,
                 message.date,

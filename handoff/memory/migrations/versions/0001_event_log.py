@@ -60,15 +60,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
-        "handoff_messages_by_conversation", "handoff_messages", ["stream", "conversation", "number"]
+        "handoff_messages_by_conversation", "handoff_messages", ["conversation", "stream", "number"]
     )
     op.create_index("handoff_messages_by_number", "handoff_messages", ["stream", "number"], unique=True)
-    op.create_index("handoff_messages_by_place", "handoff_messages", ["stream", "circle", "place"])
+    op.create_index("handoff_messages_by_place", "handoff_messages", ["circle", "stream", "place"])
     op.create_index(
-        "handoff_messages_by_position", "handoff_messages", ["stream", "circle", "position", "at", "number"]
+        "handoff_messages_by_position", "handoff_messages", ["circle", "stream", "position", "at", "number"]
     )
-    op.create_index("handoff_messages_by_time", "handoff_messages", ["stream", "circle", "at", "number"])
-    op.create_index("handoff_messages_to_learn", "handoff_messages", ["stream", "unlearned", "person"])
+    op.create_index("handoff_messages_by_time", "handoff_messages", ["circle", "stream", "at", "number"])
+    op.create_index("handoff_messages_to_learn", "handoff_messages", ["unlearned", "stream", "person"])
     op.create_table(
         "handoff_nodes",
         sa.Column("stream", Id, autoincrement=False, nullable=False),
