@@ -35,15 +35,24 @@ from handoff.seed.compose import Seed
 
 if TYPE_CHECKING:
     from handoff.api.agent import Agent
+    from handoff.api.nightly import anightly, nightly
     from handoff.api.store import Store
+    from handoff.models.embedder import Embedder
 
-_IMPORTED_ON_USE = {"Agent": "agent", "Store": "store"}  # SQLAlchemy would slow every command's start.
+# SQLAlchemy would slow every command's start.
+_IMPORTED_ON_USE = {
+    "Agent": "api.agent",
+    "Embedder": "models.embedder",
+    "Store": "api.store",
+    "anightly": "api.nightly",
+    "nightly": "api.nightly",
+}
 
 
 def __getattr__(name: str) -> object:
     if name not in _IMPORTED_ON_USE:
         raise AttributeError(f"module 'handoff' has no attribute {name!r}")
-    return getattr(import_module(f"handoff.api.{_IMPORTED_ON_USE[name]}"), name)
+    return getattr(import_module(f"handoff.{_IMPORTED_ON_USE[name]}"), name)
 
 
 __all__ = [
@@ -52,6 +61,7 @@ __all__ = [
     "Bank",
     "BudgetError",
     "CostLimitError",
+    "Embedder",
     "Estimate",
     "Handoff",
     "HandoffError",
@@ -72,11 +82,13 @@ __all__ = [
     "acompact",
     "aexport",
     "ainject",
+    "anightly",
     "compact",
     "estimate",
     "export",
     "inject",
     "load",
     "merge",
+    "nightly",
     "read",
 ]

@@ -43,7 +43,7 @@ vectors = Table(
     Column("stream", Id, primary_key=True),
     Column("id", Id, primary_key=True),
     Column("embedder", Text, primary_key=True),
-    Column("event", Id),
+    Column("event", Id, nullable=False),
     Column("vector", ARRAY(REAL).with_variant(LargeBinary, "sqlite")),  # Null if the embedder refused it.
 )
 
