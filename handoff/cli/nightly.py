@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from handoff.cli import options
+from handoff.cli import options, worker
 from handoff.cli.output import dollars, progress_bar, result, say
+from handoff.errors import InputError
 from handoff.text import counted
 
 if TYPE_CHECKING:
@@ -59,9 +60,12 @@ def nightly(
         bool, Option("--dry-run", help="Estimate calls, tokens and cost; store nothing.")
     ] = False,
     as_json: options.Json = False,
+    temporal: worker.Temporal = None,
+    schedule: worker.Schedule = None,
+    task_queue: worker.TaskQueue = None,
 ) -> None:
     """Store new transcripts, and summarize what is new for every agent."""
-    from handoff.api.nightly import NightlyOptions
+    from handoff.api.nightly import NightlyOptions, calls_of, plan_of
 
     started, paths, code = time.monotonic(), paths or [], 0
     settings = NightlyOptions(
@@ -83,8 +87,22 @@ def nightly(
         templates=templates,
         episode_tokens=episode_tokens,
     )
+    if temporal is None:
+        worker.refuse_without_temporal(schedule, task_queue)
+    elif schedule is not None:
+        if dry_run:
+            raise InputError("A schedule cannot be a dry run. Leave out --schedule to get the estimate.")
+        worker.create_schedule(
+            temporal, schedule, task_queue, db, plan_of(paths, settings), calls_of(settings)
+        )
+        return
     with progress_bar() as progress:
-        report, code = _run_here(paths, settings | {"progress": progress})
+        if temporal is None or dry_run:
+            report, code = _run_here(paths, settings | {"progress": progress})
+        else:
+            report = worker.submit(
+                temporal, task_queue, db, plan_of(paths, settings), calls_of(settings), progress
+            )
     _show(report, as_json, time.monotonic() - started)
     if code or not report.ok:
         sys.exit(code or 1)

@@ -1,6 +1,7 @@
 """Bringing one agent up to date. One machine and Temporal's workers both run this."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
 from handoff.errors import CostLimitError
@@ -10,6 +11,7 @@ from handoff.jobs.report import Outcome, failure
 from handoff.memory.choice import Choice
 from handoff.memory.consolidate import BusyError, consolidate
 from handoff.memory.log import Access, Stream
+from handoff.models.client import Client
 from handoff.models.embedder import Embedder
 from handoff.summary.writer import Writer
 from handoff.templates import Templates
@@ -22,8 +24,12 @@ async def refresh(
     chosen: Choice,
     templates: Templates,
     embedder: Embedder | None = None,
+    if_cancelled: Callable[[Outcome], None] | None = None,
 ) -> Outcome:
-    """It raises nothing but a cancellation. ``chosen.client.failure`` tells of a fault that dooms all."""
+    """It raises nothing but a cancellation. ``chosen.client.failure`` tells of a fault that dooms all.
+
+    ``if_cancelled`` is told what was spent until then.
+    """
     stream, client = Stream(access, "agents", name), chosen.client.share()
     outcome = Outcome(name)
 
@@ -44,11 +50,19 @@ async def refresh(
         outcome = Outcome(name, summarized=done.messages, warnings=done.warnings)
         if await asyncio.to_thread(end) or done.messages or client.calls:
             outcome = replace(outcome, status="updated")
+    except asyncio.CancelledError:
+        if if_cancelled:
+            if_cancelled(_with_usage(outcome, client))
+        raise
     except BusyError:
         outcome = Outcome(name, "skipped")
     except Exception as error:
         is_the_runs = isinstance(error, CostLimitError) or error is chosen.client.failure
         outcome = outcome.then(Outcome(name, "waiting") if is_the_runs else failure(name, error))
+    return _with_usage(outcome, client)
+
+
+def _with_usage(outcome: Outcome, client: Client) -> Outcome:
     return replace(
         outcome,
         calls=client.calls,

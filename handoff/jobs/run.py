@@ -53,7 +53,9 @@ class Run:
             self._is_over = True
             for task in self._running:
                 task.cancel()
-            await asyncio.gather(*self._running, return_exceptions=True)
+            for ending in await asyncio.gather(*self._running, return_exceptions=True):
+                if isinstance(ending, Outcome):
+                    self._close(ending)
         await in_thread(self._remember_suspects)
         log.info("Finished with %s", self.report().totals)
 
@@ -96,7 +98,15 @@ class Run:
             elif self._stopped or self._client.cost_limit:  # Files are still read, which costs nothing.
                 self._close(Outcome(name, "waiting"))
             else:
-                job = refresh(self._access, name, self._plan, self._chosen, self._templates, self._embedder)
+                job = refresh(
+                    self._access,
+                    name,
+                    self._plan,
+                    self._chosen,
+                    self._templates,
+                    self._embedder,
+                    self._tally.add,
+                )
                 self._running.add(asyncio.create_task(job))
         await self._collect(down_to=0)
 
