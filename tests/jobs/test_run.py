@@ -1,0 +1,246 @@
+"""A night through the library, with scripted models."""
+
+import asyncio
+import logging
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from handoff import InputError, ModelError, load
+from handoff.api.nightly import anightly, nightly
+from handoff.api.store import Store
+from handoff.jobs import due, out
+from handoff.jobs.plan import Plan
+from tests.support.fleet import fleet, lines, statuses, stored, write
+from tests.support.scripted import VAGUE, ScriptedModel, chat, word
+
+
+def failing_on(*numbers):
+    """It fails on these agents of ``fleet``."""
+    words = [f"{word(100 * (number + 1))} " for number in numbers]
+    return ScriptedModel(lambda prompt: ModelError("No.") if any(w in prompt for w in words) else VAGUE)
+
+
+def test_only_what_is_new_costs_a_call(db_url):
+    first = nightly(fleet(3), db=db_url, model=ScriptedModel())
+    assert [(one.added, one.summarized, one.calls) for one in first.agents] == [(8, 8, 2)] * 3
+    assert (first.ok, first.totals.updated, first.totals.calls) == (True, 3, 6)
+
+    write("logs/1.jsonl", 50)
+    second, idle = ScriptedModel(), ScriptedModel()
+    assert statuses(nightly("logs", db=db_url, model=second)) == {"1.jsonl": "updated"}
+    assert word(50) in second.sent
+    assert word(200) not in second.sent
+    assert nightly("logs", db=db_url, model=idle).ok
+    assert idle.prompts == []
+
+
+def test_agents_that_a_program_feeds_are_summarized_too(db_url):
+    with Store(db_url) as store:
+        store.agent("floyd").append(chat(4))
+        assert statuses(asyncio.run(anightly(db=store, model=ScriptedModel()))) == {"floyd": "updated"}
+        assert store.agents()[0].waiting_since is None
+
+
+@pytest.mark.parametrize("nights", [range(6), [0, 4, 5]], ids=["every night", "three missed"])
+def test_each_message_is_summarized_once_under_its_local_day(db_url, nights):
+    """Clocks in Los Angeles went back on 2 November. In UTC, each 23:30 is in the next day."""
+    zone, model = ZoneInfo("America/Los_Angeles"), ScriptedModel()
+    days = [datetime(2025, 10, 31, tzinfo=zone) + timedelta(days=day) for day in range(6)]
+    Path("logs").mkdir()
+    summarized = 0
+    for number, day in enumerate(days):
+        times = [day.replace(hour=hour, minute=30).astimezone(UTC) for hour in (0, 23) for _ in range(4)]
+        said = zip(chat(4, 10 * number), times, strict=True)
+        with Path("logs/a.jsonl").open("a") as file:
+            file.write(lines(one.model_copy(update={"time": time}) for one, time in said))
+        if number in nights:
+            summarized += nightly("logs", db=db_url, model=model, timezone=zone.key).totals.summarized
+    with Store(db_url) as store:
+        document = store.agent("a.jsonl").export()._document
+    filed = Counter()
+    for node in (node for node in document.nodes if not node.children):
+        assert node.first_date == node.last_date
+        filed[node.first_date] += node.end - node.start
+    assert filed == {day.date().isoformat(): 8 for day in days}
+    assert (summarized, stored(db_url)) == (48, {"a.jsonl": (48, 0)})
+
+
+def test_a_zone_is_given_only_to_stored_agents_without_one():
+    late = chat(4, first_day="2025-03-04T07:30:00+00:00")
+    with Store() as store:
+        agents = store.agent("plain"), store.agent("norse", timezone="Europe/Oslo")
+        for agent in agents:
+            agent.append(late)
+        nightly(db=store, model=ScriptedModel(), timezone="America/Los_Angeles")
+        assert [agent.history().messages[0].date for agent in agents] == ["2025-03-03", "2025-03-04"]
+
+
+@pytest.mark.parametrize("change", ["model", "templates"])
+def test_a_new_model_or_template_leaves_old_episodes_until_a_rebuild(db_url, change):
+    nightly(fleet(2), db=db_url, model=ScriptedModel())
+    Path("own").mkdir()
+    Path("own/episode.j2").write_text("Retell this briefly. {{ text }}")
+    model = ScriptedModel(name="newer" if change == "model" else "scripted")
+    options = {"db": db_url, "model": model, "templates": "own" if change == "templates" else None}
+    write("logs/0.jsonl", 50)
+    assert nightly("logs", **options).totals.summarized == 8
+    assert word(100) not in model.sent
+    assert nightly("logs", rebuild=True, **options).totals.summarized == 24
+    assert nightly("logs", rebuild=True, **options).agents == ()
+
+
+def test_a_failing_agent_stops_no_other_and_is_tried_again(db_url):
+    report = nightly(fleet(3), db=db_url, model=failing_on(0))
+    assert statuses(report) == {"0.jsonl": "failed", "1.jsonl": "updated", "2.jsonl": "updated"}
+    assert (report.ok, report.stopped, report.agents[0].error_type) == (False, None, "ModelError")
+    assert statuses(nightly("logs", db=db_url, model=ScriptedModel())) == {"0.jsonl": "updated"}
+
+
+def test_agents_whose_failures_stopped_a_run_go_last_in_the_next():
+    options = {"model": failing_on(*range(8)), "concurrency": 1}
+    assert "in a row" in nightly(fleet(12), **options).stopped
+    nightly("logs", **options)
+    assert {name for name, (_, behind) in stored().items() if not behind} == {
+        f"{n}.jsonl" for n in range(8, 12)
+    }
+
+
+def test_an_agent_that_the_policy_closes_is_left_alone():
+    with Store() as store:
+        store.agent("open").append(chat(4)), store.agent("shut").append(chat(4, 10))
+    with Store(policy=lambda _, __, topic: not topic.startswith("agents/shut")) as store:
+        assert statuses(nightly(db=store, model=ScriptedModel())) == {"open": "updated"}
+
+
+def test_a_new_embedder_reaches_agents_that_have_nothing_new():
+    class Embedder:
+        name, texts = "scripted", []
+
+        def embed(self, texts):
+            self.texts += texts
+            return [[1.0, float(len(text))] for text in texts]
+
+    nightly(fleet(2), model=ScriptedModel())
+    with Store(embedder=Embedder()) as store:
+        assert nightly(db=store, model=ScriptedModel()).totals.calls == 0
+        assert len(Embedder.texts) == 16
+        assert due.listed(store._access, Plan(), "scripted") == ([], [])
+
+
+def test_the_pages_give_the_longest_wait_first_and_no_latecomer(db_url):
+    with Store(db_url) as store:
+        store.agent("done").append(chat(4))
+        store.agent("done").consolidate(model=ScriptedModel())
+        for name in ("c", "a", "d", "b", "e", "c"):
+            store.agent(name).append(chat(1))
+        cursor, found = due.Cursor(datetime.now(UTC).timestamp()), []
+        store.agent("late").append(chat(1))
+        assert due.count(store._access, Plan(out="out"), cursor.began) == 7
+        assert due.count(store._access, Plan(), cursor.began) == 5
+        while cursor:
+            page = due.page(store._access, Plan(), cursor, limit=2)
+            cursor, found = page.next, [*found, *page.names]
+    assert found == ["c", "a", "d", "b", "e"]
+
+
+def test_progress_counts_agents_up_to_all():
+    told = []
+    nightly(fleet(3), model=ScriptedModel(), progress=lambda *counts: told.append(counts))
+    assert told == [(0, 3), (1, 3), (2, 3), (3, 3)]
+
+
+def test_logs_hold_no_message_text_even_if_an_error_does(caplog):
+    caplog.set_level(logging.DEBUG)
+    model = ScriptedModel(lambda prompt: RuntimeError(word(100)) if word(100) in prompt else VAGUE)
+    nightly(fleet(2), model=model)
+    assert "'0.jsonl' failed" in caplog.text
+    assert "'1.jsonl' is updated" in caplog.text
+    assert not any(text in caplog.text for text in (word(100), word(200), VAGUE))
+
+
+def test_out_holds_each_agents_handoff_and_rewrites_only_the_changed(db_url):
+    def written():
+        return {path.name: path.stat().st_ino for path in Path("out").iterdir()}
+
+    options = {"db": db_url, "model": ScriptedModel(), "out": "out"}
+    nightly(fleet(2), **options)
+    before, (same, grown) = written(), map(out.file_name, ("0.jsonl", "1.jsonl"))
+    write("logs/1.jsonl", 50)
+    nightly("logs", **options)
+    assert written().keys() == {same, grown}
+    assert [written()[name] == before[name] for name in (same, grown)] == [True, False]
+    assert word(53) in load(Path("out", grown)).seed().text
+
+
+def test_no_name_leaves_the_out_folder_or_shares_a_file():
+    names = [
+        "a/b",
+        "a_b",
+        "A_b",
+        "../../up",
+        "/etc/x",
+        ".",
+        "日本語",
+        "中文",
+        "x" * 499 + "y",
+        "y" + "x" * 499,
+    ]
+    with Store() as store:
+        for name in names:
+            store.agent(name).append(chat(1))
+        assert nightly(db=store, model=ScriptedModel(), out="deep/out").ok
+    assert len({path.name.lower() for path in Path("deep/out").glob("[!.]*.handoff.json")}) == len(names)
+
+
+def test_a_handoff_that_was_not_written_is_written_the_next_night(db_url):
+    target = Path("out", out.file_name("0.jsonl"))
+    target.mkdir(parents=True)
+    (first,) = nightly(fleet(1), db=db_url, model=ScriptedModel(), out="out").agents
+    assert (first.status, first.summarized) == ("failed", 8)
+    target.rmdir()
+    (second,) = nightly("logs", db=db_url, model=ScriptedModel(), out="out").agents
+    assert (second.status, second.calls, target.is_file()) == ("updated", 0, True)
+
+
+@pytest.mark.parametrize("rebuild", [False, True])
+def test_a_dry_run_counts_the_real_runs_calls_and_changes_nothing(db_url, rebuild):
+    nightly(fleet(3), db=db_url, model=ScriptedModel(name="older"))
+    write("logs/0.jsonl", 1000, exchanges=60), write("logs/new.jsonl", 50)
+    Path("logs/bad").touch()
+    model = ScriptedModel(lambda prompt: f"{VAGUE} " * 3 + " ".join(dict.fromkeys(prompt.split()[-9:])))
+    options = {"model": model, "episode_tokens": 300, "rebuild": rebuild, "timezone": "Asia/Tokyo"}
+    with Store(db_url) as store:
+        store.agent("floyd").append(chat(4, 60))
+        before = store.agents(), store.agent("0.jsonl").log()
+        dry = nightly("logs", db=store, dry_run=True, out="out", **options)
+        assert (store.agents(), store.agent("0.jsonl").log()) == before
+        assert (model.prompts, Path("out").exists(), dry.dry_run) == ([], False, True)
+        real = nightly("logs", db=store, **options)
+    assert statuses(dry) == statuses(real)
+    assert (dry.totals.added, dry.totals.summarized) == (real.totals.added, real.totals.summarized)
+    assert abs(dry.totals.calls - real.totals.calls) <= 1  # Whether a layer needs a call goes by the replies.
+    assert real.totals.calls > 10
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [{"agent_from": "host"}, {"format": "morse"}, {"timezone": "Mars"}, {"out": "logs/0.jsonl"}, {"rpm": 0}],
+    ids=lambda bad: next(iter(bad)),
+)
+def test_a_bad_argument_is_refused_before_anything_is_stored(bad):
+    with pytest.raises(InputError):
+        nightly(fleet(1), model=ScriptedModel(), **bad)
+    assert stored() == {}
+
+
+def test_the_tau_bench_runs_go_through(corpus):
+    runs = corpus / "openai-chat" / "tau-airline-runs.jsonl"
+    report = nightly(runs, model=ScriptedModel(), out="out")
+    count = len(runs.read_text().splitlines())
+    assert (report.ok, report.totals.updated, len(list(Path("out").iterdir()))) == (True, count, count)
+    assert report.totals.summarized == report.totals.added > 10 * count
+    assert nightly(runs, model=ScriptedModel()).agents == ()
