@@ -40,6 +40,16 @@ def test_code_in_the_docs_runs(page, scripted_default_model):
     assert VAGUE in str(names["child"])
 
 
+@pytest.mark.parametrize("page", ["store.md", "people.md", "banks.md"])
+@pytest.mark.filterwarnings("ignore::handoff.HandoffWarning")
+def test_code_about_the_store_runs(page, scripted_default_model):
+    shutil.copytree(EXAMPLE.parent, "examples")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec("\n".join(block for block in blocks if "embedder=" not in block), names)  # That one downloads.
+    assert "This is your memory" in str(names["child"])
+
+
 def test_three_children_get_three_seeds_from_one_export(scripted_default_model, capsys):
     parent = runpy.run_path(str(ROOT / "examples" / "three_children.py"))["parent"]
     records = re.findall(r"<handoff .*?\n(.*?)</handoff>", capsys.readouterr().out, re.DOTALL)

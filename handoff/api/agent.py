@@ -17,6 +17,7 @@ from handoff.api.tools import Tools
 from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
 from handoff.memory import choice, incoming, names, reading, strategies
+from handoff.memory.asking import Banks
 from handoff.memory.audience import View
 from handoff.memory.banks.base import Memory
 from handoff.memory.banks.procedural import Skills
@@ -193,7 +194,9 @@ class Agent:
             def search(text: str) -> Search:
                 return Search(view, embed_query(store._embedder, text))
 
-            return Resume(view, budget, task, weights, store._banks, search, store._templates, key).seed()
+            return Resume(
+                Banks(view, budget, task, weights, store._banks, search), store._templates, key
+            ).seed()
 
     def recall(self, query: str, *, audience: Ids = None, limit: int = 10) -> list[Memory]:
         """The passages that best match ``query``. A name such as ``m12`` gives that message whole."""

@@ -74,5 +74,6 @@ class View:
         return set(self.audience) <= set(participants)
 
     def label(self, participants: People) -> str:
-        """Says whose conversation something is from, where that is not simply the audience's."""
-        return "" if participants == self.audience else ", ".join(participants)
+        """Says whose conversation something is from, where the reader could not tell."""
+        is_the_only_one = [circle.participants for circle in self.circles[:2]] == [participants]
+        return "" if participants == self.audience or is_the_only_one else ", ".join(participants)

@@ -63,8 +63,9 @@ class Conversation:
 
     def ingest(self, said: list[Message], legacies: Sequence[Legacy], is_import: bool = False) -> Ingested:
         transaction = self.transaction
-        if not is_import and (forgotten := tombstones.load(transaction)):
-            said = tombstones.without_forgotten(forgotten, self.key, said)
+        if not is_import and transaction.epoch:  # Forgetting raises the epoch.
+            said = tombstones.without_forgotten(transaction, self.key, said)
+            forgotten = tombstones.load(transaction) if legacies else set()
             legacies = [legacy for legacy in legacies if legacy.data()["key"] not in forgotten]
         digests = list(map(incoming.digest, said))
         stored = select(messages.c.number, messages.c.digest).where(transaction.own(messages))

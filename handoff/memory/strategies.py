@@ -17,7 +17,7 @@ _SHIPPED: dict[str, dict[str, float]] = {
         "procedural": 1,
         "recent": 3,
         "search": 2,
-        "ledger": 1.5,
+        "ledger": 2.5,
         "episodic": 4,
     },
     "planning": {

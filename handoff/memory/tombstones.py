@@ -38,8 +38,8 @@ def load(transaction: Transaction) -> set[str]:
     return set(transaction.connection.scalars(select(tombstones.c.digest).where(transaction.own(tombstones))))
 
 
-def without_forgotten(known: set[str], conversation: str, messages: list[Message]) -> list[Message]:
-    if not known:
+def without_forgotten(transaction: Transaction, conversation: str, messages: list[Message]) -> list[Message]:
+    if not (known := load(transaction)):
         return messages
     found = traces(conversation, messages)
     is_gone = [one.in_its_file in known or one.anywhere in known for one in found]

@@ -65,7 +65,7 @@ def test_export_consolidates_first_and_its_document_imports(stored):
     assert load("doc.json").pins == ("Be kind.",)
     assert "wine" not in Path("doc.json").read_text()
     assert run("ingest", "doc.json", "--agent", "heir").code == 0
-    assert run("episodes", "heir", "--by", "month").out.startswith(f"== undated ==\n[e1] with john: {VAGUE}")
+    assert run("episodes", "heir", "--by", "month").out.startswith(f"== undated ==\n[e1] {VAGUE}")
     floyd, heir = json.loads(run("agents", "--json").out)
     assert (floyd["unsummarized"], floyd["waiting_since"], heir["messages"]) == (0, None, 302)
     assert "2 agents, last model: " + server.model in run("doctor", *model[:2]).out

@@ -50,7 +50,8 @@ class Quoted(Memory):
 
     order: tuple[float, float] = field(default=(0, 0), repr=False)
     messages: frozenset[int] = field(default=frozenset(), repr=False)
-    """The numbers of the messages that it quotes or sums up, where they are few."""
+    """The numbers of the messages that need no other mention beside it."""
+    is_tool: bool = field(default=False, repr=False)
 
 
 class Bank(Protocol):

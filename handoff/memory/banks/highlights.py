@@ -11,6 +11,7 @@ from handoff.memory.schema import messages
 from handoff.memory.stored import Stored, load_messages
 from handoff.seed.excerpts import add_missed
 from handoff.summary.ledger import requests_in
+from handoff.text import normal
 
 SAMPLE = 400
 _RUN = 8  # Neighbours are read together, so that a request has its reply.
@@ -60,9 +61,14 @@ def highlights(view: View, page: Page, runs: Sequence[Sequence[Stored]], budget:
         message: list(group)
         for message, group in groupby(sorted(draft.excerpts), lambda at: units[at].message)
     }
+    replies = normal(
+        " ".join(units[at].text for at in sorted(draft.excerpts) if units[at].voice == "assistant")
+    )
     for message in dict.fromkeys(units[at].message for at in draft.excerpts):  # The most telling first.
         places, one = chosen[message], stored[message]
         unit, outcome = units[places[0]], draft.excerpts[places[0]]
+        if outcome.startswith("reply: ") and normal(outcome.removeprefix("reply: ")) in replies:
+            outcome = "answered below"
         quoted = " … ".join(lines.field(units[at].text) for at in places)
         text = f'{lines.field(unit.label)}: "{quoted}"' + (
             f"{lines.ARROW}{lines.field(outcome)}" if outcome else ""

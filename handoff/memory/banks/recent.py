@@ -88,8 +88,10 @@ class Recent:
     title = lines.TAIL
 
     def recall(self, query: Query) -> Iterator[Memory]:
-        budget = self.latest.budget
-        for place, one in enumerate(self.latest.spoken):
+        """The last message, the latest request however far back, and then the rest from the end."""
+        budget, spoken = self.latest.budget, self.latest.spoken
+        request = [one for one in spoken if one.message.role == "user" and one.circle == spoken[0].circle][:1]
+        for place, one in enumerate({one.number: one for one in (*spoken[:1], *request, *spoken)}.values()):
             message = as_heard(self.latest.view, one)
             whole = message.text.strip()
             if message.role == "system":

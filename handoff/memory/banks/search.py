@@ -72,6 +72,7 @@ class Search:
             label=f"m{stored.number}",
             order=(stored.at, stored.number),
             messages=frozenset({stored.number}),
+            is_tool=best.unit.voice == "tool",
         )
 
 

@@ -47,6 +47,6 @@ class Doing:
         keys = [names.circle_topic(view.audience), *(circle.topic for circle in view.circles[:_LOOKED_AT])]
         theirs = [schema.notes.c.key.in_(keys)] if view.audience else []
         for note in notes.load(view.transaction, "short-term", *theirs, limit=_LOOKED_AT):
-            others = view.label(tuple(note["participants"]))
+            others = "" if tuple(note["participants"]) == view.audience else ", ".join(note["participants"])
             text = tokens.ends(note["text"], max(query.budget * 3 // 4, 8))
             yield Memory(text, speaker=f"with {others}" if others else None)
