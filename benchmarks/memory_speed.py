@@ -1,0 +1,162 @@
+"""How long a store's ``append`` and ``resume`` take with a short history and with a long one.
+
+The histories are LoCoMo's turns in a seeded order, said by several people over many conversations.
+Each size has a database of its own. The sizes take turns, so a busy moment slows them alike.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+
+from sqlalchemy import NullPool, create_engine, func, select
+
+from benchmarks import data, results
+from benchmarks.meter import timed
+from benchmarks.scripted import Scripted
+from handoff import Agent, HandoffError, InputError, Message, Store
+from handoff.memory.database import locate
+from handoff.memory.faults import explained
+
+CIRCLES = (("ada",), ("ben",), ("cleo",), ("dev",), ("ada", "ben"))
+CONVERSATION = 100  # Messages.
+ROUNDS = 11
+_START = datetime(2024, 1, 1, 9, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Talk:
+    """Real sentences, so that words are as common and as rare as they are in life."""
+
+    lines: Sequence[str]
+    tasks: Sequence[str]
+
+    @classmethod
+    def load(cls, folder: Path) -> "Talk":
+        cases = data.chosen(data.conversations(folder), None)
+        lines = [message.text for case in cases for message in case.messages()]
+        tasks = [one["question"] for case in cases for one in case.sample()["qa"]]
+        return cls(lines, random.Random(0).choices(tasks, k=ROUNDS + 1))
+
+    def conversation(self, number: int, length: int = CONVERSATION) -> list[Message]:
+        """The same number gives the same messages, so a longer history starts with every shorter one."""
+        chance, people = random.Random(number), CIRCLES[number % len(CIRCLES)]
+        return [
+            Message(
+                role="assistant" if place % 2 else "user",
+                speaker=None if place % 2 else chance.choice(people),
+                time=_START + timedelta(days=number, minutes=place),
+                text=chance.choice(self.lines) + f" It is ticket TK-{number}-{place}." * (place % 20 == 0),
+            )
+            for place in range(length)
+        ]
+
+    def fill(self, agent: Agent, size: int) -> None:
+        for number in range(size // CONVERSATION):
+            people = CIRCLES[number % len(CIRCLES)]
+            agent.ingest(self.conversation(number), conversation=f"chat {number}", participants=people)
+
+    def operations(self) -> dict[str, Callable[[Agent, int], object]]:
+        """Each takes the number of its round. ``append`` is last, as it changes what the others read."""
+
+        def append(agent: Agent, turn: int) -> None:
+            said = random.Random(turn).sample(self.lines, 2)
+            exchange = [Message(role="user", text=said[0]), Message(role="assistant", text=said[1])]
+            agent.append(exchange, conversation="today", participants=CIRCLES[0])
+
+        return {
+            "resume": lambda agent, _: agent.resume(),
+            "resume_task": lambda agent, turn: agent.resume(task=self.tasks[turn]),
+            "resume_audience": lambda agent, turn: agent.resume(task=self.tasks[turn], audience=CIRCLES[0]),
+            "append": append,
+        }
+
+
+class Unremarkable(Scripted):
+    """Finds no lasting fact about anyone. Its vague prose would be refused and asked for again."""
+
+    async def complete(self, messages: list[dict[str, str]], max_tokens: int) -> str:
+        is_about_facts = messages[-1]["content"].rstrip().endswith("write: none")
+        return "none" if is_about_facts else await super().complete(messages, max_tokens)
+
+
+@contextmanager
+def _sqlite() -> Iterator[tuple[str, Callable[[], int]]]:
+    """An empty database, and a function that gives its size in bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield f"{folder}/memory.db", lambda: sum(path.stat().st_size for path in Path(folder).iterdir())
+
+
+@contextmanager
+def _postgres(server: str) -> Iterator[tuple[str, Callable[[], int]]]:
+    url, name = locate(server), f"handoff_speed_{uuid.uuid4().hex}"
+    engine = create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+    with explained("given by --postgres"), engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        try:
+            address = url.set(database=name).render_as_string(hide_password=False)
+            yield address, lambda: int(connection.scalar(select(func.pg_database_size(name))) or 0)
+        finally:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def _compare(operation: Callable[[Agent, int], object], agents: dict[int, Agent]) -> results.Row:
+    seconds: dict[int, list[float]] = {size: [] for size in agents}
+    for turn in range(ROUNDS + 1):
+        for size, agent in agents.items():
+            start = time.perf_counter()
+            operation(agent, turn)
+            seconds[size].append(time.perf_counter() - start)
+    medians = {size: median(all_of_them[1:]) for size, all_of_them in seconds.items()}  # The first warms up.
+    row = {f"ms_at_{size}": round(value * 1000, 1) for size, value in medians.items()}
+    return row | {"ratio": round(medians[max(medians)] / medians[min(medians)], 2)}
+
+
+def measure(talk: Talk, sizes: Sequence[int], server: str | None) -> Iterator[tuple[list[str], results.Row]]:
+    """Each row of figures, with its place in the results."""
+    with ExitStack() as stack:
+        agents, size_of = {}, {}
+        for size in sizes:
+            address, size_of[size] = stack.enter_context(_postgres(server) if server else _sqlite())
+            agents[size] = stack.enter_context(Store(address)).agent("floyd")
+        stages: dict[str, Callable[[int], object]] = {
+            "ingested": lambda size: talk.fill(agents[size], size),
+            "consolidated": lambda size: agents[size].consolidate(model=Unremarkable()),
+        }
+        for stage, prepare in stages.items():
+            for size in sizes:
+                _, cost = timed(lambda: prepare(size))  # noqa: B023
+                yield [stage, f"load_{size}"], cost | {"database_mb": round(size_of[size]() / 1e6, 1)}
+            for name, operation in talk.operations().items():
+                yield [stage, name], _compare(operation, agents)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.memory_speed", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds locomo/*.json")
+    parser.add_argument("--postgres", metavar="URL", help="make databases on this server, in place of SQLite")
+    parser.add_argument("--sizes", type=int, nargs=2, default=(1_000, 100_000), metavar="MESSAGES")
+    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results.json"))
+    options = parser.parse_args(arguments)
+    try:
+        if any(size < CONVERSATION or size % CONVERSATION for size in options.sizes):
+            raise InputError(f"Each size must be a multiple of {CONVERSATION} messages.")
+        database = "postgres" if options.postgres else "sqlite"
+        for place, row in measure(Talk.load(options.data), sorted(set(options.sizes)), options.postgres):
+            results.record(options.results, ["memory_speed", database, *place], row)
+    except HandoffError as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
