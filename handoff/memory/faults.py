@@ -16,7 +16,7 @@ BUSY = "stayed locked by another process. Try again when that has finished."
 _FULL = "is full, so nothing of this write was stored. Free some space, and try again."
 _UNREACHABLE = "cannot be reached. Check its address, and that the server is running."
 _LOGIN = "refuses this user or password. Check both in its URL."
-_LOST = "dropped the connection, and nothing of this call was stored. Try again once it is back."
+_LOST = "dropped the connection, so a write under way was not stored. Try again once it is back."
 _IN_DOUBT = (
     "dropped the connection during a commit, so this write is stored whole or not at all. "
     "Look in its log before you repeat it."
@@ -43,7 +43,7 @@ _BY_CODE = {
     "42P01": DAMAGED,
     "53100": _FULL,
     "55P03": BUSY,
-    "57014": "cancelled the call, and nothing of it was stored. Try again, or raise its statement_timeout.",
+    "57014": "cancelled a query, so a write under way was not stored. Raise its statement_timeout.",
     "XX": DAMAGED,
 }
 # Neither driver has a code for these.
