@@ -1,6 +1,7 @@
 """``handoff worker``, and the side of ``handoff nightly`` that uses Temporal. It is imported on use."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
@@ -86,7 +87,13 @@ def submit(
 
 
 def create_schedule(
-    address: str, cron: str, task_queue: str | None, db: str | None, plan: "Plan", calls: "Calls"
+    address: str,
+    cron: str,
+    task_queue: str | None,
+    db: str | None,
+    plan: "Plan",
+    calls: "Calls",
+    as_json: bool = False,
 ) -> None:
     from handoff.jobs.temporal.connection import connect, shared_store
     from handoff.jobs.temporal.order import Order
@@ -97,8 +104,13 @@ def create_schedule(
         queue = run_sync(connect(address, task_queue))
         made = run_sync(put_schedule(queue, access, order, cron))
     times = [] if made.schedule.state.paused else made.info.next_action_times
-    ahead = f"The next run is at {times[0].astimezone(zone):%Y-%m-%d %H:%M}." if times else "No run is due."
-    result(f'The schedule {made.id} is set to "{cron}" in {zone}. {ahead}')
+    due = times[0].astimezone(zone) if times else None
+    if as_json:
+        fields = {"schedule": made.id, "cron": cron, "timezone": str(zone), "next": due and due.isoformat()}
+        result(json.dumps(fields, indent=2))
+    else:
+        ahead = f"The next run is at {due:%Y-%m-%d %H:%M}." if due else "No run is due."
+        result(f'The schedule {made.id} is set to "{cron}" in {zone}. {ahead}')
     if not run_sync(queue.has_workers()):
         say(queue.call_for_workers())
 

@@ -39,7 +39,7 @@ async def guarded(records: Records, work: Callable[[Pulse], Coroutine[Any, Any, 
         said = failure("", error).error
         log.error("%s", said)
         # An error's text can quote a provider or name the database, so it goes to the store instead.
-        is_an_outage = isinstance(error, StoreError) and not await asyncio.to_thread(_answers, records)
+        is_an_outage = isinstance(error, StoreError) and await _may_clear(records)
         if not is_an_outage and not isinstance(error, OtherStoreError):
             with suppress(StoreError):
                 await asyncio.to_thread(records.put, {"stopped": said})
@@ -73,9 +73,10 @@ def left_for_another() -> ApplicationError:
     return ApplicationError("The worker stopped before it was done.", type="Interrupted")
 
 
-def _answers(records: Records) -> bool:
+async def _may_clear(records: Records) -> bool:
+    """A store that fails twice while it answers reads is full, read-only or damaged."""
     try:
-        records.get("stopped")
+        await asyncio.to_thread(records.get, "stopped")
     except StoreError:
-        return False
-    return True
+        return True
+    return activity.info().attempt == 1

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from handoff.errors import HandoffError, InputError
+from handoff.errors import HandoffError, InputError, StoreError
 from handoff.jobs import files, out
 from handoff.jobs.report import Report
 from handoff.jobs.temporal import backlog
@@ -67,15 +68,15 @@ class Submission:
         say: Callable[[str], None],
     ) -> BaseException | None:
         """Progress comes from the store, which answers when no worker does."""
-        ending, since, has_said = asyncio.create_task(_ending(handle)), time.monotonic(), False
+        ending, since = asyncio.create_task(_ending(handle)), time.monotonic()
+        start, has_said = None, False
         try:
             while True:
                 has_ended = bool((await asyncio.wait([ending], timeout=_LOOK_SECONDS))[0])
-                if start := await in_thread(partial(self._records.get, "start")):
-                    progress(
-                        min(await in_thread(partial(self._records.count, DONE)), start["total"]),
-                        start["total"],
-                    )
+                with suppress(StoreError):  # The workers wait out an outage, and so can this.
+                    if start := start or await in_thread(partial(self._records.get, "start")):
+                        done = await in_thread(partial(self._records.count, DONE))
+                        progress(min(done, start["total"]), start["total"])
                 if has_ended:
                     return ending.result()
                 is_overdue = not start and time.monotonic() - since > _PATIENCE_SECONDS

@@ -103,6 +103,9 @@ class Nightly:
         await asyncio.gather(*self._watchers)
 
     def _start(self, activity: str, argument: Run | Task, result: type) -> workflow.ActivityHandle[Any]:
+        # A step that is waited for may ignore a cancellation, which then would not reach the workflow.
+        kinds = workflow.ActivityCancellationType
+        on_cancel = kinds.WAIT_CANCELLATION_COMPLETED if isinstance(argument, Task) else kinds.TRY_CANCEL
         return workflow.start_activity(
             activity,
             argument,
@@ -110,5 +113,5 @@ class Nightly:
             start_to_close_timeout=_NO_LIMIT,
             heartbeat_timeout=timedelta(seconds=self._run.heartbeat_seconds),
             retry_policy=_RETRIES,
-            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            cancellation_type=on_cancel,
         )
