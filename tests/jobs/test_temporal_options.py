@@ -13,8 +13,6 @@ from tests.support.temporal import stack_fixture, until, write_transcripts  # no
 
 
 def test_a_schedule_is_updated_in_place_and_its_run_reads_and_writes_on_a_worker(stack):
-    from temporalio.client import ScheduleOverlapPolicy
-
     write_transcripts("ada", "bo")
     first = stack.nightly("--schedule", "0 2 1 1 *", "--model", "openai/outdated")
     handle = stack.queue.client.get_schedule_handle(f"handoff-nightly-{stack.queue.name}")
@@ -26,7 +24,7 @@ def test_a_schedule_is_updated_in_place_and_its_run_reads_and_writes_on_a_worker
     assert "No worker" in first.err
     assert "in Europe/Oslo" in second.out
     assert "-01-01 03:30" in second.out
-    assert run_sync(handle.describe()).schedule.policy.overlap == ScheduleOverlapPolicy.SKIP
+    assert run_sync(handle.describe()).schedule.policy.catchup_window.days == 365
     assert stack.store.agents() == []
 
     run_sync(handle.trigger())

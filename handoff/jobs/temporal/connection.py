@@ -93,4 +93,5 @@ def shared_store(db: str | None) -> Iterator[Access]:
 
 
 def line(error: Exception) -> str:
-    return " ".join(str(error).split())[:200].rstrip(". ")
+    said = str(error).partition(": Status {")[0]  # The rest is a dump of gRPC's reply.
+    return " ".join(said.split())[:200].rstrip(". ")
