@@ -1,9 +1,12 @@
 """A fleet's nights, through the real ``handoff nightly`` and a scripted model on loopback.
 
-    python -m benchmarks.fleet [--agents 5000] [--latency 2] [--concurrency 80] [--db URL] [--save FILE]
+    python -m benchmarks.fleet [--agents 5000] [--latency 2] [--concurrency 56] [--db URL] [--save FILE]
 
 It runs a first night, a second with 1% of the agents changed, an idle night, and then a first night
 for a tenth of the fleet, to compare peak memory. The exit code is 1 if a target is missed.
+
+One process does all the work, so one core bounds the calls a second that it can keep up with:
+compare cpu_seconds with seconds before you raise the concurrency or lower the latency.
 """
 
 import argparse
@@ -32,7 +35,7 @@ from handoff.memory.events import decode
 from handoff.memory.names import digest
 from handoff.memory.schema import events, streams
 
-DAYS = 2
+DAYS = 1
 EXCHANGES_A_DAY = 4
 _FIRST_DAY = datetime(2025, 3, 3, 9, tzinfo=UTC)
 _THINGS = ("invoice", "delivery", "booking", "refund", "contract", "licence", "repair", "order", "renewal")
@@ -64,9 +67,10 @@ def add_day(folder: Path, number: int, day: int) -> None:
         file.writelines(json.dumps(line) + "\n" for line in lines)
 
 
-def build_fleet(folder: Path, agents: int) -> None:
+def build_fleet(folder: Path, agents: int, days: int = DAYS) -> None:
+    """Each day is one episode. A night adds one call for each agent's brief."""
     for number in range(agents):
-        for day in range(DAYS):
+        for day in range(days):
             add_day(folder, number, day)
 
 
@@ -151,17 +155,17 @@ def night(server: Loopback, db: str, arguments: Sequence[str]) -> dict[str, Any]
 
 
 def measure(
-    folder: Path, agents: int, concurrency: int, script: Script, postgres: str | None
+    folder: Path, agents: int, days: int, concurrency: int, script: Script, postgres: str | None
 ) -> dict[str, Any]:
     fleet, small, nights = folder / "fleet", folder / "small", {}
-    build_fleet(fleet, agents)
-    build_fleet(small, max(agents // 10, 1))
+    build_fleet(fleet, agents, days)
+    build_fleet(small, max(agents // 10, 1), days)
     limit = ["--concurrency", str(concurrency)]
     with Loopback(script) as server:
         with empty_store(folder, postgres) as db:
             nights["first"] = night(server, db, [str(fleet), *limit])
             for number in range(0, agents, 100):
-                add_day(fleet, number, DAYS)
+                add_day(fleet, number, days)
             nights["second"] = night(server, db, [str(fleet), *limit])
             nights["idle"] = night(server, db, [str(fleet), *limit])
             faults = audit(db, fleet)
@@ -193,8 +197,9 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--agents", type=int, default=5000)
+    parser.add_argument("--days", type=int, default=DAYS, help="in each transcript, of 8 messages each")
     parser.add_argument("--latency", type=float, default=2.0, help="seconds a reply takes")
-    parser.add_argument("--concurrency", type=int, default=80)
+    parser.add_argument("--concurrency", type=int, default=56)
     parser.add_argument("--rpm", type=int, help="the server's limit. default: what the concurrency allows")
     parser.add_argument("--error-rate", type=float, default=0.05)
     parser.add_argument(
@@ -205,10 +210,16 @@ def main() -> None:
     rpm = given.rpm or int(60 * given.concurrency / given.latency)
     script = Script(latency=given.latency, rpm=rpm, error_rate=given.error_rate)
     setup = {"agents": given.agents, "concurrency": given.concurrency, "latency": given.latency, "rpm": rpm}
-    setup |= {"error_rate": given.error_rate, "store": "postgresql" if given.db else "sqlite"}
+    setup |= {
+        "days": given.days,
+        "error_rate": given.error_rate,
+        "store": "postgresql" if given.db else "sqlite",
+    }
     setup |= {"cores": os.cpu_count(), "machine": platform.machine(), "python": platform.python_version()}
     with tempfile.TemporaryDirectory() as folder:
-        found = {"setup": setup} | measure(Path(folder), given.agents, given.concurrency, script, given.db)
+        found = {"setup": setup} | measure(
+            Path(folder), given.agents, given.days, given.concurrency, script, given.db
+        )
     text = json.dumps(found, indent=2) + "\n"
     print(text, end="")
     if given.save:

@@ -57,7 +57,8 @@ async def refresh(
     except BusyError:
         outcome = Outcome(name, "skipped")
     except Exception as error:
-        is_the_runs = isinstance(error, CostLimitError) or error is chosen.client.failure
+        # Each call that was in flight when a key was refused has an error of its own, in the same words.
+        is_the_runs = isinstance(error, CostLimitError) or repr(error) == repr(chosen.client.failure)
         outcome = outcome.then(Outcome(name, "waiting") if is_the_runs else failure(name, error))
     return _with_usage(outcome, client)
 

@@ -25,6 +25,8 @@ _SUSPECTS = "nightly/suspects"
 
 
 class Run:
+    """Await ``finish`` once, and then ask for the ``report``."""
+
     def __init__(
         self,
         access: Access,
@@ -57,6 +59,8 @@ class Run:
                 if isinstance(ending, Outcome):
                     self._close(ending)
         await in_thread(self._remember_suspects)
+        if self._client.calls and not self._store_faults:  # Also if no agent got to its end.
+            await in_thread(self._chosen.remember)
         log.info("Finished with %s", self.report().totals)
 
     def report(self, interrupted: str | None = None) -> Report:
@@ -80,9 +84,8 @@ class Run:
         for name in self._open:
             (self._last if name in self._suspects else self._queue).append(name)
         if self._open:  # A bad template or episode size is bad usage, not each agent's failure.
-            await in_thread(
-                lambda: Writer(self._client, self._templates, None, plan.focus, plan.episode_tokens)
-            )
+            writer = partial(Writer, focus=plan.focus, episode_tokens=plan.episode_tokens)
+            await in_thread(partial(writer, self._client, self._templates))
         log.info("%d agents to look at", len(self._open))
         self._tell()
         return scan
@@ -98,17 +101,12 @@ class Run:
             elif self._stopped or self._client.cost_limit:  # Files are still read, which costs nothing.
                 self._close(Outcome(name, "waiting"))
             else:
-                job = refresh(
-                    self._access,
-                    name,
-                    self._plan,
-                    self._chosen,
-                    self._templates,
-                    self._embedder,
-                    self._tally.add,
-                )
-                self._running.add(asyncio.create_task(job))
+                self._running.add(asyncio.create_task(self._refresh(name)))
         await self._collect(down_to=0)
+
+    async def _refresh(self, name: str) -> Outcome:
+        tools = (self._chosen, self._templates, self._embedder)
+        return await refresh(self._access, name, self._plan, *tools, if_cancelled=self._tally.add)
 
     def _ingest(self, changed: list[File]) -> list[Outcome]:
         outcomes: list[Outcome] = []

@@ -106,6 +106,12 @@ def test_a_capped_run_serves_the_longest_wait_first_and_leaves_the_rest_waiting(
         assert len(server.requests) == 16
 
 
+def test_a_run_that_finishes_no_agent_still_leaves_its_model_for_the_next():
+    with OpenAIServer([Answer(VAGUE, output_tokens=5000), VAGUE]) as server:
+        assert "0 agents updated" in night(server, fleet(1), "--max-cost", "0.003", model=PRICED).out
+        assert json.loads(run("nightly", "--dry-run", "--json").out)["model"] == PRICED
+
+
 def test_a_dry_run_prints_an_estimate():
     with OpenAIServer(VAGUE) as server:
         done = night(server, fleet(2), "--dry-run", model=PRICED)

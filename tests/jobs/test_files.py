@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from handoff import InputError, formats
-from handoff.api.nightly import nightly
+from handoff import InputError, formats, nightly
 from handoff.api.store import Store
 from handoff.jobs import walk
 from tests.support.fleet import fleet, lines, statuses, stored, write

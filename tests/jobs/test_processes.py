@@ -28,7 +28,8 @@ def stuck():
                 with database.read() as connection:
                     kept = connection.exec_driver_sql("SELECT count(*) FROM handoff_replies").scalar()
                     written = connection.exec_driver_sql("SELECT key FROM handoff_marks").scalars().all()
-                return calls("held") and sum(key.startswith("out/") for key in written) == 2 and kept >= 2
+                others_are_done = sum(key.startswith("out/") for key in written) == 2
+                return calls("held") and others_are_done and 0 < kept == len(calls("answered")) - 4
 
             wait_for(is_stuck, process)
         return process
@@ -68,7 +69,7 @@ def test_a_signal_stops_the_run_without_waiting_for_the_model(stuck, number):
     process.send_signal(number)
     out, err = process.communicate(timeout=120)
     report = json.loads(out)
-    assert (process.returncode, report["totals"]["waiting"]) == (128 + number, 1)
+    assert (process.returncode, report["agents"][0]["status"]) == (128 + number, "waiting")
     assert report["totals"]["calls"] == len(calls("answered"))
     assert err.endswith(f"Stopped by {number.name}. The next run goes on from here.\n")
     Path("hold").unlink()

@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from handoff import InputError, ModelError, load
-from handoff.api.nightly import anightly, nightly
+from handoff import InputError, ModelError, anightly, load, nightly
 from handoff.api.store import Store
 from handoff.jobs import due, out
 from handoff.jobs.plan import Plan
@@ -107,6 +106,14 @@ def test_agents_whose_failures_stopped_a_run_go_last_in_the_next():
     assert {name for name, (_, behind) in stored().items() if not behind} == {
         f"{n}.jsonl" for n in range(8, 12)
     }
+
+
+def test_a_store_that_takes_no_writes_stops_the_run_before_any_call():
+    Store("memory.db").close()
+    model = ScriptedModel()
+    report = nightly(fleet(9), db="sqlite:///memory.db?mode=ro", model=model)
+    assert "read-only" in report.stopped
+    assert (report.totals.failed, report.totals.waiting, model.prompts) == (5, 4, [])
 
 
 def test_an_agent_that_the_policy_closes_is_left_alone():
