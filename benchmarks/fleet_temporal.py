@@ -1,6 +1,6 @@
 """Three Temporal workers, one of them killed for good halfway, against one machine.
 
-    python -m benchmarks.fleet_temporal --temporal ADDRESS --db URL [--agents 1000] [--save FILE]
+    python -m benchmarks.fleet_temporal --temporal ADDRESS --db URL [--agents 1000] > FILE
 
 Both run the real commands on the same transcripts and the same scripted model on loopback.
 scripts/servers.py starts the two servers. The exit code is 1 if a target is missed.
@@ -119,16 +119,12 @@ def main() -> None:
     parser.add_argument("--concurrency", type=int, default=48)
     parser.add_argument("--rpm", type=int, default=5000, help="the server's limit")
     parser.add_argument("--error-rate", type=float, default=0.05)
-    parser.add_argument("--save", type=Path, metavar="FILE", help="also write the JSON here")
     given = parser.parse_args()
     setup = {name: getattr(given, name) for name in ("agents", "concurrency", "latency", "rpm", "error_rate")}
     setup |= {"workers": WORKERS, "cores": os.cpu_count(), "python": platform.python_version()}
     with tempfile.TemporaryDirectory() as folder:
         found = {"setup": setup} | measure(Path(folder), given)
-    text = json.dumps(found, indent=2) + "\n"
-    print(text, end="")
-    if given.save:
-        given.save.write_text(text, encoding="utf-8")
+    print(json.dumps(found, indent=2))
     sys.exit(0 if all(found["met"].values()) else 1)
 
 
