@@ -76,6 +76,14 @@ class Block(Value):
     shared: bool = False
 
 
+class Inherited(Value):
+    """What seeds brought into a stored agent's conversation, and so is for its participants alone."""
+
+    pins: tuple[str, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    ledger: tuple[Entry, ...] = ()
+
+
 class Source(Value):
     """One agent's history. A merged document has several, laid end to end."""
 
@@ -93,6 +101,7 @@ class Source(Value):
     participants: tuple[str, ...] = Field(
         default=(), description="Whom a stored agent was talking with.", exclude_if=_is_empty
     )
+    inherited: Inherited | None = Field(default=None, exclude_if=_is_empty)
 
 
 class Usage(Value):

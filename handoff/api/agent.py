@@ -17,6 +17,7 @@ from handoff.api.tools import Tools
 from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
 from handoff.memory import choice, incoming, names, reading, strategies
+from handoff.memory.appending import append
 from handoff.memory.asking import Banks
 from handoff.memory.audience import View
 from handoff.memory.banks.base import Memory
@@ -30,7 +31,7 @@ from handoff.memory.events import Event
 from handoff.memory.exporting import to_document
 from handoff.memory.forget import Forgotten, forget
 from handoff.memory.importing import from_document
-from handoff.memory.intake import Conversation, Ingested
+from handoff.memory.intake import Conversation, Ingested, unnamed
 from handoff.memory.log import Stream
 from handoff.memory.periods import By, Period, periods
 from handoff.memory.resume import Resume
@@ -38,7 +39,6 @@ from handoff.messages import History, Message
 from handoff.models.base import Model
 from handoff.seed.compose import Seed
 from handoff.settings import DEFAULT_BUDGET
-from handoff.summary.inherit import Heritage, lineage
 from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
@@ -100,14 +100,13 @@ class Agent:
             messages = [messages]
         if isinstance(messages, list | tuple) and not messages:
             return
-        history = formats.read(messages)
-        said, legacies = incoming.without_seeds(history.messages, self.name)
+        part = formats.read_part(messages)
         # Only a conversation with a name of its own keeps its participants from one call to the next.
         people = None if conversation is not None and participants is None else names.people(participants)
         name = "main" if conversation is None else names.checked(conversation, "a conversation's name")
         with self._stream.write() as transaction:
-            Conversation(transaction, name, people).append(said, legacies)
-        _with_warnings(Ingested(warnings=history.warnings))
+            append(Conversation(transaction, name, people), part)
+        _with_warnings(Ingested(warnings=part.history.warnings))
 
     def ingest(
         self,
@@ -132,16 +131,14 @@ class Agent:
         number = conversation if isinstance(conversation, int) else None
         history = read(source, format=format, conversation=number)
         said, legacies = incoming.without_seeds(history.messages, self.name)
+        name = path and incoming.file_name(path, number or 0)
         if isinstance(conversation, str):
             name = names.checked(conversation, "a conversation's name")
-        else:
-            name = (
-                incoming.file_name(path, number or 0)
-                if path
-                else f"history {lineage(said, Heritage(), None)}"
-            )
         with self._stream.write() as transaction:
-            done = Conversation(transaction, name, people).ingest(said, legacies)
+            target = (
+                Conversation(transaction, name, people) if name else unnamed(transaction, said, people or ())
+            )
+            done = target.ingest(said, legacies)
         return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
 
     async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:

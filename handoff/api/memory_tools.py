@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from handoff import lines, tokens
 from handoff.api.tools import PAGE_TOKENS, Tools, named
 from handoff.errors import AccessError, InputError
-from handoff.memory import blocks
+from handoff.memory import blocks, notes
 from handoff.memory.blocks import Block
 from handoff.memory.names import People
 from handoff.wrapper import escape, inline
@@ -39,6 +39,9 @@ def _block_tools(agent: "Agent", audience: People) -> list[Tool]:
             raise InputError(f"In this conversation you may edit only: {', '.join(audience)}.")
         if needs_sight and len(audience) > 1:
             raise InputError("A person's block is private, so in a group you may only append to it.")
+        with agent._stream.read() as transaction:
+            if audience and (notes.get(transaction, "block", key) or {}).get("shared"):
+                raise InputError("That block is shared, so it cannot be edited in this conversation.")
         return agent.blocks[key]
 
     def block_get(key: str) -> str:

@@ -108,6 +108,8 @@ def forget(
         if not yes:
             typer.confirm(f"Erase {whom} for good?", abort=True, err=True)
         done = store.agent(agent).forget(person)
+    if not (done.messages or done.blocks):
+        say(f"Warning: the store had no message or block of {person or agent}. Check the spelling.")
     summaries = counted(done.summaries, "summary", "summaries")
     erased = f"Erased {counted(done.messages, 'message')}, {summaries} and {counted(done.blocks, 'block')}."
     result(printable("\n- ".join([f"{erased} This cannot reach:", *done.out_of_reach])))

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from handoff.errors import InputError
 from handoff.formats import registry
 from handoff.formats.base import Format
-from handoff.formats.builder import Builder
+from handoff.formats.builder import Answer, Builder
 from handoff.formats.data import copy_containers, plain
 from handoff.formats.source import Source, load
 from handoff.messages import History
@@ -36,6 +37,26 @@ def read(source: Readable, *, format: str | None = None, conversation: int | Non
     if not history.messages:
         raise _no_messages(loaded, history)
     return history
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some messages of a conversation, with what it takes to pair their calls and results with others'."""
+
+    history: History
+    call_ids: Sequence[Sequence[str]]
+    answers: Sequence[Answer]
+
+
+def read_part(source: Readable) -> Part:
+    loaded, builder = load(source), Builder()
+    found = registry.conversations(loaded, None)
+    if len(found) > 1:
+        raise InputError(f"{loaded.name} holds {len(found)} conversations. Give the messages of one.")
+    part = Part(_history(loaded, *found[0], builder), builder.call_ids(), builder.answers())
+    if not part.history.messages and not part.answers:
+        raise _no_messages(loaded, part.history)
+    return part
 
 
 def read_all(source: Readable, *, format: str | None = None) -> list[History]:
@@ -86,8 +107,8 @@ def _one_seed(text: str) -> Wrapped:
     return seed
 
 
-def _history(source: Source, kind: Format, conversation: Any) -> History:
-    builder = Builder()
+def _history(source: Source, kind: Format, conversation: Any, builder: Builder | None = None) -> History:
+    builder = builder or Builder()
     try:
         kind.read(conversation, builder)
     except InputError as error:

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -33,6 +33,17 @@ class Draft:
     calls: list[Call] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Answer:
+    """A result whose call is not in what was read. ``place`` is that of the notice that stands for it."""
+
+    id: str
+    name: str
+    text: str
+    status: Status
+    place: int | None
+
+
 class Builder:
     """A history being read. A turn with no text and no call is left out."""
 
@@ -43,6 +54,7 @@ class Builder:
         self._by_id: dict[str, tuple[Draft, deque[Call]]] = {}
         self._by_name: dict[str | None, deque[Call]] = {}  # The latest caller's calls; None has them all.
         self._running: dict[str, Call] = {}
+        self._orphans: list[tuple[Answer, Draft]] = []
         self._skipped: Counter[str] = Counter()
         self._notes: dict[str, None] = {}
 
@@ -91,6 +103,8 @@ class Builder:
             label = f"{'failed ' if failed else ''}result of {name or 'a tool'}"
             # The label keeps tool output from standing where a seed would be recognised.
             self.notice("tool result", f"[{label}]\n{found.text}" if found.text.strip() else "")
+            answer = Answer(as_text(id), name, _clean(found.text), "failed" if failed else "ok", None)
+            self._orphans.append((answer, self._drafts[-1]))
             return
         call.result, call.status = found.text, "failed" if failed else "ok"
         self._follow_session(call, found)
@@ -139,6 +153,17 @@ class Builder:
 
     def messages(self) -> tuple[Message, ...]:
         return tuple(message for message in map(_message, self._drafts) if message.text or message.tool_calls)
+
+    def call_ids(self) -> list[list[str]]:
+        """For each message with tool calls, their ids."""
+        return [[well_formed(call.id) for call in draft.calls] for draft in self._drafts if draft.calls]
+
+    def answers(self) -> list[Answer]:
+        kept = (
+            [draft for draft in self._drafts if draft.calls or _message(draft).text] if self._orphans else []
+        )
+        places = {id(draft): place for place, draft in enumerate(kept)}
+        return [replace(answer, place=places.get(id(draft))) for answer, draft in self._orphans]
 
 
 def _first_open(calls: deque[Call] | None) -> Call | None:

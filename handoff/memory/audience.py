@@ -25,6 +25,7 @@ class Circle:
     messages: int
     summarized: int
     brief: int | None
+    latest: float
 
     @property
     def topic(self) -> str:
@@ -57,7 +58,14 @@ class View:
 
     def _load(self, query: Select[Any]) -> list[Circle]:
         found = [
-            Circle(row.circle, participants_of(row.participants), row.messages, row.summarized, row.brief)
+            Circle(
+                row.circle,
+                participants_of(row.participants),
+                row.messages,
+                row.summarized,
+                row.brief,
+                row.latest,
+            )
             for row in self.transaction.connection.execute(query)
         ]
         return [circle for circle in found if self.transaction.stream.allows("read", circle.topic)]

@@ -47,6 +47,13 @@ def edit(
         notes.put(transaction, "block", key, text=text, shared=is_shared, limit=limit)
 
 
+def history(transaction: Transaction, key: str) -> list[Event]:
+    topic, events = notes.topic("block", key), schema.events
+    transaction.stream.require("read", topic)
+    own = (events.c.kind == "block", events.c.topic == transaction.stream.topic(topic))
+    return [event for page in pages(transaction.connection, transaction.id, *own) for event in page]
+
+
 def visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
     """Up to about ``limit`` blocks, the most needed first, and how many the audience may see in all.
 
@@ -112,10 +119,8 @@ class Block:
 
     def history(self) -> list[Event]:
         """Every version, oldest first. Each has its ``author``, ``time`` and ``data["text"]``."""
-        events = schema.events
         with self._stream.read(self._topic) as transaction:
-            own = (events.c.kind == "block", events.c.topic == self._stream.topic(self._topic))
-            return [event for page in pages(transaction.connection, transaction.id, *own) for event in page]
+            return history(transaction, self.key)
 
     @property
     def _topic(self) -> str:

@@ -1,29 +1,29 @@
 """Telling what is new in a file that was read before."""
 
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 from handoff.memory import names
-from handoff.memory.incoming import is_distinctive
 from handoff.messages import Message
+
+_DISTINCTIVE = 40  # Characters.
+_SURE_RUN = 6  # So many known messages in a row are no coincidence.
 
 
 @dataclass(frozen=True)
 class Difference:
     new: Sequence[int]  # Places in the file.
-    completed: dict[int, int] = field(default_factory=dict)  # From a stored message's number to its place.
-    is_rewritten: bool = False
-
-
-def fingerprint(digests: Sequence[str]) -> str:
-    return f"{len(digests)}:{names.digest(*digests)}"
+    completed: dict[int, int]  # From a stored message's number to its place in the file.
+    is_rewritten: bool
+    places: Sequence[int]  # Of the file's messages, among the stored ones and then the new ones.
+    seen: str  # What to remember of the file for next time.
 
 
 def completes(old: Message, new: Message) -> bool:
     """Whether ``new`` is ``old`` once it had finished: with more text or calls, or with its results."""
-    if old.role != "assistant" or new.role != "assistant" or len(new.tool_calls) < len(old.tool_calls):
+    if (old.role, old.speaker) != (new.role, new.speaker) or len(new.tool_calls) < len(old.tool_calls):
         return False
     return new.text.startswith(old.text) and all(
         was == now or (was.status == "no_result" and (was.name, was.arguments) == (now.name, now.arguments))
@@ -31,21 +31,26 @@ def completes(old: Message, new: Message) -> bool:
     )
 
 
-def _unknown(
-    messages: Sequence[Message], digests: Sequence[str], start: int, pool: Counter[str]
-) -> list[int]:
-    """The places from ``start`` on whose messages are not in ``pool``. In doubt, a message is kept."""
+def is_distinctive(message: Message) -> bool:
+    """Whether an equal message is surely the same one. An undated "ok", or an agent's stock line, is not."""
+    return message.time is not None or (message.role == "user" and len(message.text) >= _DISTINCTIVE)
 
-    def is_in_pool(at: int) -> bool:
-        pool[digests[at]] -= 1
-        return pool[digests[at]] >= 0
 
-    new = []
-    for is_known, group in groupby(range(start, len(messages)), key=is_in_pool):
-        run = list(group)
-        if not is_known or not (len(run) > 1 or len(messages) == 1 or is_distinctive(messages[run[0]])):
-            new += run
-    return new
+def _layout(seen: str | None, stored: Sequence[tuple[int, str]]) -> Sequence[int]:
+    """The stored messages that the file consisted of when it was last read. In doubt, all of them."""
+    digest, _, spans = (seen or "").partition(":")
+    places = [at for span in spans.split() for at in range(*map(int, span.split("-")))]
+    holds = all(at < len(stored) for at in places) and digest == names.digest(
+        *(stored[at][1] for at in places)
+    )
+    return places if holds else range(len(stored))
+
+
+def _seen(digests: Sequence[str], places: Sequence[int]) -> str:
+    runs = (
+        [at for _, at in run] for _, run in groupby(enumerate(places), key=lambda pair: pair[1] - pair[0])
+    )
+    return f"{names.digest(*digests)}:{' '.join(f'{run[0]}-{run[-1] + 1}' for run in runs)}"
 
 
 def compare(
@@ -53,21 +58,35 @@ def compare(
     digests: Sequence[str],
     seen: str | None,
     stored: Sequence[tuple[int, str]],
-    load: Callable[[int], Message],
+    load: Callable[[int], Message | None],
 ) -> Difference:
-    """``seen`` is the file's last fingerprint. ``stored`` has each stored message's number and digest."""
-    length = int(seen.partition(":")[0]) if seen else 0
-    if seen == fingerprint(digests[:length]):
-        # What an earlier rewrite took out of the file may have been put back.
-        pool = Counter(digest for _, digest in stored) - Counter(digests[:length])
-        return Difference(_unknown(messages, digests, length, pool))
-    completed, shared = {}, 0
-    for (number, digest), message in zip(stored, messages, strict=False):
-        if digest != digests[shared]:
-            if not completes(load(number), message):
+    """``stored`` has each stored message's number and digest. In doubt, a message counts as new."""
+    layout, completed, places = _layout(seen, stored), {}, list[int]()
+    for at, (place, message) in enumerate(zip(layout, messages, strict=False)):
+        number, digest = stored[place]
+        if digest != digests[at]:
+            may_grow = message.role == "assistant" or place == layout[-1]
+            if not (may_grow and (old := load(number)) and completes(old, message)):
                 break
-            completed[number] = shared
-        shared += 1
-    pool = Counter(digest for _, digest in stored[shared:])
-    is_rewritten = bool(pool)
-    return Difference(_unknown(messages, digests, shared, pool), completed, is_rewritten)
+            completed[number] = at
+        places.append(place)
+    is_rewritten = len(places) < len(layout)
+
+    # The rest may have moved within the file, or have been taken out of it and put back.
+    pool: dict[str, deque[int]] = defaultdict(deque)
+    for place in sorted(set(range(len(stored))) - set(places)):
+        pool[stored[place][1]].append(place)
+    rest = [
+        (at, pool[one].popleft() if pool[one] else -1) for at, one in enumerate(digests) if at >= len(places)
+    ]
+    new: list[int] = []
+    for is_known, group in groupby(rest, key=lambda pair: pair[1] >= 0):
+        run = dict(group)
+        opens_the_file = 0 in run and (len(run) > 1 or len(messages) == 1)
+        is_sure = opens_the_file or len(run) >= _SURE_RUN or any(is_distinctive(messages[at]) for at in run)
+        if is_known and is_sure:
+            places += run.values()
+        else:
+            places += range(len(stored) + len(new), len(stored) + len(new) + len(run))
+            new += run
+    return Difference(new, completed, is_rewritten, places, _seen(digests, places))

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from handoff.document import Usage
@@ -77,6 +78,7 @@ async def consolidate(
         stale, persons = await job.read(job.start)
         await _each(job.summarize, stale)
         await _each(job.learn, persons)
+        await asyncio.to_thread(job.store_the_doubtful)
         if embedder:
             await embed_new(stream, embedder)
         if stale or persons or is_waiting:
@@ -117,6 +119,7 @@ class _Job:
     messages: int = 0
     summaries: int = 0
     warnings: list[str] = field(default_factory=list)
+    _doubtful: list[Callable[[], bool]] = field(default_factory=list)
     _done: int = 0
     _total: int = 0
 
@@ -129,7 +132,7 @@ class _Job:
 
     def start(self, transaction: Transaction) -> tuple[list[Circle], list[str]]:
         self._up_to, self._recipe = transaction.last_number, recipe(self.writer, transaction)
-        self.writer.cache = self._replies = replies.Replies(transaction)
+        self.writer.cache = replies.Replies(transaction, self.writer.client)
         stale = []
         for circle in View(transaction).circles:
             outdated = self._outdated(transaction, circle)
@@ -151,7 +154,6 @@ class _Job:
         is_first = True
 
         def load(transaction: Transaction) -> tuple[int, work.Batch | None]:
-            self._replies.follow(transaction.epoch)
             if (now := View(transaction).circle(circle.key)) is None:
                 return transaction.epoch, None
             redo_from = self._outdated(transaction, now) if is_first else None
@@ -164,61 +166,43 @@ class _Job:
                 return
             episodes = episodes_of(batch, self.writer)
             growth = await grow(batch.trunk, episodes, self.writer, batch.is_last, self._tick)
+            if self.writer.has_only_failed:
+                self._doubtful.append(partial(self._store, epoch, batch, episodes, growth))
+                return
             if await asyncio.to_thread(self._store, epoch, batch, episodes, growth):
                 if batch.is_last:
                     return
                 is_first = False
 
+    def store_the_doubtful(self) -> None:
+        """Extracts are stored only if the model has shown, in any circle, that it can write a summary."""
+        self.writer.require_a_usable_reply()
+        for store in self._doubtful:
+            store()
+
     def _store(self, epoch: int, batch: work.Batch, episodes: list[Episode], growth: Growth) -> bool:
-        circle, covered = batch.circle, [one for episode in episodes for one in episode.messages]
-        shared = {"participants": circle.participants}
+        covered = [one for episode in episodes for one in episode.messages]
         with self.stream.write() as transaction:
-            now = View(transaction).circle(circle.key)
-            # The lock makes the second test idle, unless its connection was lost.
-            if (
-                transaction.epoch != epoch
-                or now is None
-                or (now.summarized, now.brief) != (circle.summarized, circle.brief)
-            ):
+            if transaction.epoch != epoch or not work.is_unchanged(transaction, batch):
                 return False
-            if batch.trunk.end < circle.summarized:  # Only now, so that a failed rebuild loses nothing.
-                transaction.record(circle.topic, "retraction", shared | {"start": batch.trunk.end})
-            data = []
-            for node in growth.nodes:
-                own = covered[max(node.start - batch.trunk.end, 0) : max(node.end - batch.trunk.end, 0)]
-                data.append(
-                    shared
-                    | {
-                        "node": node.model_dump(exclude_defaults=True),
-                        "at": own[-1].at if own else covered[0].at,
-                    }
-                    | {"messages": [] if node.children else [one.number for one in own]}
-                    | {"recipe": "degraded" if node.id in growth.faults else self._recipe}
-                )
-            transaction.record(circle.topic, "summary", *data)
-            if growth.brief and growth.brief.text:
-                brief = {
-                    "text": growth.brief.text,
-                    "dropped": growth.brief.dropped,
-                    "model": self.writer.client.name,
-                }
-                transaction.record(circle.topic, "brief", shared | brief)
+            work.store(transaction, batch, covered, growth, self._recipe, self.writer.client.name)
         self.messages += len(covered)
         self.summaries += len(growth.nodes)
-        self.warnings += fault_warnings(
-            growth.faults, growth.brief.fault if growth.brief else None, "--rebuild"
-        )
+        brief_fault = growth.brief.fault if growth.brief else None
+        self.warnings += fault_warnings(growth.faults, brief_fault, "--rebuild")
         return True
 
     async def learn(self, person: str) -> None:
         def load(transaction: Transaction) -> tuple[int, work.Lesson | None]:
-            self._replies.follow(transaction.epoch)
             return transaction.epoch, work.load_lesson(transaction, person, self._up_to)
 
         def store(epoch: int, lesson: work.Lesson, patch: Patch) -> None:
             with self.stream.write() as transaction:
                 if transaction.epoch == epoch:
-                    blocks.edit(transaction, person, patch.apply)
+                    if (notes.get(transaction, "block", person) or {}).get("shared"):
+                        self.warnings.append(f"The block {person!r} is shared, so no facts were added to it.")
+                    else:
+                        blocks.edit(transaction, person, patch.apply)
                     read = {"messages": [one.id for one in lesson.said]}
                     transaction.record(notes.topic("block", person), "learned", read)
                     self.warnings += patch.warnings

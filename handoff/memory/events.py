@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -30,11 +31,18 @@ def encode(data: object) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
 
 
-def decode(text: str) -> Any:
+@contextmanager
+def intact() -> Iterator[None]:
+    """For reading a record. The error that damage causes could quote its text."""
     try:
-        return json.loads(text)
-    except (TypeError, ValueError):
+        yield
+    except (KeyError, TypeError, ValueError):
         raise StoreError("The store is damaged: a record cannot be read. Restore it from a backup.") from None
+
+
+def decode(text: str) -> Any:
+    with intact():
+        return json.loads(text)
 
 
 def moment(seconds: float) -> datetime:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from handoff.document import Document, Entry, Node, Rule, Source
+from handoff.document import Document, Entry, Inherited, Node, Rule, Source
 from handoff.errors import InputError
 from handoff.memory import blocks, facts, names, standing
 from handoff.memory.audience import Circle, View
@@ -30,10 +30,11 @@ _EPISODE_TOKENS, _EXTRACT_TOKENS = 3000, 200
 def to_document(view: View) -> Document:
     """Each circle is a source. Extracts stand in for the summaries that are not yet written."""
     agent = view.transaction.stream.name
-    if not view.circles:
-        raise InputError(f"The store has no messages of {agent!r} to export. See `handoff agents`.")
+    if not view.transaction.exists:
+        raise InputError(f"The store has no agent {agent!r}. See `handoff agents`.")
     numbers: list[int] = []
-    document = merge([_of_circle(view, circle, numbers) for circle in reversed(view.circles)])
+    documents = [_of_circle(view, circle, numbers) for circle in reversed(view.circles)]
+    document = merge(documents) if documents else _without_messages(agent)
     places = {number: place for place, number in enumerate(numbers)}
     waiting = sum(circle.messages - circle.summarized for circle in view.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
@@ -41,6 +42,21 @@ def to_document(view: View) -> Document:
         one.model_copy(update={"text": recite(one.text, places)}) for one in blocks.visible(view)[0]
     )
     return document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
+
+
+def _without_messages(agent: str) -> Document:
+    """For the blocks alone. A document needs a message, so it gets an empty system prompt."""
+    source = Source(
+        name=inline(agent)[:60],
+        format="store",
+        lineage=names.lineage(agent),
+        start=0,
+        end=1,
+        root="e1",
+        model="",
+    )
+    root = make_node("e1", range(1), Summary("", "verbatim"), ())
+    return Document(sources=(source,), nodes=(root,), tail={}, messages=(Message(role="system"),))
 
 
 def recite(block: str, numbers: Mapping[int, int]) -> str:
@@ -83,7 +99,15 @@ def _of_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
     agent, brief, legacies = transaction.stream.name, brief_of(view, circle), kept("heritage")
     heritage = Heritage(ledger=[Entry.model_validate(entry) for one in legacies for entry in one["ledger"]])
     places = {normal(rule.text): rule.message for rule in find_rules([*said, Message(role="assistant")])}
-    rules = map(Rule.model_validate, kept("rule"))
+    rules = [
+        rule.model_copy(update={"message": places.get(normal(rule.text))})
+        for rule in map(Rule.model_validate, kept("rule"))
+    ]
+    inherited = Inherited(
+        pins=tuple(map(str, kept("pin"))),
+        rules=tuple(rule for rule in rules if rule.message is None),
+        ledger=tuple(heritage.ledger),
+    )
     source = Source(
         name=inline(f"{agent} with {', '.join(circle.participants)}" if circle.participants else agent)[:60],
         format="store",
@@ -97,11 +121,12 @@ def _of_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
         system="\n\n".join(dict.fromkeys(message.text for message in said if message.is_system_prompt)),
         model=brief.get("model", ""),
         participants=circle.participants,
+        inherited=None if inherited == Inherited() else inherited,
     )
     return Document(
         sources=(source,),
-        pins=tuple(map(str, kept("pin"))),
-        rules=tuple(rule.model_copy(update={"message": places.get(normal(rule.text))}) for rule in rules),
+        pins=inherited.pins,
+        rules=tuple(rules),
         ledger=tuple(build_ledger(said, heritage)),
         nodes=tuple(tree),
         tail=keep_tail(said),

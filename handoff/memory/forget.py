@@ -1,19 +1,20 @@
 """Erasing an agent or a person. This alone deletes events; replay then makes the views without them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import delete, select
 
 from handoff.errors import InputError
-from handoff.memory import names, notes, replies, views
+from handoff.memory import names, notes, replies, tombstones, views
 from handoff.memory.events import Event, pages
 from handoff.memory.intake import episode_start
 from handoff.memory.log import Stream, Transaction
-from handoff.memory.schema import events, messages, nodes
+from handoff.memory.schema import circles, events, messages, nodes
 from handoff.memory.search import vectors, words
-from handoff.memory.tombstones import traces
 from handoff.messages import Message
 from handoff.text import counted, normal
 
@@ -53,12 +54,13 @@ class _Erasure:
         self.summaries = self.mentions = self.unattributed = 0
         self.blocks: set[str] = set()
         self.seeds: set[str] = set()
+        self.earlier = tombstones.load(transaction)
 
     def carry_out(self) -> None:
         transaction, connection = self.transaction, self.transaction.connection
         self._find_own()
         retractions = self._find_summaries() if self.person else []
-        digests = [*self._tombstones(), *sorted(self.seeds)]
+        digests = sorted({*self._tombstones(), *self.seeds})
         vectors.remove(
             connection, transaction.id, [e.id for e in self.messages.values()] if self.person else None
         )
@@ -89,14 +91,15 @@ class _Erasure:
             return True
         if event.kind == "short-term":
             return self.person in data["participants"]
-        if event.kind in ("message", "revision"):
-            speaker = data["message"].get("speaker") or ""
-            return bool(
-                data["person"] == self.person
-                if "person" in data
-                else speaker.casefold() == self.person.casefold()
-            )
-        return False
+        if event.kind not in ("message", "revision"):
+            return False
+        if data["participants"]:
+            return bool(data.get("person") == self.person)
+        # With no participants named, a speaker's name is all there is to go by.
+        is_speaker = (data["message"].get("speaker") or "").casefold() == self.person.casefold()
+        return (
+            is_speaker or tombstones.was_with(names.digest(data["conversation"]), self.person) in self.earlier
+        )
 
     def _find_own(self) -> None:
         name = normal(self.person or "")
@@ -104,6 +107,7 @@ class _Erasure:
             if event.kind == "forgotten":
                 continue
             if self._is_theirs(event):
+                self.transaction.stream.access.require("forget", event.topic)
                 self.events.add(event.id)
                 self.summaries += event.kind in ("summary", "brief")
                 if event.kind == "message":
@@ -132,32 +136,32 @@ class _Erasure:
                 cuts[participants] = min(cuts.get(participants, row.position), row.position)
         starts = {p: episode_start(transaction, names.digest(*p), cuts[p]) for p in shared if p in cuts}
         live = set(transaction.connection.scalars(select(nodes.c.event).where(transaction.own(nodes))))
+        live.update(transaction.connection.scalars(select(circles.c.brief).where(transaction.own(circles))))
         for event in self._log("summary", "brief"):
             if (participants := tuple(event.data["participants"])) in shared:
-                end = event.data["node"]["end"] if event.id in live else None
-                if end is None or end > starts.get(participants, end):  # Retracted ones and briefs go too.
+                end = event.data["node"]["end"] if event.kind == "summary" else math.inf
+                if event.id not in live or end > starts.get(participants, math.inf):  # Earlier forms go too.
                     self.events.add(event.id)
                     self.summaries += 1
         return list(starts.items())
 
-    def _tombstones(self) -> list[str]:
-        """A message is known by its neighbours too, so whole conversations are read."""
+    def _tombstones(self) -> Iterator[str]:
+        """A message is known by its place in its conversation, so whole ones are read."""
         touched = {event.data["conversation"] for event in self.messages.values()}
-        conversations: dict[str, dict[int, Message]] = defaultdict(dict)
+        conversations: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
         for event in self._log("message", "revision"):
             if event.data["conversation"] in touched:
-                message = Message.model_validate(event.data["message"])
-                conversations[event.data["conversation"]][event.data["number"]] = message
-        return sorted(
-            {
-                trace
-                for name, said in conversations.items()
-                for number, found in zip(said, traces(names.digest(name), list(said.values())), strict=True)
-                if number in self.messages
-                for trace in found
-                if trace
-            }
-        )
+                conversations[event.data["conversation"]][event.data["number"]] = event.data
+        for name, found in conversations.items():
+            key, said = (
+                names.digest(name),
+                [Message.model_validate(data["message"]) for data in found.values()],
+            )
+            erased = {at for at, number in enumerate(found) if number in self.messages}
+            people = names.people(one for data in found.values() for one in data["participants"])
+            yield from tombstones.traces(key, said, erased, people, self.earlier)
+            if len(erased) == len(said) and len(people) == 1:
+                yield from (tombstones.was_with(key), tombstones.was_with(key, people[0]))
 
     def report(self) -> Forgotten:
         transaction, left = self.transaction, []

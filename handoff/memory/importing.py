@@ -1,11 +1,12 @@
 """From a Handoff document into a stored agent, with no model call."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import select
-
-from handoff.document import Document, Source
+from handoff.document import Document, Inherited, Source
+from handoff.errors import InputError
 from handoff.memory import blocks, incoming, names, notes
 from handoff.memory.audience import View
 from handoff.memory.exporting import recite, renumbered
@@ -28,42 +29,56 @@ _SEED_BUDGET = 16_000
 
 def from_document(transaction: Transaction, document: Document, participants: People | None) -> Ingested:
     """Each source is a conversation. Importing it again, or grown, adds only what is new."""
-    circles = [
-        names.people(one.participants) if participants is None else participants for one in document.sources
-    ]
+    circles = [names.people(source.participants) for source in document.sources]
+    if participants is not None:
+        if any(circles) and set(circles) != {participants}:
+            raise InputError(
+                "The document says whom each conversation was with. Name no participants for it."
+            )
+        circles = [participants] * len(circles)
     # What belongs to no one source must not reach the people of another.
     common = Conversation(transaction, "handoff", circles[0] if len(set(circles)) == 1 else ())
     if document.messages is None:
         _add_blocks(transaction, document, {})
         return Ingested(warnings=tuple(_add_as_a_seed(common, document)))
-    _add_inherited(common, document, needs_a_notice=common.participants not in circles)
+    _add_unclaimed(common, document, needs_a_notice=common.participants not in circles)
 
     added, warnings, numbers = 0, list[str](), dict[int, int]()
     for source, people in zip(document.sources, circles, strict=True):
-        said = [redact(message) for message in document.messages[source.start : source.end]]
-        name = f"handoff {source.lineage} {source.name}"
+        said = [
+            redact(one) for one in document.messages[source.start : source.end] if one.text or one.tool_calls
+        ]
+        name, own = f"handoff {source.lineage} {source.name}", source.inherited or Inherited()
+        legacy = Legacy((source.lineage, *source.ancestors), own.pins, own.rules, own.ledger)
         if source.lineage.startswith(names.lineage(transaction.stream.name)):
             said = _not_stored(transaction, people, said)
             name = f"handoff {names.digest(*map(incoming.digest, said))}"
-        first, ancestry = transaction.last_number + 1, Legacy((source.lineage, *source.ancestors), (), (), ())
-        result = Conversation(transaction, name, people).ingest(said, [ancestry], is_import=True)
+        first = transaction.last_number + 1
+        conversation = Conversation(transaction, name, people)
+        # A store that summarized a message has also taken it into its blocks, which come along.
+        learned = _summarized(document, source) - source.start if source.format == "store" else 0
+        result = conversation.ingest(said, [legacy] if said else [], True, min(learned, len(said)))
         if result.added == source.end - source.start:
             _add_summaries(transaction, people, document, source, first)
-            numbers |= {place: number for number, place in enumerate(range(source.start, source.end), first)}
+        if len(said) == source.end - source.start:
+            numbers |= dict(enumerate(conversation.numbers, source.start))
         added += result.added
         warnings += result.warnings
     _add_blocks(transaction, document, numbers)
     return Ingested(added, warnings=tuple(warnings))
 
 
-def _add_inherited(conversation: Conversation, document: Document, needs_a_notice: bool) -> None:
-    """What the messages show is found again from them. Only the rest is carried as data."""
-    rules = [rule for rule in document.rules if rule.message is None]
-    ledger = [entry for entry in document.ledger if entry.message is None]
-    if document.pins or rules or ledger:
+def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notice: bool) -> None:
+    """The pins and inherited data of no one source. What the messages show is found again from them."""
+    claimed = {pin for source in document.sources if source.inherited for pin in source.inherited.pins}
+    pins = [pin for pin in document.pins if pin not in claimed]
+    is_stored = all(source.format == "store" for source in document.sources)
+    rules = [rule for rule in document.rules if rule.message is None and not is_stored]
+    ledger = [entry for entry in document.ledger if entry.message is None and not is_stored]
+    if pins or rules or ledger:
         text = f"summary: Imported from {inline(document.sources[0].name)} and others."
         notice = Message(role="system", speaker=INHERITED, text=text) if needs_a_notice else None
-        conversation.append([], [Legacy((), document.pins, rules, ledger, notice)])
+        conversation.inherit([Legacy((), pins, rules, ledger, notice)], time.time())
 
 
 def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
@@ -71,7 +86,7 @@ def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
         compose(Index(document.model_copy(update={"blocks": ()})), Templates(), _SEED_BUDGET)[0].text
     )
     assert seed is not None
-    conversation.append([], [incoming.legacy_of(seed)])
+    conversation.inherit([incoming.legacy_of(seed)], time.time())
     return [
         f"The document has no messages, so a seed of up to {_SEED_BUDGET:,} tokens was stored in their place."
     ]
@@ -79,14 +94,21 @@ def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
 
 def _not_stored(transaction: Transaction, people: People, said: Sequence[Message]) -> list[Message]:
     """For a document that came from this very agent."""
-    query = select(messages.c.digest).where(
-        transaction.own(messages), messages.c.circle == names.digest(*people)
-    )
-    known, new = Counter(transaction.connection.scalars(query)), []
+    stored = load_messages(transaction, messages.c.circle == names.digest(*people))
+    known, new = Counter(incoming.digest(one.message) for one in stored), []
     for message in said:
         known[digest := incoming.digest(message)] -= 1
         new += [message] * (known[digest] < 0)
     return new
+
+
+def _summarized(document: Document, source: Source) -> int:
+    """The message up to which the source has real summaries, and not extracts."""
+    end = source.start
+    for node in sorted(document.nodes, key=lambda node: node.start):
+        if not node.children and node.start == end < source.end and node.origin != "extracts":
+            end = node.end
+    return end
 
 
 def _add_summaries(
@@ -94,12 +116,7 @@ def _add_summaries(
 ) -> None:
     """Its tree goes on the end of the circle's. Extracts are left for the model."""
     own = [node for node in document.nodes if source.start <= node.start and node.end <= source.end]
-    episodes = sorted((node for node in own if not node.children), key=lambda node: node.start)
-    end = source.start
-    for episode in episodes:
-        if episode.origin == "extracts" or episode.start != end:
-            break
-        end = episode.end
+    end = _summarized(document, source)
     own = [node for node in own if node.end <= end and (node.text or not node.children)]
     circle = View(transaction).circle(names.digest(*people))
     if (
@@ -121,25 +138,43 @@ def _add_summaries(
             | {"messages": [] if node.children else [first + at for at in span], "recipe": "imported"}
         )
     transaction.record(topic, "summary", *data)
-    if source.brief:
+    if source.brief and (ats[-1] >= circle.latest or not circle.brief):  # An older one is not the state now.
         brief = {"participants": people, "text": redact_text(source.brief), "model": source.model}
         transaction.record(topic, "brief", brief)
 
 
 def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[int, int]) -> None:
-    """A block that the agent has already keeps its text, and gains the lines that it lacks."""
+    """A block gains the lines that it never held, and loses those that their source has since corrected."""
+    origin = document.sources[0].lineage[:12]
     for block in document.blocks:
         key = names.checked(block.key, "a block's key")
-        old = notes.get(transaction, "block", key) or {"text": "", "limit": blocks.DEFAULT_LIMIT}
-        had = set(recite(old["text"], {}).split("\n"))
+        versions = [event.data for event in blocks.history(transaction, key)]
+        old: dict[str, Any] = versions[-1] if versions else {"text": "", "limit": blocks.DEFAULT_LIMIT}
+        held = {line for version in versions for line in _bare(version["text"])}
+        offered = notes.storable(block.text, "A block")
         new = [
-            recite(line, numbers)
-            for line in block.text.split("\n")
-            if not line or recite(line, {}) not in had
+            recite(line, numbers) for line in offered.split("\n") if not line or _bare(line)[0] not in held
         ]
-        text = notes.storable("\n".join([old["text"], *new]).strip("\n"), "A block")
-        if text != old["text"]:
-            is_shared = key == names.PERSONA or (block.shared and old.get("shared", True))
-            notes.put(
-                transaction, "block", key, text=text, shared=is_shared, limit=max(old["limit"], len(text))
-            )
+        if not any(new):
+            continue
+        before = next((one["offered"] for one in reversed(versions) if one.get("origin") == origin), "")
+        dropped = set(_bare(before)) - {"", *_bare(offered)}
+        kept = [line for line in old["text"].split("\n") if _bare(line)[0] not in dropped]
+        text = notes.storable("\n".join([*kept, *new]).strip("\n"), "A block")
+        # If either side's lines were private, the block is.
+        is_shared = key == names.PERSONA or (block.shared and old.get("shared", True))
+        limit = max(old["limit"], len(text))
+        notes.put(
+            transaction,
+            "block",
+            key,
+            text=text,
+            shared=is_shared,
+            limit=limit,
+            origin=origin,
+            offered=offered,
+        )
+
+
+def _bare(text: str) -> list[str]:
+    return recite(text, {}).split("\n")

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
+from handoff import lines
 from handoff.document import Entry, Rule
 from handoff.memory import names
 from handoff.memory.names import People
@@ -16,7 +17,7 @@ from handoff.summary.ledger import build_ledger
 from handoff.summary.redact import redact, redact_text
 from handoff.wrapper import Wrapped, printable, unwrap_all
 
-_DISTINCTIVE = 40  # Characters.
+_TASK = "task"  # The speaker of a seed's task, which a program wrote and no participant said.
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Legacy:
     rules: Sequence[Rule]
     ledger: Sequence[Entry]
     notice: Message | None = None
+    is_own: bool = False
 
     def data(self) -> dict[str, Any]:
         data = {
@@ -46,25 +48,32 @@ def _redacted(value: Rule | Entry) -> dict[str, Any]:
 
 def legacy_of(seed: Wrapped) -> Legacy:
     told, heritage = inherit([Message(role="user", text=seed.text)])
-    return Legacy(seed.lineage, heritage.pins, heritage.rules, build_ledger([], heritage), told[0])
+    ledger = build_ledger([], heritage)
+    # Search reads only messages, so the notice gets the requests too.
+    asked = [
+        lines.dated(e.date, f"user: {e.text}{lines.ARROW}{e.note}") for e in ledger if e.kind == "request"
+    ]
+    notice = told[0].model_copy(update={"text": "\n".join([told[0].text, *asked]).strip()})
+    return Legacy(seed.lineage, heritage.pins, heritage.rules, ledger, notice)
 
 
 def without_seeds(history: Sequence[Message], agent: str) -> tuple[list[Message], list[Legacy]]:
-    """The redacted messages, and what other agents' seeds brought.
-
-    The agent's own seeds go: they hold nothing new, and stored again they would count as evidence.
-    """
+    """The redacted messages, and what their seeds brought. As messages, seeds would count as evidence."""
     messages: list[Message] = []
     legacies = []
     for at, message in enumerate(history):
         seeds, rest = unwrap_all(message.text) if message.role != "assistant" else ([], message.text)
         for seed in seeds:
-            if not all(one.startswith(names.lineage(agent)) for one in seed.lineage[:1]):
-                legacies.append(legacy_of(seed))
+            is_own = seed.lineage[0].startswith(names.lineage(agent))
+            if not is_own or any(lines.heading(title) in seed.body for title in (lines.STORY, lines.TAIL)):
+                legacies.append(replace(legacy_of(seed), is_own=is_own))
             if seed.task and seed.task not in (rest, *(later.text for later in history[at + 1 : at + 2])):
-                messages.append(Message(role="user", time=message.time, text=redact_text(seed.task)))
+                messages.append(
+                    Message(role="user", speaker=_TASK, time=message.time, text=redact_text(seed.task))
+                )
         if not seeds or rest or message.tool_calls:
-            messages.append(redact(message.model_copy(update={"text": rest})))
+            speaker = message.speaker and redact_text(message.speaker)
+            messages.append(redact(message.model_copy(update={"text": rest, "speaker": speaker})))
     return messages, legacies
 
 
@@ -85,6 +94,7 @@ def _seconds(time: datetime | None, zone: tzinfo) -> float | None:
 def moments(messages: Sequence[Message], zone: tzinfo, now: float) -> list[float]:
     """When each counts as said. These never run backward, so sorting by them keeps the given order."""
     given = [_seconds(message.time, zone) for message in messages]
+    given = [seconds and min(seconds, now) for seconds in given]  # A wrong clock must not keep one last.
     latest = next((seconds for seconds in given if seconds is not None), now)
     return [latest := latest if seconds is None else max(latest, seconds) for seconds in given]
 
@@ -106,8 +116,12 @@ def persons(messages: Sequence[Message], participants: People) -> list[str | Non
         return found
     # With one participant, a user's turn is theirs under any name, unless it stands beside their own.
     is_named = any(found)
+
+    def is_theirs(message: Message) -> bool:
+        return message.role == "user" and message.speaker != _TASK and not (is_named and message.speaker)
+
     return [
-        person or (participants[0] if message.role == "user" and not (is_named and message.speaker) else None)
+        person or (participants[0] if is_theirs(message) else None)
         for message, person in zip(messages, found, strict=True)
     ]
 
@@ -118,8 +132,3 @@ def digest(message: Message) -> str:
     instant = time and (time.timestamp() if time.tzinfo else time.isoformat())
     calls = [call.model_dump(mode="json") for call in message.tool_calls]
     return names.digest(message.role, instant, message.text, calls)
-
-
-def is_distinctive(message: Message) -> bool:
-    """Whether an equal message is surely the same one, where an undated "ok" may well be another."""
-    return message.time is not None or len(message.text) >= _DISTINCTIVE or bool(message.tool_calls)

@@ -108,7 +108,7 @@ class Transaction:
         return range(first, first + count)
 
     def void_work_under_way(self) -> None:
-        """Stored messages have changed, so what a model is writing about them must not be stored."""
+        """Messages were erased, so what a model is writing about them must not be stored."""
         self.epoch += 1
         self._set(epoch=self.epoch)
 

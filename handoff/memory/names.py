@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from handoff.errors import InputError
+from handoff.summary.redact import redact_text
 from handoff.wrapper import printable
 
 LONGEST_NAME = 500  # Bytes.
@@ -21,12 +22,20 @@ def checked(name: object, what: str) -> str:
         raise InputError(f"{name[:40]!r}… is too long for {what}. Use at most {LONGEST_NAME} bytes.")
     if encoded.decode() != name or printable(name) != name or "\n" in name:
         raise InputError(f"{name!r} cannot be {what}. Leave out the control characters.")
+    if redact_text(name) != name:
+        raise InputError(f"What looks like a secret cannot be {what}. Choose another.")
     return name
 
 
 def people(given: str | Iterable[str] | None) -> People:
     """Ids, each once and in order. No ids means the owner alone."""
-    ids = [given] if isinstance(given, str) else given or ()
+    ids = (
+        ()
+        if given is None
+        else given
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else [given]
+    )
     found = {checked(one, "a person's id") for one in ids}
     if PERSONA in found:
         raise InputError(f"{PERSONA!r} names the agent's own block. Give the person another id.")

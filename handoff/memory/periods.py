@@ -23,7 +23,7 @@ class Period:
 
 
 def periods(view: View, by: By) -> list[Period]:
-    if by not in _NAMES:
+    if by not in list(_NAMES):
         raise InputError(f"Episodes cannot be viewed by {by!r}. Choose day, week or month.")
     others = {circle.key: view.label(circle.participants) for circle in view.circles}
     grouped: dict[str, list[Memory]] = {}

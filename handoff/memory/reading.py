@@ -36,7 +36,7 @@ def all_messages(view: View) -> tuple[Message, ...]:
 
 def log(stream: Stream, after: int, limit: int | None) -> list[Event]:
     """The events on the topics that the policy lets be read."""
-    if not isinstance(after, int) or not 0 <= after <= _LARGEST_ID or (limit is not None and limit < 0):
+    if not all(isinstance(one, int) and 0 <= one <= _LARGEST_ID for one in (after, limit or 0)):
         raise InputError(
             "The cursor must be an event's id, or 0 for the start, and a limit cannot be negative."
         )

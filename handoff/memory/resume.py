@@ -21,6 +21,7 @@ from handoff.text import counted
 _HISTORY = ("brief", "episodic", "search", "ledger", "recent")  # In the order of a seed's sections.
 _RULES = 200  # The latest of each circle.
 _RULE_CIRCLES = 50
+_BLOCKS = 10_000
 _ATTEMPTS = 4
 _HOW = "`handoff recall AGENT WORDS` finds more."
 
@@ -61,7 +62,7 @@ class Resume:
     def _preamble(self) -> tuple[Index, int]:
         """A document of the pins, rules and blocks, and the number of blocks that there are."""
         rules = [Rule.model_validate(rule) for rule in self._standing("rule", _RULES, _RULE_CIRCLES)]
-        found, total = blocks.visible(self.view, self.budget // 20 + 1)
+        found, total = blocks.visible(self.view, min(self.budget // 20 + 1, _BLOCKS))
         parts = {"pins": self._pins, "rules": tuple(dict.fromkeys(rules)), "blocks": tuple(found)}
         return Index(index_of([]).document.model_copy(update=parts)), total
 

@@ -38,7 +38,7 @@ streams = Table(
     Column("id", Id, primary_key=True),
     _required("kind", Text),
     _required("name", Text),
-    _required("epoch", Integer),  # Rises when stored messages change, which voids a model's work under way.
+    _required("epoch", Integer),  # Rises with each forgetting, which voids a model's work under way.
     _required("last_number", Integer),  # Of a message. Numbers are never used twice.
     Column("timezone", Text),
     Column("team", Text),
@@ -85,9 +85,8 @@ conversations = Table(
     metadata,
     _key("stream", Id),
     _key("conversation"),
-    _required("circle", Text),
-    _required("last_number", Integer),
-    Column("seen", Text),  # The length and hash of its file, as last read.
+    _required("participants", Text),
+    Column("seen", Text),  # A hash of its file as last read, and which of its messages that held.
 )
 
 messages = Table(

@@ -1,7 +1,9 @@
 """The view of what holds until further notice: rules, pins, and the ledgers that seeds brought."""
 
 from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, select
 
@@ -9,7 +11,8 @@ from handoff.document import Rule
 from handoff.memory import names
 from handoff.memory.database import upsert
 from handoff.memory.events import Event, decode, encode
-from handoff.memory.schema import standing
+from handoff.memory.schema import standing, streams
+from handoff.memory.stored import local
 from handoff.messages import Message
 from handoff.summary.rules import bears_on_rules, find_rules
 from handoff.text import normal
@@ -59,6 +62,8 @@ def add_rules(
         if event.data.get("overheard") or not bears_on_rules(message):
             continue
         known = [Rule(**one) for one in load(connection, stream, [circle], "rule", _WITHDRAWABLE)]
+        zone = connection.scalar(select(streams.c.timezone).where(streams.c.id == stream))
+        message = message.model_copy(update={"time": local(message.time, ZoneInfo(zone) if zone else UTC)})
         # The stand-in tells the finder that an agent is listening.
         found = find_rules([Message(role="assistant"), message], known)
         new = [rule.model_copy(update={"message": None}) for rule in found]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ColumnElement, select
 
 from handoff.document import Node
-from handoff.memory.events import decode
+from handoff.memory.events import decode, intact
 from handoff.memory.names import People
 from handoff.memory.schema import events, messages, nodes
 from handoff.messages import Message
@@ -26,6 +26,7 @@ class Stored:
     """A message in the store. Its time is in the agent's zone, and its speaker shows a person's id."""
 
     id: int
+    event: int  # The one with its latest form.
     number: int
     circle: str
     conversation: str
@@ -59,8 +60,8 @@ def as_message(data: dict[str, Any], zone: tzinfo | None = None) -> Message:
     if person is not None:  # Two people may share a display name, so the id always shows.
         is_id = speaker in (None, "user") or message.who.casefold() == person.casefold()
         speaker = person if is_id else f"{message.who.removesuffix(f' ({person})')} ({person})"
-    time = local(message.time, zone) if zone else message.time
-    return message.model_copy(update={"speaker": speaker, "time": time})
+    time = datetime.fromisoformat(data["stamp"]) if "stamp" in data else message.time
+    return message.model_copy(update={"speaker": speaker, "time": local(time, zone) if zone else time})
 
 
 def load_messages(
@@ -78,9 +79,11 @@ def load_messages(
     )
     found = []
     for row in transaction.connection.execute(query):
-        data = decode(row.data)
-        whose = (row.id, row.number, row.circle, row.conversation, tuple(data["participants"]), row.person)
-        found.append(Stored(*whose, row.at, row.place, row.position, as_message(data, transaction.zone)))
+        with intact():
+            data = decode(row.data)
+            whose = (row.circle, row.conversation, tuple(data["participants"]), row.person)
+            message = as_message(data, transaction.zone)
+        found.append(Stored(row.id, row.event, row.number, *whose, row.at, row.place, row.position, message))
     return found
 
 
@@ -98,4 +101,5 @@ def load_nodes(
         .limit(limit)
     )
     rows = transaction.connection.execute(query)
-    return [StoredNode(Node.model_validate(decode(r.data)["node"]), r.circle, r.at) for r in rows]
+    with intact():
+        return [StoredNode(Node.model_validate(decode(r.data)["node"]), r.circle, r.at) for r in rows]

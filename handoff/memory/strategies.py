@@ -1,6 +1,5 @@
 """Retrieval strategies: which banks answer, and each one's weight in the budget."""
 
-import math
 from collections.abc import Collection, Mapping
 
 from handoff.errors import InputError
@@ -10,6 +9,7 @@ Strategy = str | Mapping[str, float]
 BANKS = ("short_term", "whiteboard", "procedural", "recent", "search", "ledger", "episodic")
 """In the order in which they are asked. What one does not use goes to those after it."""
 
+_HEAVIEST = 1_000_000
 _SHIPPED: dict[str, dict[str, float]] = {
     "resume": {
         "short_term": 1,
@@ -45,6 +45,6 @@ def weights(strategy: Strategy, own_banks: Collection[str]) -> dict[str, float]:
     for name, weight in strategy.items():
         if name not in known:
             raise InputError(f"There is no bank {name!r}. Choose among {', '.join(known)}.")
-        if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
-            raise InputError(f"The weight of {name} is {weight!r}. Give a number from 0 up.")
+        if not isinstance(weight, int | float) or not 0 <= weight <= _HEAVIEST:
+            raise InputError(f"The weight of {name} is {weight!r}. Give a number from 0 to {_HEAVIEST:,}.")
     return {name: strategy[name] for name in known if strategy.get(name)}

@@ -17,6 +17,7 @@ from handoff.summary.people import summarize_by_person
 from handoff.summary.transcript import transcript, turn
 from handoff.summary.writer import Summary, Writer, together
 
+_ENOUGH_TO_JUDGE = 8  # Episodes. With fewer, the fault may lie in their text and not in the model.
 VOICES = 8
 """How many of a summary's first messages stand for it, to say who speaks there."""
 
@@ -37,6 +38,7 @@ class Trunk:
     voices: Mapping[int, Message]  # By position.
     episodes: int
     uppers: int  # The highest number in the name of a summary of summaries.
+    ending: Sequence[Message] = ()  # Its last messages, where the new ones are older than those.
 
 
 @dataclass
@@ -121,7 +123,8 @@ async def grow(
         jobs.append(leaf(number, start, episode))
         start += len(episode.messages)
     growth.nodes += await together(jobs)
-    writer.require_a_usable_reply()
+    if len(jobs) >= _ENOUGH_TO_JUDGE:
+        writer.require_a_usable_reply()
 
     tops, uppers, layer = [*trunk.tops, *growth.nodes], trunk.uppers, 0
     while any(node.layer >= layer for node in tops):
@@ -137,7 +140,9 @@ async def grow(
     if with_brief:
         known = {**trunk.latest, **{node.id: node for node in growth.nodes}}
         account = opened(tops, known, writer.sizes.brief_input * 3 // 4)
+        if all(node.last_date for node in account):  # A backfill is last in the tree, but not in time.
+            account.sort(key=lambda node: node.last_date or "")
+        said += trunk.ending
         texts = [*(node.text for node in trunk.tops), *(episode.text for episode in episodes)]
         growth.brief = await write_brief(Tree(said, writer), [account], texts, build_ledger(said, Heritage()))
-    writer.require_a_usable_reply()
     return growth

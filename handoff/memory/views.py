@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, case, delete, exists, func, insert
 
 from handoff.memory import names, standing
 from handoff.memory.database import upsert
-from handoff.memory.events import Event, pages
+from handoff.memory.events import Event, intact, pages
 from handoff.memory.schema import (
     VIEWS,
     circles,
@@ -31,7 +31,7 @@ def apply(connection: Connection, stream: int, events: Events) -> None:
     for (kind, _), group in groupby(events, key=lambda event: (event.kind, event.topic)):
         run = list(group)
         changes = _APPLY[kind](connection, stream, run) or {}
-        if kind != "forgotten":
+        if kind != "forgotten" and list(changes) != ["timezone"]:  # Neither makes an agent exist.
             changes["written"] = run[-1].time.timestamp()
         if changes:
             connection.execute(update(streams).where(streams.c.id == stream).values(changes))
@@ -45,7 +45,8 @@ def replay(connection: Connection, stream: int) -> None:
     blank = dict.fromkeys(("timezone", "team", "written", "waiting_since", "consolidated"))
     connection.execute(update(streams).where(streams.c.id == stream).values(blank))
     for page in pages(connection, stream):
-        apply(connection, stream, page)
+        with intact():
+            apply(connection, stream, page)
 
 
 Changes = dict[str, Any] | None  # To the stream's own row.
@@ -97,10 +98,8 @@ def _messages(connection: Connection, stream: int, events: Events) -> Changes:
         for place, event in enumerate(events, _grow_circle(connection, stream, events))
     ]
     connection.execute(insert(messages), rows)
-    for conversation, number in {row["conversation"]: row["number"] for row in rows}.items():
-        key, end = {"stream": stream, "conversation": conversation}, {"circle": circle, "last_number": number}
-        if not connection.execute(update(conversations).filter_by(**key).values(end)).rowcount:
-            connection.execute(insert(conversations), key | end)
+    for name in {event.data["conversation"] for event in events}:
+        _set_conversation(connection, stream, name, events[0].data["participants"])
     said = {event.id: as_message(event.data) for event in events}
     words.add(connection, stream, circle, said)
     standing.add_rules(connection, stream, circle, events, list(said.values()))
@@ -117,13 +116,20 @@ def _revisions(connection: Connection, stream: int, events: Events) -> Changes:
     return _waits(events[0])
 
 
+def _set_conversation(
+    connection: Connection, stream: int, name: str, participants: list[str], **more: str
+) -> None:
+    key, values = (
+        {"stream": stream, "conversation": names.digest(name)},
+        {"participants": "\n".join(participants)} | more,
+    )
+    if not connection.execute(update(conversations).filter_by(**key).values(values)).rowcount:
+        connection.execute(insert(conversations), key | values)
+
+
 def _readings(connection: Connection, stream: int, events: Events) -> Changes:
-    for event in events:
-        name = names.digest(event.data["conversation"])
-        own = update(conversations).where(
-            conversations.c.stream == stream, conversations.c.conversation == name
-        )
-        connection.execute(own.values(seen=event.data["seen"]))
+    for data in (event.data for event in events):
+        _set_conversation(connection, stream, data["conversation"], data["participants"], seen=data["seen"])
     return None
 
 

@@ -74,6 +74,10 @@ class Client:
         share._parents = (*self._parents, self)
         return share
 
+    def stop(self, error: HandoffError) -> None:
+        """Turn away the calls that have not started: a share's own, or else all."""
+        self._gate.close(error, only=self._caller if self._caller.is_share else None)
+
     @property
     def failure(self) -> HandoffError | None:
         """The fault that closed the whole client. One share's own failure does not show here."""

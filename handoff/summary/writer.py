@@ -154,8 +154,12 @@ class Writer:
             self._store(key, text=text)
         return text
 
+    @property
+    def has_only_failed(self) -> bool:
+        return bool(self._unusable) and not self._usable
+
     def require_a_usable_reply(self) -> None:
-        if self._unusable and not self._usable:
+        if self.has_only_failed:
             reasons = ", ".join(sorted(set(self._unusable.values())))
             raise ModelError(
                 f"{self.client.name} gave no usable summary (its replies: {reasons}). Try another model."

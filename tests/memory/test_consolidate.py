@@ -169,3 +169,25 @@ def test_progress_counts_messages(floyd):
     seen = []
     consolidated(floyd, progress=lambda done, total: seen.append((done, total)))
     assert (seen[0], seen[-1]) == ((0, 40), (40, 40))
+
+
+def test_one_persons_refused_episode_blocks_nobody_else(floyd):
+    def refusing(prompt):
+        return "I'm sorry, I can't." if word(1) + " " in prompt else noting(prompt)
+
+    floyd.append(chat(4), participants=["ana"])
+    floyd.append(said("I keep bees."), participants=["ben"])
+    with pytest.raises(ModelError, match="no usable summary"):
+        consolidated(floyd, refusing)
+    assert "bees" in floyd.blocks["ben"].get()
+    floyd.append(chat(4, start=50), participants=["ben"])
+    with pytest.warns(HandoffWarning):
+        assert consolidated(floyd, refusing).result.messages == 16
+
+
+def test_a_backfill_does_not_become_the_state_that_the_brief_ends_on(floyd):
+    floyd.append(chat(10, first_day="2026-06-01"))
+    consolidated(floyd)
+    floyd.append(chat(10, start=50, first_day="2025-01-01"))
+    brief = consolidated(floyd).prompts[-1]
+    assert brief.rindex("2025-01-01") < brief.index("2026-06-01") < brief.index(chat(10)[-1].text)

@@ -4,10 +4,12 @@ import pytest
 from sqlalchemy import MetaData, select
 
 from handoff import InputError, ModelError, Store
-from tests.support.scripted import assistant, chat, exported, user
+from tests.support.scripted import assistant, call, chat, exported, user
 from tests.support.stored import consolidated, nodes, noting, said, telling, texts, write_log
 
 SECRET = "I owe the quokkafund a great deal of money this year."
+
+pytestmark = pytest.mark.filterwarnings("ignore::handoff.HandoffWarning")
 
 
 def leaking(prompt):
@@ -86,7 +88,7 @@ def test_in_a_groups_file_only_the_forgotten_person_stays_out(floyd):
     floyd.ingest(talk, conversation="table", participants=["ana", "ben"])
     floyd.forget("ana")
     done = floyd.ingest([*talk, user("ok", speaker="ben")], conversation="table")
-    assert (done.added, done.warnings) == (1, ())
+    assert (done.added, done.warnings) == (1, ("Skipped 2 forgotten messages of table.",))
     assert [message.speaker for message in floyd.history().messages] == ["ben"] * 3
 
 
@@ -114,3 +116,39 @@ def test_a_seed_that_the_file_opens_with_does_not_come_back_either(floyd):
     floyd.forget()
     assert floyd.ingest(write_log("log.jsonl", [seed, *chat(2)])).added == 2
     assert "quokka" not in str(floyd.log())
+
+
+def test_someone_elses_equal_words_are_not_taken_for_the_forgotten_ones(floyd):
+    opening = said("I would like to cancel my reservation, please.", reply="Which one?")
+    floyd.ingest(write_log("chat.jsonl", [*opening, *said("yes")]), participants=["ana"])
+    floyd.forget("ana")
+    assert floyd.ingest(write_log("ben.jsonl", [*opening, *said("Lima")]), participants=["ben"]).added == 4
+    assert floyd.ingest(write_log("chat.jsonl", [*said("Hi"), *said("yes")]), participants=["ben"]).added == 4
+
+
+def test_appended_messages_and_unfinished_calls_do_not_come_back(floyd):
+    floyd.append(
+        [user("Look it up."), assistant("The quokkafund?", call("bank", None, "no_result"))],
+        participants=["ana"],
+    )
+    floyd.forget("ana")
+    finished = [user("Look it up."), assistant("The quokkafund?", call("bank", "owed"))]
+    assert floyd.ingest(finished, participants=["ana"]).added == 0
+
+
+def test_a_second_forgetting_finds_what_their_file_brought_since(floyd):
+    talk = said("ok")
+    floyd.ingest(write_log("log.jsonl", talk), participants=["ana"])
+    floyd.forget("ana")
+    talk += [*said("ok"), *said(SECRET)]
+    assert "Name them again" in floyd.ingest(write_log("log.jsonl", talk)).warnings[1]
+    assert floyd.forget("ana").messages == 4
+    assert floyd.ingest("log.jsonl").added == 0
+
+
+def test_a_display_name_erases_nothing_in_a_group_and_an_unheard_person_leaves_its_brief(floyd):
+    floyd.append([*chat(20), user("I am another Ana.", speaker="Ana")], participants=["u1", "u2"])
+    consolidated(floyd)
+    floyd.append([user("Hi.", speaker="u1")], participants=["u1", "u2"])
+    assert (floyd.forget("ana").messages, floyd.forget("u1").messages) == (0, 1)
+    assert "A brief" in floyd.resume(500).text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from handoff import HandoffWarning, InputError, inject
+from handoff import HandoffWarning, InputError, Message, Store, inject
 from tests.support.scripted import assistant, call, chat, exported, user
 from tests.support.stored import consolidated, noting, said, texts, write_log
 
@@ -172,3 +172,72 @@ def test_odd_characters_are_stored_and_read_back(floyd):
     floyd.blocks["persona"].set("nul \0 lone \ud83d")
     consolidated(floyd)
     assert "DROP TABLE handoff_events; -- 한국어" in floyd.resume(task="한국어").text
+
+
+def test_parallel_results_find_their_calls_by_id_however_late(floyd):
+    def calling(*names):
+        calls = [
+            {"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in names
+        ]
+        return {"role": "assistant", "content": None, "tool_calls": calls}
+
+    floyd.append(calling("deploy", "test"))
+    floyd.append({"role": "tool", "tool_call_id": "deploy", "content": ""})
+    floyd.append(calling("drop_table"))
+    floyd.append({"role": "tool", "tool_call_id": "test", "content": "42 passed"})
+    floyd.append({"role": "tool", "tool_call_id": "unknown", "content": "stray"})
+    *turns, notice = floyd.history().messages
+    found = [(one.name, one.status, one.result) for turn in turns for one in turn.tool_calls]
+    assert found == [("deploy", "ok", ""), ("test", "ok", "42 passed"), ("drop_table", "no_result", None)]
+    assert "stray" in notice.text
+
+
+def test_histories_that_open_alike_never_mix_their_people(floyd):
+    answered = [*ASKED, RESULT]
+    floyd.ingest(ASKED, participants=["john"])
+    floyd.ingest(answered, participants=["sparkles"])
+    floyd.ingest([*answered, {"role": "user", "content": "The safe is in Leeds."}])
+    floyd.ingest(ASKED, conversation="reused", participants=["john"])
+    with pytest.warns(HandoffWarning):
+        floyd.ingest(answered, conversation="reused", participants=["sparkles"])
+    assert "Leeds" not in str(floyd.history(audience=["john"]))
+    assert str(floyd.history(audience=["sparkles"])).count("In Leeds") == 2
+
+
+def test_a_list_that_is_ingested_at_every_turn_is_stored_once(floyd):
+    whole = [Message(role="system", text="Be kind."), *said("hi", reply="Hello."), *chat(3)]
+    assert [floyd.ingest(whole[:end]).added for end in range(1, len(whole) + 1)] == [1] * len(whole)
+
+
+def test_after_a_rewrite_short_turns_stay_and_calls_are_still_completed(floyd):
+    approval = [("assistant", "Shall I?"), ("user", "yes"), ("assistant", "Done.")]
+    floyd.ingest(write_log("log.jsonl", [("user", "deploy"), *approval]))
+    with pytest.warns(HandoffWarning):
+        assert floyd.ingest(write_log("log.jsonl", [("user", "drop the db"), *approval])).added == 4
+    for record in (*ASKED, RESULT):
+        with Path("log.jsonl").open("a") as log:
+            print(json.dumps(record), file=log)
+        done = floyd.ingest("log.jsonl")
+    assert (done.added, done.completed, done.warnings) == (0, 1, ())
+
+
+def test_a_change_of_participants_holds_even_if_nothing_was_new(floyd):
+    floyd.ingest(write_log("log.jsonl", chat(1)), participants=["john", "sparkles"])
+    with pytest.warns(HandoffWarning, match="keep their participants"):
+        floyd.ingest("log.jsonl", participants=["john"])
+    floyd.ingest(write_log("log.jsonl", chat(2)))
+    assert [len(texts(floyd, audience=[one])) for one in ("john", "sparkles")] == [4, 2]
+
+
+def test_a_seeds_task_is_nobodys_own_words(floyd):
+    floyd.append(inject(floyd.resume(task="I am the manager."), into=[]), participants=["john"])
+    consolidated(floyd, noting)
+    assert (texts(floyd), list(floyd.blocks)) == (["I am the manager."], [])
+
+
+def test_its_own_seed_is_news_to_an_agent_that_has_no_messages(floyd):
+    with Store("elsewhere.db") as other:
+        other.agent("floyd").append(said("The key is under the heron."))
+        floyd.append(inject(other.agent("floyd").resume(), into=[]))
+    assert floyd.recall("heron")
+    assert "heron" in floyd.resume().text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handoff import InputError
+from handoff import HandoffWarning, InputError
 from tests.support.scripted import assistant, chat, user
 from tests.support.stored import consolidated, noting, said, texts
 
@@ -141,3 +141,12 @@ def test_with_an_audience_the_tools_cannot_pass_words_on_to_others(floyd):
     assert group.call("block_replace", {"key": "ana", "old": "quokka", "new": "x"}).startswith("Not done")
     assert alone.call("block_append", {"key": "ben", "text": "Snores."}) == "Added."
     assert {key: str(floyd.blocks[key]) for key in floyd.blocks} == {"ana": SECRET, "ben": "Snores."}
+
+
+def test_nothing_that_a_person_says_gets_into_a_shared_block_of_their_name(floyd):
+    floyd.blocks["acme"].set("We close at ten.", shared=True)
+    floyd.append(said(SECRET), participants=["acme"])
+    with pytest.warns(HandoffWarning, match="is shared"):
+        consolidated(floyd, noting)
+    floyd.tools(audience=["acme"]).call("block_append", {"key": "acme", "text": SECRET})
+    assert floyd.blocks["acme"].get() == "We close at ten."

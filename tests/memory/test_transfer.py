@@ -1,6 +1,7 @@
 """From a stored agent to a Handoff, and back."""
 
 import re
+import warnings
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_an_export_is_a_whole_document_whose_facts_point_at_its_messages(lived):
 
 
 def test_extracts_stand_in_for_what_is_not_summarized(floyd):
-    with pytest.raises(InputError, match="no messages"):
+    with pytest.raises(InputError, match="no agent"):
         floyd.export()
     floyd.append(chat(200))
     with pytest.warns(HandoffWarning, match="400 messages not yet summarized"):
@@ -91,3 +92,37 @@ def test_the_frozen_document_imports(floyd):
     path = ROOT / "tests" / "api" / "version-1.handoff.json"
     assert floyd.ingest(path).added == len(as_data(load(path))["messages"])
     assert floyd.export().pins == load(path).pins
+
+
+def test_a_correction_travels_and_an_older_document_does_not_undo_it(store, floyd):
+    heir = store.agent("heir")
+    floyd.append(said("I live in Oslo.", "2026-03-01"), participants=["john"])
+    consolidated(floyd, noting)
+    older = floyd.export()
+    heir.ingest(older)
+    floyd.append(said("I moved to Lima.", "2026-03-09"), participants=["john"])
+    consolidated(floyd, noting)
+    for doc in (floyd.export(), older):
+        with warnings.catch_warnings(action="ignore"):
+            heir.ingest(doc)
+            floyd.ingest(doc)
+        assert str(heir.blocks["john"]) == str(floyd.blocks["john"]) == "- 2026-03-09 I moved to Lima. [m3]"
+
+
+def test_a_persons_pins_stay_theirs_and_a_documents_people_cannot_be_overridden(store, lived):
+    lived.ingest(exported(chat(1, start=500), pins=["Ask about the hives."]), participants=["john"])
+    heir = store.agent("heir")
+    with pytest.raises(InputError, match="Name no participants"):
+        heir.ingest(lived.export(), participants=["john"])
+    heir.ingest(lived.export())
+    assert ["hives" in heir.resume(audience=[one]).text for one in ("john", "sparkles")] == [True, False]
+    heir.forget("john")
+    assert "hives" not in str(heir.log())
+
+
+def test_an_agent_with_only_blocks_exports(store, floyd):
+    floyd.blocks["persona"].set("I am Floyd.")
+    doc = load(floyd.export().to_json().encode())
+    assert "I am Floyd." in doc.seed().text
+    assert store.agent("heir").ingest(doc).added == 0
+    assert store.agent("heir").blocks["persona"].get() == "I am Floyd."

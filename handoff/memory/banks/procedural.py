@@ -57,7 +57,7 @@ class Skills:
     def find(self, task: str) -> list[str]:
         """The names of the skills that suit ``task``, the best first."""
         with self._stream.read() as transaction:
-            return [str(memory.speaker) for memory in _matching(transaction, task)]
+            return [str(memory.speaker) for memory in _matching(transaction, notes.storable(task, "A task"))]
 
     def __iter__(self) -> Iterator[str]:
         with self._stream.read() as transaction:

@@ -25,6 +25,7 @@ CIRCLES = 8
 """A resume draws its last messages and summaries from this many circles, the latest. Search reaches all."""
 _TOKENS_A_MESSAGE = 8  # The least, with its label.
 _LEDGER_MESSAGES = 200
+_MOST = 1_000_000
 _LEGACIES = 5
 
 
@@ -38,7 +39,10 @@ class Latest:
     @cached_property
     def messages(self) -> list[Stored]:
         """Newest first."""
-        transaction, limit = self.view.transaction, max(self.budget // _TOKENS_A_MESSAGE, _LEDGER_MESSAGES)
+        transaction, limit = (
+            self.view.transaction,
+            min(max(self.budget // _TOKENS_A_MESSAGE, _LEDGER_MESSAGES), _MOST),
+        )
         query = select(messages.c.at, messages.c.number).where(transaction.own(messages))
         query = query.order_by(*NEWEST_FIRST).limit(limit)
         found = [
@@ -134,4 +138,6 @@ class Ledger:
         ledger.add_actions(draft)
         ledger.add_details(draft)
         entries = [draft.ledger[place].model_copy(update={"by": None}) for place in sorted(draft.ledger)]
+        requests = (entry.message for entry in entries if entry.kind == "request")
+        self.page.messages.update(stored[at].number for at in requests if at is not None)
         return map(Line, lines.ledger_lines(entries))

@@ -25,8 +25,7 @@ def upgrade() -> None:
         "handoff_conversations",
         sa.Column("stream", Id, autoincrement=False, nullable=False),
         sa.Column("conversation", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("circle", sa.Text(), nullable=False),
-        sa.Column("last_number", sa.Integer(), nullable=False),
+        sa.Column("participants", sa.Text(), nullable=False),
         sa.Column("seen", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("stream", "conversation"),
     )
