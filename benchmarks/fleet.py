@@ -30,6 +30,7 @@ from sqlalchemy import create_engine, select
 
 from benchmarks.loopback import Loopback, Script
 from handoff.api.store import Store
+from handoff.jobs.walk import SETTLING_SECONDS
 from handoff.memory.database import Database, locate
 from handoff.memory.events import decode
 from handoff.memory.names import digest
@@ -160,6 +161,7 @@ def measure(
     fleet, small, nights = folder / "fleet", folder / "small", {}
     build_fleet(fleet, agents, days)
     build_fleet(small, max(agents // 10, 1), days)
+    time.sleep(SETTLING_SECONDS)  # Files younger than this would all be opened again on the second night.
     limit = ["--concurrency", str(concurrency)]
     with Loopback(script) as server:
         with empty_store(folder, postgres) as db:

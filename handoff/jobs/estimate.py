@@ -80,7 +80,7 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
         found.outcome = files.store(transaction, plan, readings)
         files.give_a_zone(stream.within(transaction.connection), plan.timezone)
         transaction = stream.within(transaction.connection)
-        found.writer.cache = Replies(transaction)
+        found.writer.cache = Replies(transaction, found.writer.client)
         found.batches += _batches(transaction, plan, found.writer)
         for person in work.learners(transaction):
             if lesson := work.load_lesson(transaction, person, transaction.last_number, limit=None):
