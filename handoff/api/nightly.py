@@ -90,7 +90,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     if agent_from not in get_args(AgentFrom):
         raise InputError(f"An agent cannot come from {agent_from!r}. Choose file or dir.")
     if format is not None:
-        registry._named(format)
+        registry.by_name(format)
     store, templates = options.get("db"), options.get("templates")
     if templates is None and isinstance(store, Store):
         templates = store._template_folder

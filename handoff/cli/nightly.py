@@ -93,7 +93,7 @@ def nightly(
         if dry_run:
             raise InputError("A schedule cannot be a dry run. Leave out --schedule to get the estimate.")
         worker.create_schedule(
-            temporal, schedule, task_queue, db, plan_of(paths, settings), calls_of(settings)
+            temporal, schedule, task_queue, db, plan_of(paths, settings), calls_of(settings), as_json
         )
         return
     with progress_bar() as progress:

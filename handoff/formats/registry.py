@@ -59,7 +59,7 @@ def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
         raise InputError(
             f"{source.name} is a Handoff document, not a history. Get its seed with `handoff seed`."
         )
-    named = _named(name) if name else None
+    named = by_name(name) if name else None
     found = _recognised(data, [named] if named else formats())
     if named and not found:
         # The name overrules detection, which still tells where one conversation ends.
@@ -95,7 +95,7 @@ def _split(kind: Format, data: Any) -> list[tuple[Format, Any]]:
     return [(kind, part) for part in parts or [data]]
 
 
-def _named(name: str) -> Format:
+def by_name(name: str) -> Format:
     for kind in formats():
         if kind.name == name:
             return kind

@@ -1,5 +1,6 @@
 """Schedules, and what is refused."""
 
+import json
 import socket
 import sys
 from pathlib import Path
@@ -14,13 +15,13 @@ from tests.support.temporal import stack_fixture, until, write_transcripts  # no
 
 def test_a_schedule_is_updated_in_place_and_its_run_reads_and_writes_on_a_worker(stack):
     write_transcripts("ada", "bo")
-    first = stack.nightly("--schedule", "0 2 1 1 *", "--model", "openai/outdated")
+    first = stack.nightly("--schedule", "0 2 1 1 *", "--model", "openai/outdated", "--json")
     handle = stack.queue.client.get_schedule_handle(f"handoff-nightly-{stack.queue.name}")
     stack.callback(lambda: run_sync(handle.delete()))
     options = ["logs", "--out", "out", "--timezone", "Europe/Oslo", *stack.model_flags]
     second = stack.nightly("--schedule", "30 3 1 1 *", *options)
 
-    assert "in UTC" in first.out
+    assert json.loads(first.out)["timezone"] == "UTC"
     assert "No worker" in first.err
     assert "in Europe/Oslo" in second.out
     assert "-01-01 03:30" in second.out
