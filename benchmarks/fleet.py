@@ -3,7 +3,8 @@
     python -m benchmarks.fleet [--agents 5000] [--latency 2] [--concurrency 56] [--db URL] [--save FILE]
 
 It runs a first night, a second with 1% of the agents changed, an idle night, and then a first night
-for a tenth of the fleet, to compare peak memory. The exit code is 1 if a target is missed.
+for a tenth of the fleet, to compare peak memory, and again under a rate limit that binds.
+The exit code is 1 if a target is missed.
 
 One process does all the work, so one core bounds the calls a second that it can keep up with:
 compare cpu_seconds with seconds before you raise the concurrency or lower the latency.
@@ -22,6 +23,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -173,6 +175,13 @@ def measure(
             faults = audit(db, fleet)
         with empty_store(folder, postgres) as db:
             nights["small"] = night(server, db, [str(small), *limit])
+    # The limit above is what the concurrency allows. This one binds, and the command is not told of it.
+    with (
+        Loopback(replace(script, rpm=max(script.rpm * 3 // 8, 1))) as server,
+        empty_store(folder, postgres) as db,
+    ):
+        nights["limited"] = night(server, db, [str(small), *limit])
+        faults = {name: count + audit(db, small)[name] for name, count in faults.items()}
     first = nights["first"]
     served, ceiling = first["server"], concurrency / script.latency
     figures = faults | {
@@ -182,6 +191,7 @@ def measure(
         "cpu_ms_an_agent": round(1000 * first["cpu_seconds"] / agents, 1),
         "second_night_share": round(nights["second"]["server"]["successes"] / served["successes"], 4),
         "idle_night_requests": nights["idle"]["server"]["requests"],
+        "limited_night_429s": nights["limited"]["server"]["rate_limited"],
         "memory_ratio": round(first["peak_mib"] / nights["small"]["peak_mib"], 2),
     }
     met = {

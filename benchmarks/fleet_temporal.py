@@ -117,7 +117,7 @@ def main() -> None:
     parser.add_argument("--agents", type=int, default=1000)
     parser.add_argument("--latency", type=float, default=0.5, help="seconds a reply takes")
     parser.add_argument("--concurrency", type=int, default=48)
-    parser.add_argument("--rpm", type=int, default=5000, help="the server's limit")
+    parser.add_argument("--rpm", type=int, default=900, help="the server's limit")
     parser.add_argument("--error-rate", type=float, default=0.05)
     given = parser.parse_args()
     setup = {name: getattr(given, name) for name in ("agents", "concurrency", "latency", "rpm", "error_rate")}

@@ -167,8 +167,7 @@ class Agent:
         done = await consolidate(
             self._stream, writer, self._store._embedder, rebuild=rebuild, progress=progress
         )
-        if done.messages or done.usage.calls:
-            await asyncio.to_thread(chosen.remember)
+        await asyncio.to_thread(chosen.remember)
         return done
 
     def resume(

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import logging
+import signal
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 from zoneinfo import ZoneInfo
@@ -70,6 +72,7 @@ def submit(
     calls: "Calls",
     progress: Callable[[int, int], None],
 ) -> "Report":
+    from handoff.jobs.signals import until_a_signal
     from handoff.jobs.temporal.connection import connect, shared_store
     from handoff.jobs.temporal.order import Order
     from handoff.jobs.temporal.submit import Submission
@@ -77,13 +80,13 @@ def submit(
     order = Order.of(plan, calls)
     with shared_store(db) as access:
         submission = Submission(run_sync(connect(address, task_queue)), access, order)
-        try:
-            return run_sync(submission.carry_out(progress, say))
-        except KeyboardInterrupt:
-            if submission.handle:
-                cancel = f"temporal workflow cancel --address {address} --workflow-id {submission.handle.id}"
-                say(f"The run goes on without this command. To stop it: {cancel}")
-            raise
+        ending = until_a_signal(submission.carry_out(progress, say))
+    if not isinstance(ending, signal.Signals):
+        return ending
+    if submission.handle:
+        cancel = f"temporal workflow cancel --address {address} --workflow-id {submission.handle.id}"
+        say(f"The run goes on without this command. To stop it: {cancel}")
+    sys.exit(128 + ending)
 
 
 def create_schedule(

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 from itertools import islice
+
+from sqlalchemy import Connection
 
 from handoff import formats
 from handoff.errors import InputError
@@ -14,7 +16,7 @@ from handoff.formats.source import load
 from handoff.jobs import marks
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
-from handoff.jobs.walk import File, walk
+from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import incoming, names, settings
 from handoff.memory.intake import Conversation
 from handoff.memory.log import Access, Stream, Transaction
@@ -66,6 +68,7 @@ def scan(access: Access, plan: Plan) -> Scan:
         found.failed += [one for one in batch if isinstance(one, Outcome)]
         with access.database.read() as connection:
             known = marks.load(connection, [_key(file) for file in files])
+            _refuse_a_second_copy(connection, plan, [file for file in files if _key(file) not in known])
         changed += [file for file in files if known.get(_key(file), "") != _mark(plan, file)]
         _find_clashes(plan, files, homes, clashes)
     for agent, reason in clashes.items():
@@ -74,6 +77,16 @@ def scan(access: Access, plan: Plan) -> Scan:
         if file.agent not in clashes:
             found.changed.setdefault(file.agent, []).append(file)
     return found
+
+
+def _refuse_a_second_copy(connection: Connection, plan: Plan, new: Sequence[File]) -> None:
+    """With the other --agent-from, a whole fleet would be stored and paid for again."""
+    other = "dir" if plan.agent_from == "file" else "file"
+    keys = {_key(replace(file, agent=agent_of(other, file.path, file.name))): file for file in new}
+    for key in marks.load(connection, list(keys)):
+        raise InputError(
+            f"{keys[key].name} is stored under --agent-from {other}. Give that again, or use another store."
+        )
 
 
 def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clashes: dict[str, str]) -> None:
@@ -108,7 +121,7 @@ def read(plan: Plan, file: File) -> list[Reading]:
     try:
         histories = formats.read_all(file.path, format=plan.format)
     except InputError:
-        if _is_a_document(file):
+        if file.is_empty or _is_a_document(file):
             return []
         raise
     readings = []
@@ -138,6 +151,8 @@ def ingest(access: Access, plan: Plan, file: File) -> Iterator[Outcome]:
     except Exception as error:
         yield failure(file.agent, error)
         return
+    if not readings and file.is_empty:
+        yield Outcome(file.agent, warnings=(f"{file.name} is empty.",))
     for reading in readings:
         try:
             with Stream(access, "agents", reading.agent).write() as transaction:

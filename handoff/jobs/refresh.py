@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from handoff.errors import CostLimitError
+from handoff.errors import CostLimitError, HandoffError, MissingExtraError, ModelError
 from handoff.jobs import files, out
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
 from handoff.memory.choice import Choice
 from handoff.memory.consolidate import BusyError, consolidate
 from handoff.memory.log import Access, Stream
+from handoff.memory.search.vectors import embed_new
 from handoff.models.client import Client
 from handoff.models.embedder import Embedder
 from handoff.summary.writer import Writer
@@ -46,21 +47,46 @@ async def refresh(
 
     try:
         writer = await asyncio.to_thread(begin)
-        done = await consolidate(stream, writer, embedder, rebuild=plan.rebuild, wait=False)
+        try:
+            done = await consolidate(stream, writer, rebuild=plan.rebuild, wait=False)
+        except ModelError as error:
+            if writer.has_only_failed:
+                client.judge_replies(error)
+            raise
+        client.judge_replies(None)
         outcome = Outcome(name, summarized=done.messages, warnings=done.warnings)
         if await asyncio.to_thread(end) or done.messages or client.calls:
             outcome = replace(outcome, status="updated")
+        if embedder:  # Last, so that its failure holds back no summary and no --out.
+            await _embed(stream, embedder, client)
     except asyncio.CancelledError:
         if if_cancelled:
-            if_cancelled(_with_usage(outcome, client))
+            if_cancelled(_with_usage(outcome.then(Outcome(name, "waiting")), client))
         raise
     except BusyError:
         outcome = Outcome(name, "skipped")
     except Exception as error:
-        # Each call that was in flight when a key was refused has an error of its own, in the same words.
-        is_the_runs = isinstance(error, CostLimitError) or repr(error) == repr(chosen.client.failure)
-        outcome = outcome.then(Outcome(name, "waiting") if is_the_runs else failure(name, error))
+        outcome = outcome.then(_ending(name, error, client))
     return _with_usage(outcome, client)
+
+
+async def _embed(stream: Stream, embedder: Embedder, client: Client) -> None:
+    try:
+        await embed_new(stream, embedder)
+    except HandoffError as error:
+        if isinstance(error, MissingExtraError) or type(error) is ModelError:  # Such as a bad key.
+            client.stop(error, everyone=True)
+        raise
+
+
+def _ending(name: str, error: Exception, client: Client) -> Outcome:
+    """An agent that may have stopped the run is named, and so goes last in the next one."""
+    if isinstance(error, CostLimitError):
+        return Outcome(name, "waiting")
+    # Each call that was in flight when a key was refused has an error of its own, in the same words.
+    if repr(error) != repr(client.failure):
+        return failure(name, error)
+    return failure(name, client.fault) if client.fault else Outcome(name, "waiting")
 
 
 def _with_usage(outcome: Outcome, client: Client) -> Outcome:

@@ -59,7 +59,8 @@ class Run:
                 if isinstance(ending, Outcome):
                     self._close(ending)
         await in_thread(self._remember_suspects)
-        if self._client.calls and not self._store_faults:  # Also if no agent got to its end.
+        # Also on an idle night: the next run must not go back to a model that the user has left.
+        if (self._client.calls or self.report().ok) and not self._store_faults:
             await in_thread(self._chosen.remember)
         log.info("Finished with %s", self.report().totals)
 
@@ -179,9 +180,7 @@ class Run:
             return
         failed = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "failed"}
         unsettled = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "waiting"}
-        suspects = self._suspects & {*failed, *unsettled, *self._open}
-        if self._client.failure:
-            suspects |= failed
+        suspects = failed | self._suspects & {*unsettled, *self._open}
         if suspects != self._suspects:
             with self._access.database.write() as connection:
                 marks.save(connection, _SUSPECTS, json.dumps(sorted(suspects)))

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from handoff.errors import InputError
@@ -24,6 +24,7 @@ class File:
     agent: str
     modified: float
     stamp: str | None  # It changes when the file does. None where that is not sure.
+    is_empty: bool
 
 
 def roots(paths: Sequence[str]) -> list[Path]:
@@ -59,6 +60,7 @@ class _Walker:
     plan: Plan
     ours: set[str]
     covered: list[Path]  # The real places that are read under a name already.
+    linked: set[Path] = field(default_factory=set)
 
     def folder(self, path: str, real: str, prefix: str) -> Iterator[File | Outcome]:
         try:
@@ -77,8 +79,10 @@ class _Walker:
 
     def _is_new(self, target: Path) -> bool:
         """A link to what is read anyway would double it, and one to a folder above would loop."""
-        if any(target.is_relative_to(place) for place in self.covered):
+        within = (target.relative_to(place) for place in self.covered if target.is_relative_to(place))
+        if target in self.linked or any(all(step[0] != "." for step in path.parts) for path in within):
             return False
+        self.linked.add(target)
         if target.is_dir():
             if any(place.is_relative_to(target) for place in self.covered):
                 return False
@@ -99,12 +103,18 @@ class _Walker:
         elif stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for a writer.
             is_fresh = min(abs(now - status.st_mtime), abs(now - status.st_ctime)) < SETTLING_SECONDS
             stamp = None if is_fresh else f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            yield File(path, name, self._agent(path, name), status.st_mtime, stamp)
+            yield File(
+                path,
+                name,
+                agent_of(self.plan.agent_from, path, name),
+                status.st_mtime,
+                stamp,
+                not status.st_size,
+            )
 
-    def _agent(self, path: str, name: str) -> str:
-        if self.plan.agent_from == "file":
-            return name
-        return name.rpartition("/")[0] or Path(path).parent.name
+
+def agent_of(agent_from: str, path: str, name: str) -> str:
+    return name if agent_from == "file" else name.rpartition("/")[0] or Path(path).parent.name
 
 
 def _unreadable(name: str, path: str, error: OSError) -> Outcome:

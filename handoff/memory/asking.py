@@ -1,6 +1,6 @@
 """Asking the banks in turn, each for its share of a budget."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -143,4 +143,15 @@ class Banks:
             found = [one for one in found if not (one.is_tool or one.messages <= page.turns.keys())]
             limit = limit * 2 // 3
         page.hits = [number for one in found[:_HITS] for number in one.messages]
-        return _take(Search.title, found, page, limit)
+        return _take(Search.title, self._with_outcomes(found), page, limit)
+
+    def _with_outcomes(self, found: Iterable[Quoted]) -> Iterator[Quoted]:
+        """The reply that follows a request may not fit, and without it the request would read as open."""
+        stored, entries = self.latest.of_the_last_circle, self.latest.ledger
+        requests = [entry for entry in entries if entry.kind == "request"] if self.latest.has_work else []
+        outcomes = {stored[one.message].number: one.note for one in requests if one.message is not None}
+        for one in found:
+            outcome = "".join(outcomes.get(number, "") for number in one.messages)
+            yield (
+                replace(one, text=f"{one.text}{lines.ARROW}{tokens.shorten(outcome, 20)}") if outcome else one
+            )

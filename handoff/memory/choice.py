@@ -30,7 +30,7 @@ def last_used(access: Access) -> dict[str, Any]:
 class Choice:
     client: Client
     remember: Callable[[], None]
-    """Call it once the model has answered, so that a mistyped name is not kept."""
+    """Call it once a job has gone well, so that a mistyped name is not kept."""
 
 
 def choose(
@@ -42,14 +42,17 @@ def choose(
 ) -> Choice:
     """``limits`` go to the client."""
     last = last_used(access)
-    if model is None and not setting("model") and last:
+    named = setting("model") if model is None else model
+    # Named again, a model keeps its address: without one, it would mean the public provider.
+    if last and (named is None or (named == last["name"] and not last["is_object"])):
         model, context_window = last["name"], context_window or last["context_window"]
         api_base = api_base or setting("api_base") or last["api_base"]
         if last["is_object"] or (last["has_secret"] and not api_base):
             # Any guess would send the transcripts somewhere that the user did not choose.
             what = "a model object" if last["is_object"] else "an address with a password in it"
             raise InputError(
-                f"This store last used {model}, through {what}, which it cannot keep. Name the model."
+                f"This store last used {model}, through {what}, which it cannot keep. "
+                "Name the model, and its address."
             )
         if str(model).startswith(PREFIX):
             api_base = None

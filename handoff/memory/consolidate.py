@@ -79,10 +79,10 @@ async def consolidate(
         await _each(job.summarize, stale)
         await _each(job.learn, persons)
         await asyncio.to_thread(job.store_the_doubtful)
-        if embedder:
-            await embed_new(stream, embedder)
         if stale or persons or is_waiting:
             await asyncio.to_thread(job.finish)
+        if embedder:
+            await embed_new(stream, embedder)
     return Consolidated(job.messages, job.summaries, usage_of(writer), tuple(job.warnings))
 
 

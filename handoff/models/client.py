@@ -18,7 +18,7 @@ from handoff.errors import (
 from handoff.models.backend import Readiness, Spoiled, encodable, most_prompt_tokens, prompt_tokens
 from handoff.models.base import Model, Prompt, Reply
 from handoff.models.choose import choose, number
-from handoff.models.failures import RateLimitedError, UnexplainedError, UnreachableError
+from handoff.models.failures import DoubtfulError, RateLimitedError, UnexplainedError, UnreachableError
 from handoff.models.gate import Call, Caller, Gate
 from handoff.models.hosted import HostedModel
 from handoff.models.own import OwnModel
@@ -74,9 +74,19 @@ class Client:
         share._parents = (*self._parents, self)
         return share
 
-    def stop(self, error: HandoffError) -> None:
+    def stop(self, error: HandoffError, *, everyone: bool = False) -> None:
         """Turn away the calls that have not started: a share's own, or else all."""
-        self._gate.close(error, only=self._caller if self._caller.is_share else None)
+        self._gate.close(error, only=self._caller if self._caller.is_share and not everyone else None)
+
+    def judge_replies(self, complaint: HandoffError | None) -> None:
+        """Say whether this share's replies were of use, so that a run does not pay for rubbish all night."""
+        if self.calls:
+            self._gate.judge_replies(complaint)
+
+    @property
+    def fault(self) -> HandoffError | None:
+        """This share's last error that its own text may have caused."""
+        return self._caller.fault
 
     @property
     def failure(self) -> HandoffError | None:
@@ -153,15 +163,20 @@ class Client:
         server_is_up = isinstance(error, ModelUnavailableError) and others_answered
         if server_is_up or isinstance(error, ContextOverflowError):
             return
-        if self._caller.is_share:
+        is_rejection = isinstance(error, RequestRejectedError)
+        if self._caller.is_share and not (is_rejection and self._gate.replies):
             self._gate.blame(self._caller, error)
-        if not isinstance(error, RequestRejectedError):
+        if is_rejection or isinstance(error, DoubtfulError) or not self._dooms_all(error):
+            self._caller.fault = error
+        if not is_rejection:
             is_own_fault = self._caller.is_share and not self._dooms_all(error)
             self._gate.close(error, only=self._caller if is_own_fault else None)
 
     def _dooms_all(self, error: HandoffError) -> bool:
         if isinstance(error, MissingExtraError | UnreachableError | RateLimitedError):
             return True
+        if isinstance(error, DoubtfulError):
+            return not self._gate.replies
         # A user's object may raise anything over one text. Our own backends know a bad key or model.
         may_be_the_text = isinstance(error, ModelUnavailableError | UnexplainedError)
         return not may_be_the_text and not isinstance(self._backend, OwnModel)

@@ -29,6 +29,10 @@ class UnexplainedError(ModelError):
     """A call failed in a way that says nothing about other calls."""
 
 
+class DoubtfulError(ModelError):
+    """It looks like a bad key, model or account, but a firewall or a quoted request can look the same."""
+
+
 def _any_of(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(phrases), re.IGNORECASE)
 
@@ -73,9 +77,10 @@ def classify(error: Exception, model: str, key: str | None, key_variable: str) -
     status = getattr(error, "status_code", None)
     text, said = str(error), describe(error, key)
     kinds = {kind.__name__ for kind in type(error).__mro__}
+    fatal = DoubtfulError if status in (400, 403, 422) else ModelError
 
     if status == 402 or _NO_CREDIT.search(text):
-        return ModelError(f"The account for {model} has no credit ({said}). Top it up, or change --model.")
+        return fatal(f"The account for {model} has no credit ({said}). Top it up, or change --model.")
     if status == 413 or "ContextWindowExceededError" in kinds or _OVERFLOW.search(text):
         return ContextOverflowError(
             f"The request was too large for {model} ({said}). Lower --context-window."
@@ -83,13 +88,13 @@ def classify(error: Exception, model: str, key: str | None, key_variable: str) -
     if "ContentPolicyViolationError" in kinds or (status in (400, 403) and _FILTERED.search(text)):
         return RequestRejectedError(f"The content filter of {model} refused a request ({said}).")
     if status in (401, 403) or _BAD_KEY.search(text):
-        return ModelError(f"Access to {model} was refused ({said}). Set {key_variable} to a valid key.")
+        return fatal(f"Access to {model} was refused ({said}). Set {key_variable} to a valid key.")
     if status == 429:
         wait = _retry_after(error)
         cure = f"Try again in {wait:.0f} s" if wait else "Try again later"
         return RateLimitedError(f"{model} is rate limited ({said}). {cure}, or lower --concurrency.", wait)
     if status == 404 or _NO_MODEL.search(text):
-        return ModelError(
+        return fatal(
             f"The model {model} was not found ({said}). Check --model (provider/name) and --api-base."
         )
     if status == 408 or isinstance(error, TimeoutError):

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 
 from handoff.errors import CostLimitError, HandoffError, ModelError
 
-FAILED_SHARES = 5  # So many in a row, with no reply between them, close the gate.
+# So many shares failing in a row, with no reply between them, close the gate: before any reply, and after.
+FAILED_SHARES, FAILED_SHARES_LATER = 5, 25
+USELESS_SHARES = 20  # So many whose replies were all unusable close it, if none has had a usable one.
 _FAULTS_TO_DOUBT = 3
 
 
@@ -19,6 +21,7 @@ class Caller:
     is_share: bool = False
     started: bool = False
     failure: HandoffError | None = None
+    fault: HandoffError | None = None  # Its last error that may be due to its own text.
 
 
 @dataclass(eq=False)
@@ -47,6 +50,7 @@ class Gate:
         self._returning: deque[Call] = deque()
         self._faults = 0  # Failed attempts since the last reply.
         self._failed: dict[Caller, HandoffError] = {}  # Shares that failed since the last reply.
+        self._useless: int | None = 0  # None once a share has had a usable reply.
         self._lock = threading.RLock()
 
     async def enter(self, call: Call) -> None:
@@ -91,6 +95,13 @@ class Gate:
         with self._lock:
             self._failed[caller] = failure
 
+    def judge_replies(self, complaint: HandoffError | None) -> None:
+        """Note whether a share could use what it paid for."""
+        with self._lock:
+            self._useless = None if complaint is None or self._useless is None else self._useless + 1
+            if self._useless == USELESS_SHARES:
+                self.close(ModelError(f"Stopped after {USELESS_SHARES} agents. {complaint}"))
+
     @property
     def looks_down(self) -> bool:
         """Whether a share has failed, and so has every attempt since."""
@@ -112,11 +123,12 @@ class Gate:
     def _advance(self) -> None:
         while self._returning and len(self._sending) < self._slots:
             self._admit(self._returning.popleft())
-        if len(self._failed) >= FAILED_SHARES:
+        most = FAILED_SHARES_LATER if self.replies else FAILED_SHARES
+        if len(self._failed) >= most:
             # Failures often come faster than replies, so the calls under way get their chance first.
             if not self._open:
                 last = list(self._failed.values())[-1]
-                self.close(ModelError(f"Stopped after {FAILED_SHARES} agents in a row failed. {last}"))
+                self.close(ModelError(f"Stopped after {most} agents in a row failed. {last}"))
             return
         while self._new:
             call = self._new[0]

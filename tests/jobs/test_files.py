@@ -113,7 +113,7 @@ def test_what_is_not_a_transcript_is_passed_over():
 
 def test_bad_files_are_named_stop_no_other_and_are_tried_again(db_url, reads):
     write("logs/good.jsonl")
-    bad = {"empty": b"", "binary": bytes(range(256)) * 9, "cut.json": b'[{"role": "user", "content": "he'}
+    bad = {"blank": b" \n", "binary": bytes(range(256)) * 9, "cut.json": b'[{"role": "user", "content": "he'}
     for name, content in bad.items():
         Path("logs", name).write_bytes(content)
     Path("logs/loop").symlink_to("loop")
@@ -123,9 +123,9 @@ def test_bad_files_are_named_stop_no_other_and_are_tried_again(db_url, reads):
     assert {*bad, "loop"} < {one.name for one in report.agents if one.error}
     assert all(one.error.encode() for one in report.agents if one.error)
 
-    Path("logs/empty").write_text(lines(chat(4, 30)))
+    Path("logs/blank").write_text(lines(chat(4, 30)))
     report = night("logs", db=db_url)
-    assert (report.totals.failed, statuses(report)["empty"]) == (5, "updated")
+    assert (report.totals.failed, statuses(report)["blank"]) == (5, "updated")
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root reads everything")

@@ -11,10 +11,12 @@ import pytest
 
 from handoff import InputError, ModelError, anightly, load, nightly
 from handoff.api.store import Store
-from handoff.jobs import due, out
+from handoff.jobs import due, out, walk
 from handoff.jobs.plan import Plan
+from handoff.memory.choice import choose
 from tests.support.fleet import fleet, lines, statuses, stored, write
 from tests.support.scripted import VAGUE, ScriptedModel, chat, word
+from tests.support.wire import Failure, OpenAIServer
 
 
 def failing_on(*numbers):
@@ -251,3 +253,75 @@ def test_the_tau_bench_runs_go_through(corpus):
     assert (report.ok, report.totals.updated, len(list(Path("out").iterdir()))) == (True, count, count)
     assert report.totals.summarized == report.totals.added > 10 * count
     assert nightly(runs, model=ScriptedModel()).agents == ()
+
+
+def refusing(failure, *numbers):
+    words = [f"{word(100 * (number + 1))} " for number in numbers]
+    return OpenAIServer(lambda prompt: failure if any(one in str(prompt) for one in words) else VAGUE)
+
+
+@pytest.mark.parametrize(
+    ("failure", "bad"),
+    [
+        (Failure(400, "Blocked by the content policy."), range(8)),
+        (Failure(403, "Blocked by a firewall."), [0]),
+    ],
+    ids=["content filter", "firewall"],
+)
+def test_refused_agents_at_the_head_of_the_line_are_named_and_starve_nobody(failure, bad):
+    logs, named = fleet(12), set()
+    with refusing(failure, *bad) as server:
+        for _ in range(3):
+            report = nightly(logs, model=server.model, api_base=server.url, concurrency=1)
+            named |= {one.name for one in report.agents if one.status == "failed"}
+    assert named == {f"{number}.jsonl" for number in bad}
+    assert {name for name, (_, waiting) in stored().items() if waiting} == named
+
+
+def test_a_model_that_writes_only_rubbish_is_not_paid_for_the_whole_fleet():
+    report = nightly(fleet(40), model=ScriptedModel(""), concurrency=1)
+    assert "no usable summary" in report.stopped
+    assert 20 <= report.totals.failed < 25
+
+
+def test_a_model_named_on_an_idle_night_is_the_one_used_next_and_keeps_its_address():
+    with OpenAIServer(VAGUE) as old, OpenAIServer(VAGUE) as new:
+        nightly(fleet(1), model=old.model, api_base=old.url)
+        nightly("logs", model="openai/newer", api_base=new.url)
+        before = len(old.requests)
+        write("logs/0.jsonl", 50)
+        assert nightly("logs").totals.calls == len(new.requests) == 2
+        assert len(old.requests) == before
+        with Store() as store:
+            assert choose(store._access, "openai/newer").client.identity.endswith(new.url)
+
+
+def test_the_other_way_of_naming_agents_is_refused_for_files_already_stored(monkeypatch):
+    monkeypatch.setattr(walk, "SETTLING_SECONDS", 0)
+    nightly(fleet(2), model=ScriptedModel(), agent_from="dir")
+    with pytest.raises(InputError, match="--agent-from dir"):
+        nightly("logs", model=ScriptedModel())
+
+
+def test_links_into_a_hidden_folder_are_read_once_and_an_empty_file_is_no_failure():
+    target = write("logs/.data/ann.jsonl").resolve()
+    for name in ("ann.jsonl", "latest.jsonl"):
+        Path("logs", name).symlink_to(target)
+    Path("logs/new.jsonl").touch()
+    assert statuses(nightly("logs", model=ScriptedModel())) == {
+        "ann.jsonl": "updated",
+        "new.jsonl": "unchanged",
+    }
+
+
+def test_an_embedders_bad_key_stops_the_run_and_holds_back_no_summary():
+    class Refused:
+        name = "refused"
+
+        def embed(self, texts):
+            raise ModelError("Access was refused.")
+
+    with Store(embedder=Refused()) as store:
+        report = nightly(fleet(12), db=store, model=ScriptedModel(), concurrency=1, out="out")
+    assert "Access was refused" in report.stopped
+    assert 0 < len(list(Path("out").iterdir())) == report.totals.summarized // 8 < 12

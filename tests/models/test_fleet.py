@@ -179,8 +179,8 @@ def test_a_server_that_fails_everything_is_given_up_soon_by_few_calls(concurrenc
     client = Client(model, concurrency=concurrency)
     outcomes = fleet(client, range(1000))
     assert "agents in a row" in str(client.failure) and outcomes[-1] is client.failure
-    assert len(set(model.texts)) - client.calls <= 2 * concurrency + 5
-    assert model.ended < dies_at + 30
+    assert len(set(model.texts)) - client.calls <= 2 * concurrency + (25 if dies_at else 5)
+    assert model.ended < dies_at + (90 if dies_at else 30)
 
 
 @pytest.mark.parametrize("error", [KeyError("boom"), RequestRejectedError("A 400."), server_error()])

@@ -140,9 +140,11 @@ class Activities:
 
     def _finish(self, run: Run) -> Result:
         records = self._records(run.name)
-        Order.load(self._records(run.order))  # Another store would report a quiet night.
+        order = Order.load(self._records(run.order))  # Another store would report a quiet night.
         report = backlog.report(self._access, records)
         backlog.remember_suspects(self._access, report)
+        if report.ok:  # Also on an idle night, so that the next run keeps to this model.
+            order.calls_over(self._defaults).choose(self._access).remember()
         log.info("Run %s: %s", run.name, report.totals)
         if report.stopped:
             log.error("%s", report.stopped)

@@ -55,9 +55,7 @@ def remember_suspects(access: Access, ended: Report) -> None:
     before = _suspects(access)
     statuses = {names.digest(one.name): one.status for one in ended.agents}
     failed = {name for name, status in statuses.items() if status == "failed"}
-    after = {name for name in before if name in failed or statuses.get(name) == "waiting"}
-    if ended.stopped:
-        after |= failed
+    after = failed | {name for name in before if statuses.get(name) == "waiting"}
     if after != before:
         Records(access.database, "suspects").put({"digests": sorted(after)})
 

@@ -46,6 +46,12 @@ class Order:
 
     def calls_over(self, defaults: Calls) -> Calls:
         if defaults.model and self.calls.model not in (None, defaults.model):
+            if defaults.api_base and not self.calls.api_base and not str(self.calls.model).startswith(PREFIX):
+                # Either guess could send the transcripts somewhere that nobody chose.
+                raise InputError(
+                    f"A worker's --api-base is for {defaults.model}, and the run names {self.calls.model}. "
+                    "Give the run an --api-base too."
+                )
             defaults = Calls(concurrency=defaults.concurrency)  # The address and window are another model's.
         return replace(
             defaults, **{name: value for name, value in vars(self.calls).items() if value is not None}

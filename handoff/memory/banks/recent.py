@@ -84,6 +84,11 @@ class Latest:
         heritage = Heritage(ledger=[Entry(**entry) for legacy in legacies for entry in legacy["ledger"]])
         return build_ledger([one.message for one in self.of_the_last_circle], heritage)
 
+    @property
+    def has_work(self) -> bool:
+        """Whether tools were used. In a mere chat every turn is a request, and listing them tells little."""
+        return any(entry.kind in ("changed", "command", "action") for entry in self.ledger)
+
 
 @dataclass
 class Recent:
@@ -125,14 +130,12 @@ class Ledger:
         stored = self.latest.of_the_last_circle
         draft = self.page.draft(index_of([one.message for one in stored], self.latest.ledger), query.budget)
         draft.budget = self.latest.budget  # Its parts have shares of the whole seed.
-        draft.tail = {
-            at: self.page.turns[one.number] for at, one in enumerate(stored) if one.number in self.page.turns
-        }
+        shown = dict.fromkeys(self.page.messages, "") | self.page.turns
+        draft.tail = {at: shown[one.number] for at, one in enumerate(stored) if one.number in shown}
         ledger.add_essentials(draft)
         with draft.at_most(draft.left // 2):
             ledger.add_given(draft)
-        has_work = any(entry.kind in ("changed", "command", "action") for entry in self.latest.ledger)
-        if has_work:  # In a chat, every turn is a request, and the excerpts tell more.
+        if self.latest.has_work:
             with draft.at_most(draft.left // 2):
                 ledger.add_requests(draft, query.text)
         ledger.add_actions(draft)

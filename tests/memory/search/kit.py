@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from handoff import Message
+from handoff import Message, formats
+from handoff.memory.appending import append
 from handoff.memory.audience import View
 from handoff.memory.banks.base import Query
 from handoff.memory.banks.search import Search, embed_query
@@ -34,7 +35,7 @@ class Searcher:
         self._conversations += 1
         said = [user(one) if isinstance(one, str) else one for one in said]
         with self.stream.write() as transaction:
-            Conversation(transaction, str(self._conversations), tuple(to)).append(said, ())
+            append(Conversation(transaction, str(self._conversations), tuple(to)), formats.read_part(said))
 
     def under(self, policy):
         return replace(self.stream, access=Access(self.database, "guest", policy))
