@@ -219,7 +219,7 @@ def test_a_handoff_that_was_not_written_is_written_the_next_night(db_url):
 def test_a_dry_run_counts_the_real_runs_calls_and_changes_nothing(db_url, rebuild):
     nightly(fleet(3), db=db_url, model=ScriptedModel(name="older"))
     write("logs/0.jsonl", 1000, exchanges=60), write("logs/new.jsonl", 50)
-    Path("logs/bad").touch()
+    Path("logs/bad").write_bytes(bytes(range(256)))
     model = ScriptedModel(lambda prompt: f"{VAGUE} " * 3 + " ".join(dict.fromkeys(prompt.split()[-9:])))
     options = {"model": model, "episode_tokens": 300, "rebuild": rebuild, "timezone": "Asia/Tokyo"}
     with Store(db_url) as store:
