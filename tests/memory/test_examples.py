@@ -11,6 +11,11 @@ from tests.support.scripted import ROOT
 from tests.support.wire import OpenAIServer
 
 
+def hear_ctrl_c():
+    """A shell's background job, as this test run may be, passes on an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 def test_the_example_agent_survives_ctrl_c_and_a_kill():
     with OpenAIServer("Noted, thank you.") as server:
@@ -29,11 +34,13 @@ def test_the_example_agent_survives_ctrl_c_and_a_kill():
             ("Who?", 15),
         ):
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            with subprocess.Popen(command + ["--resume"] * bool(told), **pipes) as agent:
+            with subprocess.Popen(
+                command + ["--resume"] * bool(told), preexec_fn=hear_ctrl_c, **pipes
+            ) as agent:
                 print(line, file=agent.stdin, flush=True)
                 assert agent.stdout.readline() == "Noted, thank you.\n"
                 agent.send_signal(stop)
-                agent.wait()
+                assert agent.wait(timeout=60) == (0 if stop == signal.SIGINT else -stop)
             told.append(line)
             assert [server.requests[-1].prompt.count(one) for one in told] == [1] * len(told)
     assert server.requests[-1].prompt.count("Noted, thank you.") == 2
