@@ -29,6 +29,7 @@ from handoff.memory.faults import explained
 CIRCLES = (("ada",), ("ben",), ("cleo",), ("dev",), ("ada", "ben"))
 CONVERSATION = 100  # Messages.
 ROUNDS = 11
+DIMENSIONS = 384  # Those of all-MiniLM-L6-v2.
 _START = datetime(2024, 1, 1, 9, tzinfo=UTC)
 
 
@@ -88,6 +89,15 @@ class Unremarkable(Scripted):
         return "none" if is_about_facts else await super().complete(messages, max_tokens)
 
 
+class RandomVectors:
+    """A scripted embedder. An exact comparison costs the same whatever the vectors mean."""
+
+    name = "scripted"
+
+    def embed(self, texts: list[str]) -> list[list[float]]:
+        return [[chance.random() - 0.5 for _ in range(DIMENSIONS)] for chance in map(random.Random, texts)]
+
+
 @contextmanager
 def _sqlite() -> Iterator[tuple[str, Callable[[], int]]]:
     """An empty database, and a function that gives its size in bytes."""
@@ -120,13 +130,15 @@ def _compare(operation: Callable[[Agent, int], object], agents: dict[int, Agent]
     return row | {"ratio": round(medians[max(medians)] / medians[min(medians)], 2)}
 
 
-def measure(talk: Talk, sizes: Sequence[int], server: str | None) -> Iterator[tuple[list[str], results.Row]]:
+def measure(
+    talk: Talk, sizes: Sequence[int], server: str | None, embedder: RandomVectors | None
+) -> Iterator[tuple[list[str], results.Row]]:
     """Each row of figures, with its place in the results."""
     with ExitStack() as stack:
         agents, size_of = {}, {}
         for size in sizes:
             address, size_of[size] = stack.enter_context(_postgres(server) if server else _sqlite())
-            agents[size] = stack.enter_context(Store(address)).agent("floyd")
+            agents[size] = stack.enter_context(Store(address, embedder=embedder)).agent("floyd")
         stages: dict[str, Callable[[int], object]] = {
             "ingested": lambda size: talk.fill(agents[size], size),
             "consolidated": lambda size: agents[size].consolidate(model=Unremarkable()),
@@ -143,14 +155,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory_speed", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds locomo/*.json")
     parser.add_argument("--postgres", metavar="URL", help="make databases on this server, in place of SQLite")
+    parser.add_argument("--vectors", action="store_true", help="search by meaning too, with scripted vectors")
     parser.add_argument("--sizes", type=int, nargs=2, default=(1_000, 100_000), metavar="MESSAGES")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results.json"))
     options = parser.parse_args(arguments)
     try:
         if any(size < CONVERSATION or size % CONVERSATION for size in options.sizes):
             raise InputError(f"Each size must be a multiple of {CONVERSATION} messages.")
-        database = "postgres" if options.postgres else "sqlite"
-        for place, row in measure(Talk.load(options.data), sorted(set(options.sizes)), options.postgres):
+        database = ("postgres" if options.postgres else "sqlite") + ("_vectors" if options.vectors else "")
+        embedder = RandomVectors() if options.vectors else None
+        for place, row in measure(
+            Talk.load(options.data), sorted(set(options.sizes)), options.postgres, embedder
+        ):
             results.record(options.results, ["memory_speed", database, *place], row)
     except HandoffError as error:
         print(error, file=sys.stderr)
