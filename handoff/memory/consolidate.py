@@ -166,7 +166,7 @@ class _Job:
                 return
             episodes = episodes_of(batch, self.writer)
             growth = await grow(batch.trunk, episodes, self.writer, batch.is_last, self._tick)
-            if self.writer.has_only_failed:
+            if growth.has_faults and self.writer.has_only_failed:
                 self._doubtful.append(partial(self._store, epoch, batch, episodes, growth))
                 return
             if await asyncio.to_thread(self._store, epoch, batch, episodes, growth):

@@ -47,6 +47,10 @@ class Growth:
     faults: dict[str, str] = field(default_factory=dict)
     brief: Summary | None = None
 
+    @property
+    def has_faults(self) -> bool:
+        return bool(self.faults or (self.brief and self.brief.fault))
+
 
 def cut_episodes(pending: Sequence[Stored], limit: int) -> list[Episode]:
     """In time order. None spans two conversations or a local midnight."""

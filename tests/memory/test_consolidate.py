@@ -171,12 +171,15 @@ def test_progress_counts_messages(floyd):
     assert (seen[0], seen[-1]) == ((0, 40), (40, 40))
 
 
-def test_one_persons_refused_episode_blocks_nobody_else(floyd):
+@pytest.mark.parametrize("bens_day", ["2025-01-01", "2025-03-01"])  # The latest circle goes first.
+def test_one_persons_refused_episode_blocks_nobody_else(floyd, monkeypatch, bens_day):
+    monkeypatch.setattr("handoff.memory.consolidate._AT_ONCE", 1)
+
     def refusing(prompt):
         return "I'm sorry, I can't." if word(1) + " " in prompt else noting(prompt)
 
-    floyd.append(chat(4), participants=["ana"])
-    floyd.append(said("I keep bees."), participants=["ben"])
+    floyd.append(chat(4, first_day="2025-02-01"), participants=["ana"])
+    floyd.append(said("I keep bees.", bens_day), participants=["ben"])
     with pytest.raises(ModelError, match="no usable summary"):
         consolidated(floyd, refusing)
     assert "bees" in floyd.blocks["ben"].get()
