@@ -39,7 +39,7 @@ def free_port() -> int:
 def program(name: str) -> str:
     if path := shutil.which(name):
         return str(Path(path).absolute())
-    raise ServerError(f"{name} is not on PATH. Run `{INSTALL}` and add PREFIX/bin to PATH.")
+    raise ServerError(f"{name} is not on PATH. Run `{INSTALL}` and put PREFIX/bin first on PATH.")
 
 
 def wait_until(done: Callable[[], bool], failure: str) -> None:
