@@ -23,13 +23,14 @@ def load(path: Path) -> Row:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
-def _machine() -> Row:
+def _machine(known: Row) -> Row:
+    """A package that this run lacks keeps its ``known`` version, as its rows stay too."""
     cpu = platform.processor()
     with suppress(OSError):
         found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         cpu = found[1] if found else cpu
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    versions = {"python": platform.python_version()}
+    versions = known | {"python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
@@ -39,7 +40,8 @@ def _machine() -> Row:
 def record(path: Path, place: Sequence[str], row: Row) -> None:
     """Set the row at ``place``, a path of keys, and print it."""
     with FileLock(f"{path}.lock"):  # Slow runs are often started side by side.
-        results = parent = load(path) | {"machine": _machine()}
+        results = parent = load(path)
+        results["machine"] = _machine(results.get("machine", {}).get("versions", {}))
         for key in place[:-1]:
             parent = parent.setdefault(key, {})
         parent[place[-1]] = row
