@@ -156,7 +156,7 @@ def test_a_filtered_reply_is_rejected_and_still_counted(server):
         ),
         (OpenAIServer, Failure(400, "The request exceeds the available context size."), ContextOverflowError),
         (OpenAIServer, Failure(429, "You exceeded your current quota: insufficient_quota"), ModelError),
-        (AnthropicServer, Failure(400, "Your credit balance is too low."), ModelError),
+        (AnthropicServer, Failure(400, "Your credit balance is too low."), DoubtfulError),
         (GeminiServer, Failure(400, "API key not valid. Please pass a valid API key."), ModelError),
     ],
     indirect=["server"],
@@ -165,7 +165,7 @@ def test_the_text_of_an_error_counts_where_its_status_misleads(server, failure, 
     server.reply = failure
     with pytest.raises(ModelError) as caught:
         ask(server)
-    assert caught.type is expected or (caught.type, expected) == (DoubtfulError, ModelError)
+    assert caught.type is expected
     assert len(server.requests) == 1
 
 
@@ -235,7 +235,6 @@ def test_a_lone_surrogate_is_sent_as_a_replacement_mark(server):
 
 WATCHED_CALLS = """
 import asyncio, os, sys
-from handoff.models.failures import DoubtfulError
 from handoff.models.client import Client
 
 calls = list(zip(sys.argv[1::2], sys.argv[2::2]))
