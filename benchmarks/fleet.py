@@ -19,21 +19,20 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import create_engine, select
+from sqlalchemy import select
 
 from benchmarks.loopback import Loopback, Script
+from benchmarks.stores import empty_store
 from handoff.api.store import Store
 from handoff.jobs.walk import SETTLING_SECONDS
-from handoff.memory.database import Database, locate
+from handoff.memory.database import Database
 from handoff.memory.events import decode
 from handoff.memory.names import digest
 from handoff.memory.schema import events, streams
@@ -111,23 +110,6 @@ def _logged(db: str, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
     with database.read() as connection:
         yield from ((row.name, decode(row.data)) for row in connection.execute(query.order_by(events.c.id)))
     database.close()
-
-
-@contextmanager
-def empty_store(folder: Path, server: str | None) -> Iterator[str]:
-    """A SQLite file, or a database on a PostgreSQL ``server`` that is dropped afterwards."""
-    name = f"handoff_fleet_{uuid.uuid4().hex[:12]}"
-    if server is None:
-        yield str(folder / f"{name}.db")
-        return
-    engine = create_engine(locate(server), isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        try:
-            yield engine.url.set(database=name).render_as_string(hide_password=False)
-        finally:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
 
 
 def night(server: Loopback, db: str, arguments: Sequence[str]) -> dict[str, Any]:

@@ -22,8 +22,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchmarks.fleet import audit, build_fleet, empty_store, night, summaries
+from benchmarks.fleet import audit, build_fleet, night, summaries
 from benchmarks.loopback import Loopback, Script
+from benchmarks.stores import empty_store
 from handoff.api.store import Store
 from handoff.jobs.temporal.connection import connect
 

@@ -9,7 +9,6 @@ import random
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from sqlalchemy import NullPool, create_engine, func, select
 from benchmarks import data, results
 from benchmarks.meter import timed
 from benchmarks.scripted import Scripted
+from benchmarks.stores import empty_store
 from handoff import Agent, HandoffError, InputError, Message, Store
 from handoff.memory.database import locate
 from handoff.memory.faults import explained
@@ -99,23 +99,21 @@ class RandomVectors:
 
 
 @contextmanager
-def _sqlite() -> Iterator[tuple[str, Callable[[], int]]]:
+def _database(server: str | None) -> Iterator[tuple[str, Callable[[], int]]]:
     """An empty database, and a function that gives its size in bytes."""
-    with tempfile.TemporaryDirectory() as folder:
-        yield f"{folder}/memory.db", lambda: sum(path.stat().st_size for path in Path(folder).iterdir())
 
+    def size() -> int:
+        if server is None:
+            return sum(path.stat().st_size for path in Path(folder).iterdir())
+        with create_engine(locate(address), poolclass=NullPool).connect() as connection:
+            return int(connection.scalar(select(func.pg_database_size(func.current_database()))) or 0)
 
-@contextmanager
-def _postgres(server: str) -> Iterator[tuple[str, Callable[[], int]]]:
-    url, name = locate(server), f"handoff_speed_{uuid.uuid4().hex}"
-    engine = create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
-    with explained("given by --postgres"), engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        try:
-            address = url.set(database=name).render_as_string(hide_password=False)
-            yield address, lambda: int(connection.scalar(select(func.pg_database_size(name))) or 0)
-        finally:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        explained("given by --postgres"),
+        empty_store(Path(folder), server) as address,
+    ):
+        yield address, size
 
 
 def _compare(operation: Callable[[Agent, int], object], agents: dict[int, Agent]) -> results.Row:
@@ -137,7 +135,7 @@ def measure(
     with ExitStack() as stack:
         agents, size_of = {}, {}
         for size in sizes:
-            address, size_of[size] = stack.enter_context(_postgres(server) if server else _sqlite())
+            address, size_of[size] = stack.enter_context(_database(server))
             agents[size] = stack.enter_context(Store(address, embedder=embedder)).agent("floyd")
         stages: dict[str, Callable[[int], object]] = {
             "ingested": lambda size: talk.fill(agents[size], size),
