@@ -158,7 +158,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             self._budget, request or None, audience=self._audience, strategy=self._strategy
         ).text
         if request:
-            text = text.removesuffix(wrapper.TASK_LABEL + request).replace(f" task={len(request)}>", ">", 1)
+            text = wrapper.without_task(text)
         return wrapped(text)
 
     async def query(
