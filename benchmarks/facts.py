@@ -13,8 +13,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from handoff.memory.facts import Said
 from handoff.memory.learn import learn
+from handoff.memory.learn.facts import Said
 from handoff.models.client import Client
 from handoff.summary.writer import Writer
 from handoff.templates import Templates

@@ -32,10 +32,10 @@ from benchmarks.loopback import Loopback, Script
 from benchmarks.stores import empty_store
 from handoff.api.store import Store
 from handoff.jobs.walk import SETTLING_SECONDS
-from handoff.memory.database import Database
-from handoff.memory.events import decode
+from handoff.memory.db.database import Database
+from handoff.memory.db.schema import events, streams
+from handoff.memory.log.events import decode
 from handoff.memory.names import digest
-from handoff.memory.schema import events, streams
 
 DAYS = 1
 EXCHANGES_A_DAY = 4

@@ -28,7 +28,7 @@ from handoff.errors import (
     ModelError,
     StoreError,
 )
-from handoff.memory.banks.base import Bank, Memory, Query
+from handoff.memory.recall.bank import Bank, Memory, Query
 from handoff.messages import History, Message, ToolCall
 from handoff.models.base import Model, Reply
 from handoff.seed.compose import Seed

@@ -6,8 +6,9 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from handoff import formats
 from handoff.api.exporting import read
@@ -16,34 +17,36 @@ from handoff.api.memory_tools import memory_tools
 from handoff.api.tools import Tools
 from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
-from handoff.memory import choice, incoming, names, reading, strategies
-from handoff.memory.appending import append
-from handoff.memory.asking import Banks
-from handoff.memory.audience import View
-from handoff.memory.banks.base import Memory
-from handoff.memory.banks.procedural import Skills
-from handoff.memory.banks.search import Search, embed_query
-from handoff.memory.banks.short_term import ShortTerm
-from handoff.memory.banks.whiteboard import Whiteboard
+from handoff.memory import names
 from handoff.memory.blocks import Blocks
-from handoff.memory.consolidate import Consolidated, consolidate
-from handoff.memory.events import Event
-from handoff.memory.exporting import to_document
+from handoff.memory.consolidate import model_choice
+from handoff.memory.consolidate.job import Consolidated, consolidate
 from handoff.memory.forget import Forgotten, forget
-from handoff.memory.importing import from_document
-from handoff.memory.intake import Conversation, Ingested, unnamed
-from handoff.memory.log import Stream
-from handoff.memory.periods import By, Period, periods
-from handoff.memory.resume import Resume
+from handoff.memory.ingest import preparing
+from handoff.memory.ingest.appending import append
+from handoff.memory.ingest.conversation import Conversation, Ingested, unnamed
+from handoff.memory.ingest.importing import from_document
+from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.log.audience import View
+from handoff.memory.log.events import Event
+from handoff.memory.log.stream import Stream
+from handoff.memory.recall import lookup, strategies
+from handoff.memory.recall.bank import Bank, Memory
+from handoff.memory.recall.bank_shares import Banks
+from handoff.memory.recall.banks.procedural import Skills
+from handoff.memory.recall.banks.search import Search, embed_query
+from handoff.memory.recall.banks.short_term import ShortTerm
+from handoff.memory.recall.banks.whiteboard import Whiteboard, whiteboard_of
+from handoff.memory.recall.exporting import to_document
+from handoff.memory.recall.periods import By, Period, periods
+from handoff.memory.recall.resume import Resume
 from handoff.messages import History, Message
 from handoff.models.base import Model
+from handoff.models.embedder import Embedder
 from handoff.seed.compose import Seed
 from handoff.settings import DEFAULT_BUDGET
 from handoff.summary.writer import Writer
 from handoff.templates import Templates
-
-if TYPE_CHECKING:
-    from handoff.api.store import Store
 
 Ids = Iterable[str] | None
 Result = TypeVar("Result", Ingested, Consolidated)
@@ -66,11 +69,21 @@ class ConsolidateOptions(TypedDict, total=False):
     progress: Callable[[int, int], None] | None
 
 
+@dataclass(frozen=True)
+class StoreOptions:
+    """What a ``Store`` was opened with, which all its agents share."""
+
+    banks: Mapping[str, Bank]
+    embedder: Embedder | None
+    templates: Templates
+    template_folder: str | Path | None
+
+
 class Agent:
     """Get one from ``Store.agent``. Only ``consolidate`` calls a language model."""
 
-    def __init__(self, store: "Store", stream: Stream) -> None:
-        self._store, self._stream = store, stream
+    def __init__(self, stream: Stream, options: StoreOptions) -> None:
+        self._stream, self._options = stream, options
         self.name = stream.name
         self.blocks = Blocks(stream)
         self.short_term = ShortTerm(stream)
@@ -85,10 +98,7 @@ class Agent:
     @property
     def whiteboard(self) -> Whiteboard:
         """Its team's whiteboard, with this agent as the member."""
-        with self._stream.read() as transaction:
-            if transaction.team is None:
-                raise InputError(f"{self.name} has no team. Give it one: store.agent(name, team=TEAM).")
-            return Whiteboard(Stream(self._stream.access, "teams", transaction.team), self.name)
+        return whiteboard_of(self._stream)
 
     def append(self, messages: Any, *, conversation: str | None = None, participants: Ids = None) -> None:
         """Store new messages, in any format that ``read`` knows. They are on the disk when this returns."""
@@ -130,8 +140,8 @@ class Agent:
             return _with_warnings(imported)
         number = conversation if isinstance(conversation, int) else None
         history = read(source, format=format, conversation=number)
-        said, legacies = incoming.without_seeds(history.messages, self.name)
-        name = path and incoming.file_name(path, number or 0)
+        said, legacies = without_seeds(history.messages, self.name)
+        name = path and preparing.file_name(path, number or 0)
         if isinstance(conversation, str):
             name = names.checked(conversation, "a conversation's name")
         with self._stream.write() as transaction:
@@ -156,16 +166,16 @@ class Agent:
         model = (options.get("model"), options.get("api_base"), options.get("context_window"))
         concurrency, max_cost = options.get("concurrency"), options.get("max_cost")
         chosen = await asyncio.to_thread(
-            choice.choose, self._stream.access, *model, concurrency=concurrency, max_cost=max_cost
+            model_choice.choose, self._stream.access, *model, concurrency=concurrency, max_cost=max_cost
         )
         folder = options.get("templates")
-        templates = self._store._templates if folder is None else Templates(folder)
+        templates = self._options.templates if folder is None else Templates(folder)
         writer = Writer(
             chosen.client, templates, focus=options.get("focus"), episode_tokens=options.get("episode_tokens")
         )
         rebuild, progress = options.get("rebuild", False), options.get("progress")
         done = await consolidate(
-            self._stream, writer, self._store._embedder, rebuild=rebuild, progress=progress
+            self._stream, writer, self._options.embedder, rebuild=rebuild, progress=progress
         )
         await asyncio.to_thread(chosen.remember)
         return done
@@ -180,18 +190,18 @@ class Agent:
         key: str | None = None,
     ) -> Seed:
         """A seed of at most ``budget`` tokens, holding only what all of ``audience`` may see."""
-        store, stream = self._store, self._stream
-        weights = strategies.weights(strategy, store._banks)
-        for name in store._banks:
+        shared, stream = self._options, self._stream
+        weights = strategies.weights(strategy, shared.banks)
+        for name in shared.banks:
             if not stream.allows("read", f"banks/{names.step(name)}"):
                 weights.pop(name, None)
         with self._view(audience) as view:
 
             def search(text: str) -> Search:
-                return Search(view, embed_query(store._embedder, text))
+                return Search(view, embed_query(shared.embedder, text))
 
             return Resume(
-                Banks(view, budget, task, weights, store._banks, search), store._templates, key
+                Banks(view, budget, task, weights, shared.banks, search), shared.templates, key
             ).seed()
 
     def recall(self, query: str, *, audience: Ids = None, limit: int = 10) -> list[Memory]:
@@ -199,9 +209,9 @@ class Agent:
         if not isinstance(query, str) or not isinstance(limit, int) or limit < 1:
             raise InputError("Give the words to look for as text, and a limit of 1 or more.")
         self._stream.require("read")
-        probe = embed_query(self._store._embedder, query)
+        probe = embed_query(self._options.embedder, query)
         with self._view(audience) as view:
-            return reading.recall(Search(view, probe), query, limit)
+            return lookup.recall(Search(view, probe), query, limit)
 
     def episodes(self, by: By = "day", *, audience: Ids = None) -> list[Period]:
         """The episode summaries, by day, week or month in the agent's time zone."""
@@ -211,18 +221,18 @@ class Agent:
     def history(self, *, audience: Ids = None) -> History:
         """Every stored message, in time order."""
         with self._view(audience) as view:
-            return History(format="store", messages=reading.all_messages(view))
+            return History(format="store", messages=lookup.all_messages(view))
 
     def export(self, *, audience: Ids = None) -> Handoff:
         """A Handoff of what is stored now. Extracts stand in for what is not yet consolidated."""
         with self._view(audience) as view:
-            doc = Handoff(to_document(view), self._store._template_folder)
+            doc = Handoff(to_document(view), self._options.template_folder)
         _with_warnings(Ingested(warnings=doc.warnings))
         return doc
 
     def log(self, after: int = 0, limit: int | None = None) -> list[Event]:
         """Its events, from the one after the cursor ``after``."""
-        return reading.log(self._stream, after, limit)
+        return lookup.log(self._stream, after, limit)
 
     def forget(self, person: str | None = None) -> Forgotten:
         """Erase this agent, or one person's messages and block, with all that was made from them."""
@@ -230,7 +240,7 @@ class Agent:
 
     def tools(self, *, audience: Ids = None, prefix: str = "") -> Tools:
         """Function tools for the agent to read and edit its memory, as far as ``audience`` allows."""
-        return memory_tools(self, names.audience(audience), prefix)
+        return memory_tools(self._stream, self.recall, names.audience(audience), prefix)
 
     @contextmanager
     def _view(self, audience: Ids) -> Iterator[View]:
@@ -239,7 +249,7 @@ class Agent:
             yield View(transaction, people)
 
     def __repr__(self) -> str:
-        return f"<Agent {self.name!r} of {self._store!r}>"
+        return f"<Agent {self.name!r} of <Store {self._stream.access.database.name}>>"
 
 
 def _is_a_document(path: Path) -> bool:

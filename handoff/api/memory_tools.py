@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING
 
 from handoff import lines, tokens
 from handoff.api.tools import PAGE_TOKENS, Tools, named
 from handoff.errors import AccessError, InputError
-from handoff.memory import blocks, notes
-from handoff.memory.blocks import Block
+from handoff.memory import blocks
+from handoff.memory.blocks import Block, Blocks
+from handoff.memory.log import notes
+from handoff.memory.log.audience import View
+from handoff.memory.log.stream import Stream
 from handoff.memory.names import People
+from handoff.memory.recall.bank import Memory
+from handoff.memory.recall.banks.procedural import Skills
+from handoff.memory.recall.banks.short_term import ShortTerm
+from handoff.memory.recall.banks.whiteboard import whiteboard_of
 from handoff.wrapper import escape, inline
 
-if TYPE_CHECKING:
-    from handoff.api.agent import Agent
-
 Tool = Callable[..., str]
+Recall = Callable[..., list[Memory]]  # Agent.recall
 _RESULTS = 8
 
 
@@ -32,17 +36,17 @@ def _answering(tool: Tool) -> Tool:
     return run
 
 
-def _block_tools(agent: "Agent", audience: People) -> list[Tool]:
+def _block_tools(agent: Stream, audience: People) -> list[Tool]:
     def editable(key: str, needs_sight: bool = True) -> Block:
         """What one person says must not reach others through the persona or a shared block."""
         if audience and key not in audience:
             raise InputError(f"In this conversation you may edit only: {', '.join(audience)}.")
         if needs_sight and len(audience) > 1:
             raise InputError("A person's block is private, so in a group you may only append to it.")
-        with agent._stream.read() as transaction:
+        with agent.read() as transaction:
             if audience and (notes.get(transaction, "block", key) or {}).get("shared"):
                 raise InputError("That block is shared, so it cannot be edited in this conversation.")
-        return agent.blocks[key]
+        return Blocks(agent)[key]
 
     def block_get(key: str) -> str:
         """Read one of your memory blocks.
@@ -50,8 +54,8 @@ def _block_tools(agent: "Agent", audience: People) -> list[Tool]:
         Args:
             key: "persona", a person's id, or another block's name.
         """
-        with agent._view(audience or None) as view:
-            found = {block.key: block.text for block in blocks.visible(view)[0]}
+        with agent.read() as transaction:
+            found = {block.key: block.text for block in blocks.visible(View(transaction, audience))[0]}
         if not isinstance(key, str) or key not in found:
             return f"There is no such block here. You have: {inline(', '.join(found)) or 'none yet'}."
         return lines.block_section(key, found[key])
@@ -90,14 +94,14 @@ def _block_tools(agent: "Agent", audience: People) -> list[Tool]:
     return [block_get, block_append, block_replace, block_set]
 
 
-def _own_tools(agent: "Agent", audience: People) -> list[Tool]:
+def _own_tools(agent: Stream, search: Recall, audience: People) -> list[Tool]:
     def recall(query: str) -> str:
         """Search all your stored conversations, for what your memory's summary left out.
 
         Args:
             query: Words that the passage would contain, or a message's name such as m12.
         """
-        found = agent.recall(query, audience=audience or None, limit=_RESULTS)
+        found = search(query, audience=audience or None, limit=_RESULTS)
         return "\n".join(map(str, found)) or "Nothing matches. Try other words."
 
     def note_current_work(text: str) -> str:
@@ -106,7 +110,7 @@ def _own_tools(agent: "Agent", audience: People) -> list[Tool]:
         Args:
             text: The work in hand and its next step, or nothing when it is finished.
         """
-        agent.short_term.set(text, participants=audience)
+        ShortTerm(agent).set(text, participants=audience)
         return "Noted."
 
     def skill_save(name: str, steps: str) -> str:
@@ -116,16 +120,16 @@ def _own_tools(agent: "Agent", audience: People) -> list[Tool]:
             name: A few words that say what it does.
             steps: How it is done.
         """
-        agent.skills.save(name, steps)
+        Skills(agent).save(name, steps)
         return "Saved."
 
     return [recall, note_current_work] + ([] if audience else [skill_save])
 
 
-def _whiteboard_tools(agent: "Agent") -> list[Tool]:
+def _whiteboard_tools(agent: Stream) -> list[Tool]:
     def whiteboard_read() -> str:
         """List your team's open tasks and decisions, the latest first, and then the finished tasks."""
-        items = sorted(agent.whiteboard.items(), key=lambda item: (item.done, -item.id))
+        items = sorted(whiteboard_of(agent).items(), key=lambda item: (item.done, -item.id))
         return "\n".join(f"- {escape(inline(str(item)))}" for item in items) or "The whiteboard is empty."
 
     def whiteboard_post(kind: str, text: str) -> str:
@@ -137,7 +141,7 @@ def _whiteboard_tools(agent: "Agent") -> list[Tool]:
         """
         if kind not in ("task", "decision"):
             raise InputError('The kind must be "task" or "decision".')
-        board = agent.whiteboard
+        board = whiteboard_of(agent)
         return f"Posted as {kind} {(board.add_task if kind == 'task' else board.add_decision)(text).id}."
 
     def whiteboard_claim(task: int) -> str:
@@ -147,7 +151,9 @@ def _whiteboard_tools(agent: "Agent") -> list[Tool]:
             task: The task's number.
         """
         return (
-            "The task is yours." if agent.whiteboard.claim(task) else "It is taken or done. Choose another."
+            "The task is yours."
+            if whiteboard_of(agent).claim(task)
+            else "It is taken or done. Choose another."
         )
 
     def whiteboard_finish(task: int, result: str) -> str:
@@ -157,14 +163,18 @@ def _whiteboard_tools(agent: "Agent") -> list[Tool]:
             task: The task's number.
             result: What came of it.
         """
-        agent.whiteboard.finish(task, result)
+        whiteboard_of(agent).finish(task, result)
         return "Marked as done."
 
     return [whiteboard_read, whiteboard_post, whiteboard_claim, whiteboard_finish]
 
 
-def memory_tools(agent: "Agent", audience: People, prefix: str) -> Tools:
-    with agent._stream.read() as transaction:
+def memory_tools(agent: Stream, search: Recall, audience: People, prefix: str) -> Tools:
+    with agent.read() as transaction:
         has_board = transaction.team is not None and not audience
-    made = _own_tools(agent, audience) + _block_tools(agent, audience) + _whiteboard_tools(agent) * has_board
+    made = (
+        _own_tools(agent, search, audience)
+        + _block_tools(agent, audience)
+        + _whiteboard_tools(agent) * has_board
+    )
     return named(map(_answering, made), prefix)

@@ -17,7 +17,7 @@ from handoff.jobs.plan import AgentFrom, Calls, Plan
 from handoff.jobs.report import Report
 from handoff.jobs.run import Run
 from handoff.loop import run_sync
-from handoff.memory.settings import checked_timezone
+from handoff.memory.log.agent_settings import checked_timezone
 from handoff.models.base import Model
 from handoff.models.threads import in_thread
 
@@ -71,7 +71,7 @@ async def carry_out(
             return await estimate(store._access, plan, chosen.client, progress)
         if plan.out:
             await in_thread(partial(out.prepare, plan.out))
-        run = Run(store._access, plan, chosen, store._embedder, progress)
+        run = Run(store._access, plan, chosen, store._options.embedder, progress)
         if on_start:
             on_start(run)
         await run.finish()
@@ -93,7 +93,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
         registry.by_name(format)
     store, templates = options.get("db"), options.get("templates")
     if templates is None and isinstance(store, Store):
-        templates = store._template_folder
+        templates = store._options.template_folder
     return Plan(
         paths=tuple(map(str, walk.roots([os.fspath(path) for path in paths]))),
         agent_from=agent_from,

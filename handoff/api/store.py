@@ -9,17 +9,18 @@ from typing import Self
 
 from sqlalchemy import select
 
-from handoff.api.agent import Agent
+from handoff.api.agent import Agent, StoreOptions
 from handoff.errors import InputError
-from handoff.memory import names, views
-from handoff.memory.banks.base import Bank
-from handoff.memory.banks.whiteboard import Whiteboard
-from handoff.memory.database import Database
-from handoff.memory.log import Access, Policy, Stream
+from handoff.memory import names
+from handoff.memory.db.database import Database
+from handoff.memory.db.schema import streams
+from handoff.memory.log import views
+from handoff.memory.log.agent_settings import configure
+from handoff.memory.log.stream import Access, Policy, Stream
+from handoff.memory.recall.bank import Bank
+from handoff.memory.recall.banks.whiteboard import Whiteboard
+from handoff.memory.recall.strategies import BANKS
 from handoff.memory.roster import Status, roster
-from handoff.memory.schema import streams
-from handoff.memory.settings import configure
-from handoff.memory.strategies import BANKS
 from handoff.models.embedder import Embedder, choose_embedder
 from handoff.templates import Templates
 
@@ -42,16 +43,16 @@ class Store:
                 raise InputError(f"{name!r} is a built-in bank. Give yours another name.")
             if not isinstance(getattr(bank, "title", None), str) or not hasattr(bank, "recall"):
                 raise InputError(f"The bank {name!r} needs a title and a method recall(query).")
-        self._banks = dict(banks or {})
-        self._embedder = choose_embedder(embedder)
-        self._template_folder, self._templates = templates, Templates(templates)
+        self._options = StoreOptions(
+            dict(banks or {}), choose_embedder(embedder), Templates(templates), templates
+        )
         self._access = Access(Database(db), names.checked(principal, "a principal"), policy)
 
     def agent(self, name: str, *, timezone: str | None = None, team: str | None = None) -> Agent:
         """An agent, which exists from its first write. A ``timezone`` or ``team`` stays until changed."""
         stream = Stream(self._access, "agents", names.checked(name, "an agent's name"))
         configure(stream, timezone, team)
-        return Agent(self, stream)
+        return Agent(stream, self._options)
 
     def agents(self) -> list[Status]:
         """Each agent, and how far behind its summaries are."""

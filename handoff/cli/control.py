@@ -17,7 +17,7 @@ from handoff.text import counted
 from handoff.wrapper import inline, printable
 
 if TYPE_CHECKING:
-    from handoff.memory.events import Event
+    from handoff.memory.log.events import Event
 
 _PAGE = 1000
 _GIST = 100  # Characters.

@@ -39,8 +39,8 @@ def _home() -> str:
 
 
 def _store(db: str | None) -> str:
-    from handoff.memory.choice import last_used
-    from handoff.memory.database import locate
+    from handoff.memory.consolidate.model_choice import last_used
+    from handoff.memory.db.database import locate
 
     url = locate(db)
     if url.drivername == "sqlite" and not Path(url.database or "").exists():

@@ -8,9 +8,11 @@ from handoff.api.agent import Agent
 from handoff.formats.autogen_messages import is_person, read_messages
 from handoff.formats.builder import Builder
 from handoff.formats.data import Record, string
-from handoff.memory import incoming, names, schema
+from handoff.memory import names
+from handoff.memory.db import schema
+from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.log.stored import NEWEST_FIRST, load_messages
 from handoff.memory.names import People
-from handoff.memory.stored import NEWEST_FIRST, load_messages
 from handoff.messages import Message
 
 _TOOL_TURNS = 50  # How many may lie among the stored messages that are compared.
@@ -35,7 +37,7 @@ class Recording:
         heard = self._read(records)
         # A person's newest words are new, even when a run beside this one has just stored the same.
         is_fresh = bool(heard) and heard[-1].role == "user" and not is_restored
-        doubtful = incoming.without_seeds(heard[:-1] if is_fresh else heard, agent.name)[0]
+        doubtful = without_seeds(heard[:-1] if is_fresh else heard, agent.name)[0]
         self._append(agent, heard[self._overlap(agent, doubtful) :])
 
     def _append(self, agent: Agent, said: Sequence[Message]) -> None:

@@ -25,8 +25,9 @@ from handoff.formats.data import Record, well_formed
 from handoff.frameworks.base import wrapped
 from handoff.integrations import autogen_context as contexts
 from handoff.integrations.autogen_recording import Recording
-from handoff.memory import names, strategies
-from handoff.memory.database import locate
+from handoff.memory import names
+from handoff.memory.db.database import locate
+from handoff.memory.recall import strategies
 from handoff.messages import Message
 from handoff.seed.compose import check_request
 
@@ -82,7 +83,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         # Studio sets each user's variables just before it builds their team, so they are read now.
         self._source: Store | URL = db if isinstance(db, Store) else locate(db)
         check_request(budget, None, None, ())
-        strategies.weights(strategy, db._banks if isinstance(db, Store) else ())
+        strategies.weights(strategy, db._options.banks if isinstance(db, Store) else ())
         self._budget, self._strategy = budget, strategy
         self._runs: WeakSet[_Run] = WeakSet()
         self._turn = threading.Lock()

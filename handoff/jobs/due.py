@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, exists, func, or_, select, true, tuple_
 
 from handoff.jobs import out
 from handoff.jobs.plan import Plan
-from handoff.memory.log import Access, Stream
-from handoff.memory.schema import messages, streams
-from handoff.memory.search.nearest import is_current
+from handoff.memory.db.schema import messages, streams
+from handoff.memory.log.stream import Access, Stream
+from handoff.memory.log.vectors import is_current
 
 PAGE = 500
 _AN_AGENT = (streams.c.kind == "agents", streams.c.written.is_not(None))

@@ -10,13 +10,14 @@ from handoff.jobs.files import Reading
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally, failure
 from handoff.jobs.walk import File
-from handoff.memory import work
-from handoff.memory.audience import View
-from handoff.memory.consolidate import episodes_of, recipe
+from handoff.memory.consolidate import batches
+from handoff.memory.consolidate.batches import Batch, Lesson
+from handoff.memory.consolidate.job import episodes_of, recipe
+from handoff.memory.consolidate.reply_cache import Replies
+from handoff.memory.consolidate.tree import grow
 from handoff.memory.learn import learn
-from handoff.memory.log import Access, Stream, Transaction
-from handoff.memory.replies import Replies
-from handoff.memory.tree import grow
+from handoff.memory.log.audience import View
+from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.models.client import Client
 from handoff.models.threads import in_thread
 from handoff.summary.estimate import Estimator
@@ -31,8 +32,8 @@ class _RollBack(Exception):
 class _Work:
     writer: Estimator
     outcome: Outcome
-    batches: list[work.Batch] = field(default_factory=list)
-    lessons: list[work.Lesson] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
 
 
 async def estimate(
@@ -82,17 +83,19 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
         found.batches += _batches(transaction, plan, found.writer)
-        for person in work.learners(transaction):
-            if lesson := work.load_lesson(transaction, person, transaction.last_number, limit=None):
+        for person in batches.learners(transaction):
+            if lesson := batches.load_lesson(transaction, person, transaction.last_number, limit=None):
                 found.lessons.append(lesson)
         raise _RollBack
     return found
 
 
-def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[work.Batch]:
+def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[batches.Batch]:
     for circle in View(transaction).circles:
-        redo = work.first_outdated(transaction, circle, recipe(writer, transaction)) if plan.rebuild else None
-        if batch := work.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
+        redo = (
+            batches.first_outdated(transaction, circle, recipe(writer, transaction)) if plan.rebuild else None
+        )
+        if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
             yield batch
 
 

@@ -17,10 +17,12 @@ from handoff.jobs import marks
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
 from handoff.jobs.walk import File, agent_of, walk
-from handoff.memory import incoming, names, settings
-from handoff.memory.intake import Conversation
-from handoff.memory.log import Access, Stream, Transaction
-from handoff.memory.tombstones import without_forgotten
+from handoff.memory import names
+from handoff.memory.ingest.conversation import Conversation
+from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.ingest.tombstones import without_forgotten
+from handoff.memory.log import agent_settings
+from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.messages import History
 
 _LOOKUP = 500
@@ -169,11 +171,11 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     agent = transaction.stream.name
     outcome = Outcome(agent)
     for reading in readings:
-        said, legacies = incoming.without_seeds(reading.history.messages, agent)
+        said, legacies = without_seeds(reading.history.messages, agent)
         is_forgotten = transaction.epoch and not transaction.exists
         if is_forgotten and not without_forgotten(transaction, names.digest(reading.conversation), said):
             continue  # Even a time zone would put it back on the roster.
-        if change := settings.changes(transaction, plan.timezone, None):
+        if change := agent_settings.changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
@@ -189,5 +191,5 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
 def give_a_zone(transaction: Transaction, timezone: str | None) -> None:
     """For an agent that its own program feeds. It keeps a zone that the program gave it."""
     has_none = transaction.exists and transaction.zone is UTC
-    if has_none and (change := settings.changes(transaction, timezone, None)):
+    if has_none and (change := agent_settings.changes(transaction, timezone, None)):
         transaction.record("", "settings", change)

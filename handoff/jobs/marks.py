@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from handoff.memory.database import upsert
-from handoff.memory.schema import marks
+from handoff.memory.db.database import upsert
+from handoff.memory.db.schema import marks
 
 
 def load(connection: Connection, keys: Collection[str]) -> dict[str, str]:

@@ -11,11 +11,12 @@ from handoff.errors import InputError
 from handoff.files import write_atomically
 from handoff.jobs import marks
 from handoff.jobs.report import Outcome, failure
-from handoff.memory import names, schema
-from handoff.memory.audience import View
-from handoff.memory.exporting import to_document
-from handoff.memory.log import Access, Stream
-from handoff.memory.schema import circles, events, streams
+from handoff.memory import names
+from handoff.memory.db import schema
+from handoff.memory.db.schema import circles, events, streams
+from handoff.memory.log.audience import View
+from handoff.memory.log.stream import Access, Stream
+from handoff.memory.recall.exporting import to_document
 
 _KEY = "out/"
 _READABLE = 100  # Characters of an agent's name.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from handoff.memory import choice
-from handoff.memory.log import Access
+from handoff.memory.consolidate import model_choice
+from handoff.memory.log.stream import Access
 
 AgentFrom = Literal["file", "dir"]
 
@@ -34,5 +34,5 @@ class Calls:
     rpm: int | None = None
     tpm: int | None = None
 
-    def choose(self, access: Access) -> choice.Choice:
-        return choice.choose(access, **vars(self))
+    def choose(self, access: Access) -> model_choice.Choice:
+        return model_choice.choose(access, **vars(self))

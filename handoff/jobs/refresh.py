@@ -8,10 +8,10 @@ from handoff.errors import CostLimitError, HandoffError, MissingExtraError, Mode
 from handoff.jobs import files, out
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
-from handoff.memory.choice import Choice
-from handoff.memory.consolidate import BusyError, consolidate
-from handoff.memory.log import Access, Stream
-from handoff.memory.search.vectors import embed_new
+from handoff.memory.consolidate.embedding import embed_new
+from handoff.memory.consolidate.job import BusyError, consolidate
+from handoff.memory.consolidate.model_choice import Choice
+from handoff.memory.log.stream import Access, Stream
 from handoff.models.client import Client
 from handoff.models.embedder import Embedder
 from handoff.summary.writer import Writer

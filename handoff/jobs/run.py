@@ -12,8 +12,8 @@ from handoff.jobs.plan import Plan
 from handoff.jobs.refresh import refresh
 from handoff.jobs.report import Outcome, Report, Tally, log
 from handoff.jobs.walk import File
-from handoff.memory.choice import Choice
-from handoff.memory.log import Access
+from handoff.memory.consolidate.model_choice import Choice
+from handoff.memory.log.stream import Access
 from handoff.models.embedder import Embedder
 from handoff.models.threads import in_thread
 from handoff.summary.writer import Writer

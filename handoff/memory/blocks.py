@@ -7,10 +7,12 @@ from sqlalchemy import func, or_, select
 
 from handoff import document
 from handoff.errors import InputError
-from handoff.memory import names, notes, schema
-from handoff.memory.audience import View
-from handoff.memory.events import Event, pages
-from handoff.memory.log import Stream, Transaction
+from handoff.memory import names
+from handoff.memory.db import schema
+from handoff.memory.log import notes
+from handoff.memory.log.audience import View
+from handoff.memory.log.events import Event, pages
+from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.names import PERSONA
 
 DEFAULT_LIMIT = 5000  # Characters.

@@ -9,12 +9,15 @@ from typing import Any
 from sqlalchemy import delete, select
 
 from handoff.errors import InputError
-from handoff.memory import names, notes, replies, tombstones, views
-from handoff.memory.events import Event, pages
-from handoff.memory.intake import episode_start
-from handoff.memory.log import Stream, Transaction
-from handoff.memory.schema import circles, events, messages, nodes
-from handoff.memory.search import vectors, words
+from handoff.memory import names
+from handoff.memory.consolidate import reply_cache
+from handoff.memory.db.schema import circles, events, messages, nodes
+from handoff.memory.ingest import tombstones
+from handoff.memory.ingest.conversation import episode_start
+from handoff.memory.log import notes, views, word_index
+from handoff.memory.log.events import Event, pages
+from handoff.memory.log.stream import Stream, Transaction
+from handoff.memory.log.vectors import remove_vectors
 from handoff.messages import Message
 from handoff.text import counted, normal
 
@@ -61,15 +64,15 @@ class _Erasure:
         self._find_own()
         retractions = self._find_summaries() if self.person else []
         digests = sorted({*self._tombstones(), *self.seeds})
-        vectors.remove(
+        remove_vectors(
             connection, transaction.id, [e.id for e in self.messages.values()] if self.person else None
         )
         for batch in _batches(self.events):
             connection.execute(delete(events).where(events.c.id.in_(batch)))
-        replies.clear(transaction)
+        reply_cache.clear(transaction)
         transaction.void_work_under_way()
         views.replay(connection, transaction.id)
-        words.scrub(connection)
+        word_index.scrub(connection)
         for participants, start in retractions:  # This marks the others' messages as waiting.
             data = {"participants": participants, "start": start}
             transaction.record(names.circle_topic(participants), "retraction", data, is_allowed=True)

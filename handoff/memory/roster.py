@@ -6,9 +6,9 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from handoff.memory.events import moment
-from handoff.memory.log import Access, Stream
-from handoff.memory.schema import circles, streams
+from handoff.memory.db.schema import circles, streams
+from handoff.memory.log.events import moment
+from handoff.memory.log.stream import Access, Stream
 
 _PAGE = 500
 

@@ -13,7 +13,7 @@ from handoff import InputError, ModelError, anightly, load, nightly
 from handoff.api.store import Store
 from handoff.jobs import due, out, walk
 from handoff.jobs.plan import Plan
-from handoff.memory.choice import choose
+from handoff.memory.consolidate.model_choice import choose
 from tests.support.fleet import fleet, lines, statuses, stored, write
 from tests.support.scripted import VAGUE, ScriptedModel, chat, word
 from tests.support.wire import Failure, OpenAIServer

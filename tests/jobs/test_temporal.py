@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from handoff import load
 from handoff.loop import run_sync
-from handoff.memory.schema import marks
+from handoff.memory.db.schema import marks
 from tests.support.command import run
 from tests.support.scripted import VAGUE
 from tests.support.temporal import agent_in, reply_to, stack_fixture, write_transcripts  # noqa: F401

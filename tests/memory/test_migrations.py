@@ -14,9 +14,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, create_engine, inspect
 
 from handoff import Store
-from handoff.memory import migrations, schema
-from handoff.memory.database import Database, locate
-from handoff.memory.search.nearest import vectors
+from handoff.memory import migrations
+from handoff.memory.db import schema
+from handoff.memory.db.database import Database, locate
 from tests.support.faults import refused
 from tests.support.needs import need
 from tests.support.scripted import ROOT, user
@@ -33,7 +33,7 @@ def engine(db_url):
 
 def expected_tables():
     metadata = MetaData()
-    for table in {*schema.metadata.tables.values(), vectors}:
+    for table in schema.metadata.tables.values():
         table.to_metadata(metadata)
     return metadata
 

@@ -21,8 +21,8 @@ from handoff.jobs.temporal.order import Order
 from handoff.jobs.temporal.payloads import Fleet, Page, Result, Run, Task, Verdict
 from handoff.jobs.temporal.records import DONE, OUTCOMES, Records
 from handoff.memory import names
-from handoff.memory.choice import Choice
-from handoff.memory.log import Access
+from handoff.memory.consolidate.model_choice import Choice
+from handoff.memory.log.stream import Access
 from handoff.models.embedder import choose_embedder
 from handoff.summary.writer import Writer
 from handoff.templates import Templates

@@ -13,8 +13,8 @@ from handoff.jobs.report import Outcome, Report, Tally
 from handoff.jobs.temporal.payloads import Agent, Fleet, Page, Place
 from handoff.jobs.temporal.records import Records
 from handoff.memory import names
-from handoff.memory.log import Access
-from handoff.memory.schema import circles, streams
+from handoff.memory.db.schema import circles, streams
+from handoff.memory.log.stream import Access
 from handoff.models.client import Client
 
 

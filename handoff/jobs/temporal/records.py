@@ -12,8 +12,8 @@ from sqlalchemy import ColumnElement, delete, func, select
 
 from handoff.jobs.marks import save
 from handoff.jobs.report import Outcome
-from handoff.memory.database import Database, upsert
-from handoff.memory.schema import marks
+from handoff.memory.db.database import Database, upsert
+from handoff.memory.db.schema import marks
 
 OUTCOMES, DONE = "outcomes/", "done/"
 

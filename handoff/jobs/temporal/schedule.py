@@ -22,7 +22,7 @@ from handoff.jobs.temporal.order import Order
 from handoff.jobs.temporal.payloads import Run
 from handoff.jobs.temporal.records import Records
 from handoff.jobs.temporal.workflow import NAME
-from handoff.memory.log import Access
+from handoff.memory.log.stream import Access
 
 # Times missed while Temporal was down start one run, since the others then overlap it.
 _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.SKIP, catchup_window=timedelta(days=365))

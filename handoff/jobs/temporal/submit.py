@@ -20,7 +20,7 @@ from handoff.jobs.temporal.order import Order, OtherStoreError
 from handoff.jobs.temporal.payloads import Run
 from handoff.jobs.temporal.records import DONE, Records, dated_name
 from handoff.jobs.temporal.workflow import INCOMPLETE, NAME
-from handoff.memory.log import Access
+from handoff.memory.log.stream import Access
 from handoff.models.threads import in_thread
 
 _LOOK_SECONDS = 0.5

@@ -12,7 +12,7 @@ from handoff.jobs.temporal.activities import Activities
 from handoff.jobs.temporal.connection import Queue, line
 from handoff.jobs.temporal.guard import GRACE_SECONDS, log
 from handoff.jobs.temporal.workflow import Nightly
-from handoff.memory.log import Access
+from handoff.memory.log.stream import Access
 
 
 def make_worker(queue: Queue, access: Access, defaults: Calls, agents: int) -> Worker:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from handoff.memory.facts import Patch, Said
+from handoff.memory.learn.facts import Patch, Said
 from handoff.memory.learn.heard import hear
 from handoff.memory.learn.large import LargeLearner
 from handoff.memory.learn.notes import gather, patch, repeats

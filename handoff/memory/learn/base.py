@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from handoff.memory.facts import Fact
+from handoff.memory.learn.facts import Fact
 from handoff.memory.learn.heard import Heard
 from handoff.memory.learn.notes import Note, Pair
 from handoff.summary.writer import Question, Writer

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from handoff import tokens
-from handoff.memory.facts import Fact, Said
 from handoff.memory.learn import english
 from handoff.memory.learn.clauses import Clause, clauses, plain
+from handoff.memory.learn.facts import Fact, Said
 from handoff.summary.verify import Evidence
 from handoff.text import sentences, terms
 from handoff.wrapper import inline, unwrap_all

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from handoff import tokens
 from handoff.errors import ContextOverflowError
-from handoff.memory.facts import Fact
 from handoff.memory.learn.base import Learner
+from handoff.memory.learn.facts import Fact
 from handoff.memory.learn.heard import Heard, supports
 from handoff.memory.learn.notes import Note, Pair, may_outdate
 from handoff.summary.writer import together

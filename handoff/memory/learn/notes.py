@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from handoff.memory.facts import Fact, Patch, parse
 from handoff.memory.learn import english
 from handoff.memory.learn.clauses import clauses, plain, without
+from handoff.memory.learn.facts import Fact, Patch, parse
 from handoff.text import terms
 from handoff.wrapper import inline
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from handoff.memory.facts import Fact
 from handoff.memory.learn import changes, english
 from handoff.memory.learn.base import Learner
+from handoff.memory.learn.facts import Fact
 from handoff.memory.learn.heard import LONGEST_FACT, Heard
 from handoff.memory.learn.notes import Note, Pair, may_outdate
 from handoff.summary.writer import together

@@ -1,0 +1,1 @@
+"""Bringing an agent's summaries, people's blocks and vectors up to date."""

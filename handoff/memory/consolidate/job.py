@@ -1,0 +1,227 @@
+"""Bringing one agent's summaries, people's blocks and vectors up to date.
+
+No transaction is open during a model call. A batch is stored whole or not at all, and its replies wait
+in the cache until then, so a fault costs only the calls that were in flight.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from handoff.document import Usage
+from handoff.memory import blocks, names
+from handoff.memory.consolidate import batches, reply_cache
+from handoff.memory.consolidate.embedding import embed_new
+from handoff.memory.consolidate.tree import Episode, Growth, cut_episodes, grow
+from handoff.memory.learn import learn
+from handoff.memory.learn.facts import Patch
+from handoff.memory.log import notes
+from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.stream import Stream, Transaction
+from handoff.models.embedder import Embedder
+from handoff.summary.layers import Progress
+from handoff.summary.pipeline import fault_warnings, usage_of
+from handoff.summary.writer import Writer, together
+
+T = TypeVar("T")
+
+_AT_ONCE = 8  # Circles or people.
+_POLL_SECONDS = 0.1
+_PROMPTS = ("system", "episode", "layer", "brief")
+
+
+@dataclass(frozen=True)
+class Consolidated:
+    """How many ``messages`` were summarized, into how many new ``summaries``, and what that took."""
+
+    messages: int = 0
+    summaries: int = 0
+    usage: Usage = field(default_factory=Usage)
+    warnings: tuple[str, ...] = ()
+
+
+class BusyError(Exception):
+    """Another job is consolidating this agent."""
+
+
+def recipe(writer: Writer, transaction: Transaction) -> str:
+    """Stands for all that shapes a summary, so that a rebuild can tell which ones are out of date."""
+    prompts = [writer.templates.source(name) for name in _PROMPTS]
+    return names.digest(
+        writer.client.identity, prompts, writer.focus, writer.episode_tokens, str(transaction.zone)
+    )
+
+
+def episodes_of(batch: batches.Batch, writer: Writer) -> list[Episode]:
+    episodes = cut_episodes(batch.pending, writer.sizes.episode)
+    # The batch's end is no reason for a cut.
+    return episodes if batch.is_last or len(episodes) == 1 else episodes[:-1]
+
+
+async def consolidate(
+    stream: Stream,
+    writer: Writer,
+    embedder: Embedder | None = None,
+    *,
+    rebuild: bool = False,
+    wait: bool = True,
+    progress: Progress | None = None,
+) -> Consolidated:
+    """Without ``wait``, an agent that another job holds raises ``BusyError``."""
+    stream.require("write")
+    job = _Job(stream, writer, rebuild, progress)
+    number, is_waiting = await job.read(lambda t: (t.id, t.is_waiting) if t.exists else (None, False))
+    if number is None or not (is_waiting or rebuild or embedder):
+        return Consolidated()
+    async with _holding(stream, number, wait):
+        stale, persons = await job.read(job.start)
+        await _each(job.summarize, stale)
+        await _each(job.learn, persons)
+        await asyncio.to_thread(job.store_the_doubtful)
+        if stale or persons or is_waiting:
+            await asyncio.to_thread(job.finish)
+        if embedder:
+            await embed_new(stream, embedder)
+    return Consolidated(job.messages, job.summaries, usage_of(writer), tuple(job.warnings))
+
+
+@asynccontextmanager
+async def _holding(stream: Stream, number: int, wait: bool) -> AsyncIterator[None]:
+    locks = stream.access.database.locks
+    while not locks.take(number):  # Not in a thread, where a cancelled job would take it and never let go.
+        if not wait:
+            raise BusyError
+        await asyncio.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        locks.release(number)
+
+
+async def _each(do: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
+    slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def one(item: T) -> None:
+        async with slots:
+            await do(item)
+
+    await together(map(one, items))
+
+
+@dataclass
+class _Job:
+    stream: Stream
+    writer: Writer
+    rebuild: bool
+    progress: Progress | None
+
+    messages: int = 0
+    summaries: int = 0
+    warnings: list[str] = field(default_factory=list)
+    _doubtful: list[Callable[[], bool]] = field(default_factory=list)
+    _done: int = 0
+    _total: int = 0
+
+    async def read(self, load: Callable[[Transaction], T]) -> T:
+        def run() -> T:
+            with self.stream.read() as transaction:
+                return load(transaction)
+
+        return await asyncio.to_thread(run)
+
+    def start(self, transaction: Transaction) -> tuple[list[Circle], list[str]]:
+        self._up_to, self._recipe = transaction.last_number, recipe(self.writer, transaction)
+        self.writer.cache = reply_cache.Replies(transaction, self.writer.client)
+        stale = []
+        for circle in View(transaction).circles:
+            outdated = self._outdated(transaction, circle)
+            if behind := circle.messages - (circle.summarized if outdated is None else outdated):
+                self.stream.require("write", circle.topic)
+                self._total += behind
+                stale.append(circle)
+        return stale, batches.learners(transaction)
+
+    def _outdated(self, transaction: Transaction, circle: Circle) -> int | None:
+        return batches.first_outdated(transaction, circle, self._recipe) if self.rebuild else None
+
+    def _tick(self, messages: int) -> None:
+        self._done = min(self._done + messages, self._total)
+        if self.progress:
+            self.progress(self._done, self._total)
+
+    async def summarize(self, circle: Circle) -> None:
+        is_first = True
+
+        def load(transaction: Transaction) -> tuple[int, batches.Batch | None]:
+            if (now := View(transaction).circle(circle.key)) is None:
+                return transaction.epoch, None
+            redo_from = self._outdated(transaction, now) if is_first else None
+            return transaction.epoch, batches.load_batch(
+                transaction, now, self._up_to, redo_from, batches.BATCH
+            )
+
+        self._tick(0)
+        while True:
+            epoch, batch = await self.read(load)
+            if batch is None:
+                return
+            episodes = episodes_of(batch, self.writer)
+            growth = await grow(batch.trunk, episodes, self.writer, batch.is_last, self._tick)
+            if growth.has_faults and self.writer.has_only_failed:
+                self._doubtful.append(partial(self._store, epoch, batch, episodes, growth))
+                return
+            if await asyncio.to_thread(self._store, epoch, batch, episodes, growth):
+                if batch.is_last:
+                    return
+                is_first = False
+
+    def store_the_doubtful(self) -> None:
+        """Extracts are stored only if the model has shown, in any circle, that it can write a summary."""
+        self.writer.require_a_usable_reply()
+        for store in self._doubtful:
+            store()
+
+    def _store(self, epoch: int, batch: batches.Batch, episodes: list[Episode], growth: Growth) -> bool:
+        covered = [one for episode in episodes for one in episode.messages]
+        with self.stream.write() as transaction:
+            if transaction.epoch != epoch or not batches.is_unchanged(transaction, batch):
+                return False
+            batches.store(transaction, batch, covered, growth, self._recipe, self.writer.client.name)
+        self.messages += len(covered)
+        self.summaries += len(growth.nodes)
+        brief_fault = growth.brief.fault if growth.brief else None
+        self.warnings += fault_warnings(growth.faults, brief_fault, "--rebuild")
+        return True
+
+    async def learn(self, person: str) -> None:
+        def load(transaction: Transaction) -> tuple[int, batches.Lesson | None]:
+            return transaction.epoch, batches.load_lesson(transaction, person, self._up_to)
+
+        def store(epoch: int, lesson: batches.Lesson, patch: Patch) -> None:
+            with self.stream.write() as transaction:
+                if transaction.epoch == epoch:
+                    if (notes.get(transaction, "block", person) or {}).get("shared"):
+                        self.warnings.append(f"The block {person!r} is shared, so no facts were added to it.")
+                    else:
+                        blocks.edit(transaction, person, patch.apply)
+                    read = {"messages": [one.id for one in lesson.said]}
+                    transaction.record(notes.topic("block", person), "learned", read)
+                    self.warnings += patch.warnings
+
+        while True:
+            epoch, lesson = await self.read(load)
+            if lesson is None:
+                return
+            patch = await learn(
+                self.writer, lesson.person, lesson.block, lesson.said, lesson.limit, lesson.when
+            )
+            await asyncio.to_thread(store, epoch, lesson, patch)
+
+    def finish(self) -> None:
+        with self.stream.write() as transaction:
+            reply_cache.clear(transaction)  # The summaries hold them now.
+            if transaction.exists:
+                transaction.record("", "consolidated", {"model": self.writer.client.name})

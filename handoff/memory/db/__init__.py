@@ -1,0 +1,1 @@
+"""Opening SQLite or PostgreSQL, and the tables in it."""

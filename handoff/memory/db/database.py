@@ -1,0 +1,55 @@
+"""Opening SQLite or PostgreSQL, and running transactions on it."""
+
+import os
+import weakref
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sqlalchemy import Connection, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+from handoff.memory.db.address import locate
+from handoff.memory.db.locks import Locks
+from handoff.memory.db.postgres import Postgres
+from handoff.memory.db.sqlite_file import SqliteFile
+
+__all__ = ["Database", "locate", "upsert"]
+
+
+class Database:
+    """Safe to share between threads. A process that forks gets connections of its own."""
+
+    def __init__(self, given: str | os.PathLike[str] | None = None) -> None:
+        url = locate(given)
+        self.path = Path(url.database or "") if url.drivername == "sqlite" else None
+        self._place = SqliteFile(self.path, is_read_only="mode" in url.query) if self.path else Postgres(url)
+        self.name = self._place.name
+        self.locks: Locks = self._place.locks
+        weakref.finalize(self, self._place.close)
+        try:
+            self._place.prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One snapshot of the whole store."""
+        return self._place.read()
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """All or nothing, and on the disk when the block ends."""
+        return self._place.write()
+
+    def scrub(self) -> None:
+        """Rewrite a SQLite file and empty its write-ahead log, so that no deleted byte is left in them."""
+        if isinstance(self._place, SqliteFile):
+            self._place.scrub()
+
+    def close(self) -> None:
+        """Close the idle connections. A later call opens another."""
+        self._place.close()
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that takes ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

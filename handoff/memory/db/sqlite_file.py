@@ -1,0 +1,201 @@
+"""A store in one SQLite file, with a write-ahead log beside it while it is open."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, NullPool, Pool, QueuePool, create_engine
+
+from handoff.errors import InputError, StoreError
+from handoff.memory import faults, migrations
+from handoff.memory.db import forks
+from handoff.memory.db.address import CURE
+from handoff.memory.db.locks import FileLocks
+
+BUSY_SECONDS = 60
+_SMALLEST_PAGE = 512
+_PRAGMAS = (
+    "synchronous = FULL",
+    "fullfsync = ON",  # Without it, macOS leaves a commit in the drive's cache.
+    "secure_delete = ON",
+    f"journal_size_limit = {2**24}",  # Or the log would keep the size of the largest ingest.
+)
+_creating = threading.Lock()
+
+
+class SqliteFile:
+    def __init__(self, path: Path, is_read_only: bool) -> None:
+        self.path, self.name = path, str(path)
+        self.locks = FileLocks(path)
+        self._is_read_only = is_read_only
+        self._log = Path(f"{path}-wal")
+        self._turn = threading.RLock()  # Waiting on a lock is quicker and fairer than SQLite's own polling.
+        self._engine = _engine(path, "mode=rw", QueuePool, max_overflow=-1)
+        # A reader that may not write takes the first if there is a log. With none, that would leave
+        # side files that block later writers, or fail in a read-only folder.
+        self._beside_a_log = _engine(path, "mode=ro", NullPool)
+        self._at_rest = _engine(path, "immutable=1", NullPool)
+
+    def prepare(self) -> None:
+        """Look before writing, so that a file which is not ours to change stays as it was."""
+        with self._in_use():
+            forks.engines.add(self._engine)
+            self._find_or_create()
+        if self._can_write() and _size(self._log):
+            # On closing, a connection that may write would move this log into the file.
+            with self._in_use(), _snapshot(self._beside_a_log) as connection:
+                migrations.is_current(connection, self.name)
+        with self.read() as connection:
+            if migrations.is_current(connection, self.name):
+                return
+        self._use_a_write_ahead_log()
+        with self.write() as connection:
+            migrations.upgrade(connection, self.name)
+
+    def _find_or_create(self) -> None:
+        path = self.path
+        try:
+            if not path.parent.is_dir():
+                raise InputError(
+                    f"Cannot keep a store at {path}: its folder does not exist. Create it first."
+                )
+            if self._is_read_only and not path.exists():
+                raise InputError(f"There is no store {path}, and mode=ro makes none. Check the path.")
+            # Closing the new file would drop the locks of a thread that had opened it meanwhile.
+            with _creating, suppress(FileExistsError):
+                # Private to the user. SQLite gives its side files the same mode.
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError as error:
+            raise StoreError(
+                f"Cannot keep a store at {path}: {error.strerror}. Choose a place that you can write to."
+            ) from None
+        if not path.is_file():
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a file'}. {CURE}")
+        # SQLite would take either for a new database, and delete what is there.
+        has_log, size = _size(self._log) > 0, _size(path)
+        if size < _SMALLEST_PAGE and (size or has_log):
+            raise faults.error(self.name, faults.DAMAGED)
+
+    def _can_write(self) -> bool:
+        """Asked each time, so that a store works as soon as its permissions are mended."""
+        as_who_acts = os.access in os.supports_effective_ids
+        return not self._is_read_only and all(
+            os.access(path, os.W_OK, effective_ids=as_who_acts) for path in (self.path, self.path.parent)
+        )
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with forks.held_off(self.path), faults.explained(self.name):
+            yield
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._in_use():
+            if self._can_write():
+                reading = _snapshot(self._engine)
+            else:
+                stamp = _stamp(self.path)  # First, as a log that then vanishes has changed the file.
+                has_log = os.path.lexists(self._log)
+                reading = _snapshot(self._beside_a_log) if has_log else self._without_locks(stamp)
+            with reading as connection:
+                yield connection
+
+    @contextmanager
+    def _without_locks(self, stamp: object) -> Iterator[Connection]:
+        """A writer may start meanwhile. It does no harm until it moves its log into the file."""
+        try:
+            with _snapshot(self._at_rest) as connection:
+                yield connection
+        finally:
+            if _stamp(self.path) != stamp:
+                raise faults.error(self.name, "changed while it was read without write access. Try again.")
+
+    @contextmanager
+    def _writer(self) -> Iterator[Connection]:
+        if self._is_read_only:
+            raise faults.error(self.name, "is read-only. Take mode=ro out of its URL to write to it.")
+        with self._in_use(), self._turn:
+            if not self._can_write():
+                is_there = os.path.lexists(self.path)
+                raise faults.error(self.name, faults.READ_ONLY if is_there else faults.CANNOT_OPEN)
+            with self._engine.begin() as connection:
+                yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._writer() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _use_a_write_ahead_log(self) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                with self._writer() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+                return
+            except StoreError as error:
+                # This switch ignores the timeout when two processes make the file at once.
+                if not str(error).endswith(faults.BUSY) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def scrub(self) -> None:
+        try:
+            with self._writer() as connection:
+                connection.exec_driver_sql("VACUUM")
+                if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                    return
+            cause = f"Another process is still reading {self.name}."
+        except StoreError as error:
+            cause = str(error)
+        raise StoreError(
+            f"The data is erased, but its old bytes remain on the disk until you forget it again. {cause}"
+        )
+
+    def close(self) -> None:
+        self._engine.pool.dispose()
+
+
+def _engine(path: Path, options: str, pool: type[Pool], **more: int) -> Engine:
+    def connect() -> sqlite3.Connection:
+        # The driver would begin transactions too late, so `read` and `write` do it.
+        uri = f"{path.as_uri()}?{options}"
+        connection = sqlite3.connect(
+            uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        try:
+            for pragma in _PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    return create_engine("sqlite://", creator=connect, poolclass=pool, hide_parameters=True, **more)
+
+
+@contextmanager
+def _snapshot(engine: Engine) -> Iterator[Connection]:
+    with engine.connect() as connection:
+        connection.exec_driver_sql("BEGIN")
+        yield connection
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None  # Opening it will say why.
+    return found.st_mtime_ns, found.st_size

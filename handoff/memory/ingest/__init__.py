@@ -1,0 +1,1 @@
+"""Storing what is new in a history or a document."""

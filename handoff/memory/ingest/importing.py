@@ -1,0 +1,182 @@
+"""From a Handoff document into a stored agent, with no model call."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from handoff.document import Document, Inherited, Source
+from handoff.errors import InputError
+from handoff.memory import blocks, names
+from handoff.memory.consolidate.batches import load_trunk
+from handoff.memory.db.schema import messages
+from handoff.memory.ingest import preparing
+from handoff.memory.ingest.conversation import Conversation, Ingested
+from handoff.memory.ingest.seeds import Legacy, legacy_of
+from handoff.memory.log import notes
+from handoff.memory.log.audience import View
+from handoff.memory.log.stored import load_messages
+from handoff.memory.log.stream import Transaction
+from handoff.memory.names import People
+from handoff.memory.recall.exporting import recite, renumbered
+from handoff.messages import INHERITED, Message
+from handoff.seed.compose import compose
+from handoff.seed.index import Index
+from handoff.summary.redact import redact, redact_text
+from handoff.templates import Templates
+from handoff.wrapper import inline, unwrap
+
+_SEED_BUDGET = 16_000
+
+
+def from_document(transaction: Transaction, document: Document, participants: People | None) -> Ingested:
+    """Each source is a conversation. Importing it again, or grown, adds only what is new."""
+    circles = [names.people(source.participants) for source in document.sources]
+    if participants is not None:
+        if any(circles) and set(circles) != {participants}:
+            raise InputError(
+                "The document says whom each conversation was with. Name no participants for it."
+            )
+        circles = [participants] * len(circles)
+    # What belongs to no one source must not reach the people of another.
+    common = Conversation(transaction, "handoff", circles[0] if len(set(circles)) == 1 else ())
+    if document.messages is None:
+        _add_blocks(transaction, document, {})
+        return Ingested(warnings=tuple(_add_as_a_seed(common, document)))
+    _add_unclaimed(common, document, needs_a_notice=common.participants not in circles)
+
+    added, warnings, numbers = 0, list[str](), dict[int, int]()
+    for source, people in zip(document.sources, circles, strict=True):
+        said = [
+            redact(one) for one in document.messages[source.start : source.end] if one.text or one.tool_calls
+        ]
+        name, own = f"handoff {source.lineage} {source.name}", source.inherited or Inherited()
+        legacy = Legacy((source.lineage, *source.ancestors), own.pins, own.rules, own.ledger)
+        if source.lineage.startswith(names.lineage(transaction.stream.name)):
+            said = _not_stored(transaction, people, said)
+            name = f"handoff {names.digest(*map(preparing.digest, said))}"
+        first = transaction.last_number + 1
+        conversation = Conversation(transaction, name, people)
+        # A store that summarized a message has also taken it into its blocks, which come along.
+        learned = _summarized(document, source) - source.start if source.format == "store" else 0
+        result = conversation.ingest(said, [legacy] if said else [], True, min(learned, len(said)))
+        if result.added == source.end - source.start:
+            _add_summaries(transaction, people, document, source, first)
+        if len(said) == source.end - source.start:
+            numbers |= dict(enumerate(conversation.numbers, source.start))
+        added += result.added
+        warnings += result.warnings
+    _add_blocks(transaction, document, numbers)
+    return Ingested(added, warnings=tuple(warnings))
+
+
+def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notice: bool) -> None:
+    """The pins and inherited data of no one source. What the messages show is found again from them."""
+    claimed = {pin for source in document.sources if source.inherited for pin in source.inherited.pins}
+    pins = [pin for pin in document.pins if pin not in claimed]
+    is_stored = all(source.format == "store" for source in document.sources)
+    rules = [rule for rule in document.rules if rule.message is None and not is_stored]
+    ledger = [entry for entry in document.ledger if entry.message is None and not is_stored]
+    if pins or rules or ledger:
+        text = f"summary: Imported from {inline(document.sources[0].name)} and others."
+        notice = Message(role="system", speaker=INHERITED, text=text) if needs_a_notice else None
+        conversation.inherit([Legacy((), pins, rules, ledger, notice)], time.time())
+
+
+def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
+    seed = unwrap(
+        compose(Index(document.model_copy(update={"blocks": ()})), Templates(), _SEED_BUDGET)[0].text
+    )
+    assert seed is not None
+    conversation.inherit([legacy_of(seed)], time.time())
+    return [
+        f"The document has no messages, so a seed of up to {_SEED_BUDGET:,} tokens was stored in their place."
+    ]
+
+
+def _not_stored(transaction: Transaction, people: People, said: Sequence[Message]) -> list[Message]:
+    """For a document that came from this very agent."""
+    stored = load_messages(transaction, messages.c.circle == names.digest(*people))
+    known, new = Counter(preparing.digest(one.message) for one in stored), []
+    for message in said:
+        known[digest := preparing.digest(message)] -= 1
+        new += [message] * (known[digest] < 0)
+    return new
+
+
+def _summarized(document: Document, source: Source) -> int:
+    """The message up to which the source has real summaries, and not extracts."""
+    end = source.start
+    for node in sorted(document.nodes, key=lambda node: node.start):
+        if not node.children and node.start == end < source.end and node.origin != "extracts":
+            end = node.end
+    return end
+
+
+def _add_summaries(
+    transaction: Transaction, people: People, document: Document, source: Source, first: int
+) -> None:
+    """Its tree goes on the end of the circle's. Extracts are left for the model."""
+    own = [node for node in document.nodes if source.start <= node.start and node.end <= source.end]
+    end = _summarized(document, source)
+    own = [node for node in own if node.end <= end and (node.text or not node.children)]
+    circle = View(transaction).circle(names.digest(*people))
+    if (
+        circle is None
+        or not own
+        or not {c for node in own for c in node.children} <= {node.id for node in own}
+    ):
+        return
+    trunk, topic = load_trunk(transaction, circle.key, circle.summarized), names.circle_topic(people)
+    ats = [
+        one.at for one in load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
+    ]
+    data = []
+    for node in renumbered(own, trunk.end - source.start, Counter(e=trunk.episodes, s=trunk.uppers)):
+        span = range(node.start - trunk.end, node.end - trunk.end)
+        node = node.model_copy(update={"text": redact_text(node.text), "dropped": (), "inherits": ()})
+        data.append(
+            {"participants": people, "node": node.model_dump(exclude_defaults=True), "at": ats[span[-1]]}
+            | {"messages": [] if node.children else [first + at for at in span], "recipe": "imported"}
+        )
+    transaction.record(topic, "summary", *data)
+    if source.brief and (ats[-1] >= circle.latest or not circle.brief):  # An older one is not the state now.
+        brief = {"participants": people, "text": redact_text(source.brief), "model": source.model}
+        transaction.record(topic, "brief", brief)
+
+
+def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[int, int]) -> None:
+    """A block gains the lines that it never held, and loses those that their source has since corrected."""
+    origin = document.sources[0].lineage[:12]
+    for block in document.blocks:
+        key = names.checked(block.key, "a block's key")
+        versions = [event.data for event in blocks.history(transaction, key)]
+        old: dict[str, Any] = versions[-1] if versions else {"text": "", "limit": blocks.DEFAULT_LIMIT}
+        held = {line for version in versions for line in _bare(version["text"])}
+        offered = notes.storable(block.text, "A block")
+        new = [
+            recite(line, numbers) for line in offered.split("\n") if not line or _bare(line)[0] not in held
+        ]
+        if not any(new):
+            continue
+        before = next((one["offered"] for one in reversed(versions) if one.get("origin") == origin), "")
+        dropped = set(_bare(before)) - {"", *_bare(offered)}
+        kept = [line for line in old["text"].split("\n") if _bare(line)[0] not in dropped]
+        text = notes.storable("\n".join([*kept, *new]).strip("\n"), "A block")
+        # If either side's lines were private, the block is.
+        is_shared = key == names.PERSONA or (block.shared and old.get("shared", True))
+        limit = max(old["limit"], len(text))
+        notes.put(
+            transaction,
+            "block",
+            key,
+            text=text,
+            shared=is_shared,
+            limit=limit,
+            origin=origin,
+            offered=offered,
+        )
+
+
+def _bare(text: str) -> list[str]:
+    return recite(text, {}).split("\n")

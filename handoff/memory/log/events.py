@@ -1,0 +1,79 @@
+"""An event of the log, and how one is read from its table."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from handoff.errors import StoreError
+from handoff.memory.db.schema import events
+from handoff.messages import Message
+
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Event:
+    """One write. Its ``id`` is the cursor for reading on from it."""
+
+    id: int
+    time: datetime
+    author: str
+    topic: str
+    kind: str
+    data: dict[str, Any]
+
+
+def encode(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+@contextmanager
+def intact() -> Iterator[None]:
+    """For reading a record. The error that damage causes could quote its text."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError):
+        raise StoreError("The store is damaged: a record cannot be read. Restore it from a backup.") from None
+
+
+def decode(text: str) -> Any:
+    with intact():
+        return json.loads(text)
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def pages(
+    connection: Connection, stream: int, *conditions: ColumnElement[bool], after: int = 0
+) -> Iterator[list[Event]]:
+    """A stream's events in order, a bounded number at a time."""
+    query = select(events).where(events.c.stream == stream, *conditions).order_by(events.c.id).limit(_PAGE)
+    while rows := connection.execute(query.where(events.c.id > after)).all():
+        yield [Event(r.id, moment(r.time), r.author, r.topic, r.kind, decode(r.data)) for r in rows]
+        after = rows[-1].id
+
+
+def local_time(time: datetime | None, zone: tzinfo) -> datetime | None:
+    """A time without a zone is taken as local already."""
+    if time is not None and time.tzinfo is not None:
+        with suppress(OverflowError):
+            return time.astimezone(zone)
+    return time
+
+
+def as_message(data: dict[str, Any], zone: tzinfo | None = None) -> Message:
+    """The message of an event."""
+    message, person = Message.model_validate(data["message"]), data.get("person")
+    speaker = message.speaker
+    if person is not None:  # Two people may share a display name, so the id always shows.
+        is_id = speaker in (None, "user") or message.who.casefold() == person.casefold()
+        speaker = person if is_id else f"{message.who.removesuffix(f' ({person})')} ({person})"
+    time = datetime.fromisoformat(data["stamp"]) if "stamp" in data else message.time
+    return message.model_copy(update={"speaker": speaker, "time": local_time(time, zone) if zone else time})

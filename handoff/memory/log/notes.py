@@ -1,0 +1,48 @@
+"""Notes: values under a key, where the latest event counts and the earlier ones are the history."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from handoff.errors import InputError
+from handoff.memory import names
+from handoff.memory.db.schema import events, notes
+from handoff.memory.log.events import decode
+from handoff.memory.log.stream import Transaction
+from handoff.summary.redact import redact_text
+
+LONGEST_TEXT = 100_000  # Characters.
+_TOPICS = {"block": "blocks", "skill": "skills"}
+
+
+def topic(kind: str, key: str) -> str:
+    # A short-term note's key is a circle's topic, which is escaped already.
+    return f"{_TOPICS.get(kind, kind)}/{key if kind == 'short-term' else names.step(key)}"
+
+
+def storable(text: object, what: str) -> str:
+    """``text``, checked and redacted."""
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be text, not a {type(text).__name__}.")
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"{what} has {len(text):,} characters. The limit is {LONGEST_TEXT:,}.")
+    return redact_text(text.encode(errors="replace").decode())
+
+
+def load(
+    transaction: Transaction, kind: str, *conditions: ColumnElement[bool], limit: int | None = None
+) -> list[dict[str, Any]]:
+    """The notes that the policy lets be read, the latest first."""
+    query = select(events.c.data).join(notes, notes.c.event == events.c.id)
+    query = query.where(transaction.own(notes), notes.c.kind == kind, *conditions)
+    found = map(decode, transaction.connection.scalars(query.order_by(notes.c.event.desc()).limit(limit)))
+    return [note for note in found if transaction.stream.allows("read", topic(kind, note["key"]))]
+
+
+def get(transaction: Transaction, kind: str, key: str) -> dict[str, Any] | None:
+    transaction.stream.require("read", topic(kind, key))
+    return next(iter(load(transaction, kind, notes.c.key == key)), None)
+
+
+def put(transaction: Transaction, kind: str, key: str, /, **data: object) -> None:
+    transaction.record(topic(kind, key), kind, {"key": key, **data})

@@ -1,0 +1,138 @@
+"""The way in to a stream: every read and write of the store starts here, under the access policy."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, insert, select, update
+
+from handoff.errors import AccessError
+from handoff.memory import names
+from handoff.memory.db.database import Database, upsert
+from handoff.memory.db.schema import events, streams
+from handoff.memory.log import views
+from handoff.memory.log.events import Event, encode, moment
+
+Action = Literal["read", "write", "forget"]
+Policy = Callable[[str, str, str], bool]
+"""Given a principal, an action and a topic, whether that is allowed."""
+
+Kind = Literal["agents", "teams", "store"]
+
+_ROW = select(streams).where(streams.c.kind == bindparam("kind"), streams.c.name == bindparam("name"))
+_LOCKED_ROW = _ROW.with_for_update()
+
+
+@dataclass(frozen=True)
+class Access:
+    """A database, as one principal may use it."""
+
+    database: Database
+    principal: str = "owner"
+    policy: Policy | None = None
+
+    def allows(self, action: Action, topic: str) -> bool:
+        return self.policy is None or bool(self.policy(self.principal, action, topic))
+
+    def require(self, action: Action, topic: str) -> None:
+        if not self.allows(action, topic):
+            raise AccessError(f"The store's policy does not let {self.principal} {action} {topic}.")
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The events of an agent, a team or the store. Writers take turns, so ids rise in order of commit."""
+
+    access: Access
+    kind: Kind
+    name: str
+
+    def topic(self, under: str = "") -> str:
+        return f"{self.kind}/{names.step(self.name)}" + (f"/{under}" if under else "")
+
+    def allows(self, action: Action, under: str = "") -> bool:
+        return self.access.allows(action, self.topic(under))
+
+    def require(self, action: Action, under: str = "") -> None:
+        self.access.require(action, self.topic(under))
+
+    @contextmanager
+    def read(self, under: str = "") -> Iterator["Transaction"]:
+        """A snapshot, for a reader of this topic. A stream that was never written reads as empty."""
+        self.require("read", under)
+        with self.access.database.read() as connection:
+            yield self.within(connection)
+
+    def within(self, connection: Connection) -> "Transaction":
+        return Transaction(self, connection, connection.execute(_ROW, self._key).first())
+
+    @contextmanager
+    def write(self) -> Iterator["Transaction"]:
+        """Hold the stream until the block ends. The policy is asked about each event."""
+        with self.access.database.write() as connection:
+            if (row := connection.execute(_LOCKED_ROW, self._key).first()) is None:
+                new = {**self._key, "epoch": 0, "last_number": 0}
+                connection.execute(upsert(connection, streams).on_conflict_do_nothing(), new)
+                row = connection.execute(_LOCKED_ROW, self._key).one()
+            yield Transaction(self, connection, row)
+
+    @property
+    def _key(self) -> dict[str, str]:
+        return {"kind": self.kind, "name": self.name}
+
+
+class Transaction:
+    """One stream, within one transaction."""
+
+    def __init__(self, stream: Stream, connection: Connection, row: Any) -> None:
+        self.stream, self.connection = stream, connection
+        self.id: int = row.id if row else -1
+        self.epoch: int = row.epoch if row else 0
+        self.last_number: int = row.last_number if row else 0
+        self.team: str | None = row.team if row else None
+        self.zone: tzinfo = ZoneInfo(row.timezone) if row and row.timezone else UTC
+        self.exists = row is not None and row.written is not None
+        self.is_waiting = row is not None and row.waiting_since is not None
+
+    def own(self, table: Table) -> ColumnElement[bool]:
+        """The condition for this stream's rows."""
+        return table.c.stream == self.id
+
+    def take_numbers(self, count: int) -> range:
+        """Numbers for new messages or whiteboard items."""
+        first, self.last_number = self.last_number + 1, self.last_number + count
+        self._set(last_number=self.last_number)
+        return range(first, first + count)
+
+    def void_work_under_way(self) -> None:
+        """Messages were erased, so what a model is writing about them must not be stored."""
+        self.epoch += 1
+        self._set(epoch=self.epoch)
+
+    def _set(self, **values: int) -> None:
+        self.connection.execute(update(streams).where(streams.c.id == self.id).values(values))
+
+    def record(self, under: str, kind: str, *data: dict[str, Any], is_allowed: bool = False) -> list[Event]:
+        """Append one event for each of ``data``, and bring the views up to date.
+
+        ``is_allowed`` is for what follows from an action that the policy has already allowed.
+        """
+        if not data:
+            return []
+        if not is_allowed:
+            self.stream.require("write", under)
+        now, topic, author = time.time(), self.stream.topic(under), self.stream.access.principal
+        shared = {"stream": self.id, "topic": topic, "kind": kind, "author": author, "time": now}
+        ids: Sequence[int] = self.connection.scalars(
+            insert(events).returning(events.c.id, sort_by_parameter_order=True),
+            [shared | {"data": encode(one)} for one in data],
+        ).all()
+        written = [
+            Event(id, moment(now), author, topic, kind, one) for id, one in zip(ids, data, strict=True)
+        ]
+        views.apply(self.connection, self.id, written)
+        return written

@@ -1,0 +1,1 @@
+"""Reading an agent's memory back, with no model call: resume, search and export."""

@@ -1,0 +1,95 @@
+"""The search bank: the messages that bear on the query, by their words and by their meaning."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from handoff import tokens
+from handoff.errors import HandoffError, HandoffWarning
+from handoff.loop import run_sync
+from handoff.memory.log import word_index
+from handoff.memory.log.audience import View
+from handoff.memory.log.stored import Stored
+from handoff.memory.log.vectors import EMBEDDED_CHARACTERS
+from handoff.memory.recall.bank import Query, Quoted
+from handoff.memory.recall.search import candidates
+from handoff.memory.recall.search.nearest import Probe, nearest
+from handoff.memory.recall.search.passages import Excerpt, excerpt
+from handoff.memory.recall.search.ranking import ranked
+from handoff.models.embedder import Embedder, embed
+from handoff.summary.redact import redact_text
+
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 400
+_TOKENS_A_MEMORY = 50
+_OPENING_CHARACTERS = 60
+
+
+def embed_query(embedder: Embedder | None, text: str) -> Probe | None:
+    """The query's vector. Without one, a search still goes by words."""
+    if embedder is None or not text.strip():
+        return None
+    sent = word_index.clip(redact_text(text), EMBEDDED_CHARACTERS)
+    try:
+        [vector] = run_sync(embed(embedder, [sent], once=True))
+    except HandoffError as error:
+        warnings.warn(f"Searching by words alone. {error}", HandoffWarning, stacklevel=2)
+        return None
+    return Probe(embedder.name, vector)
+
+
+@dataclass
+class Search:
+    view: View
+    probe: Probe | None = None
+    title = "Related memories"
+
+    def recall(self, query: Query) -> list[Quoted]:
+        limit = min(max(query.budget // _TOKENS_A_MEMORY, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+        found = candidates.by_words(self.view, query.text, limit)
+        similar = nearest(self.view, self.probe, limit) if self.probe else {}
+        if not found.ids and not similar:
+            return []
+        stored, near = candidates.with_neighbours(self.view, {*found.ids, *similar})
+        excerpts = {id: best for id, one in stored.items() if (best := excerpt(one.message, found.weights))}
+
+        # A query that is made of the latest messages finds those first. They must not crowd out the rest.
+        openings = {id: stored[id].message.text.strip()[:_OPENING_CHARACTERS] for id in excerpts}
+        echoes = {id for id, opening in openings.items() if opening and opening in query.text}
+        best_first = ranked(excerpts, found.weights, similar, near, echoes)
+
+        memories, left = [], query.budget
+        for id in dict.fromkeys(_with_replies(best_first, near, stored, excerpts)):
+            if left <= 0:
+                break
+            memories.append(self._quote(stored[id], excerpts[id]))
+            left -= 0 if id in echoes else tokens.count(memories[-1].line(with_date=False))
+        return memories
+
+    def _quote(self, stored: Stored, best: Excerpt) -> Quoted:
+        others = self.view.label(stored.participants)
+        return Quoted(
+            text=best.text,
+            date=best.unit.date,
+            speaker=f"{best.unit.label} (with {others})" if others else best.unit.label,
+            label=f"m{stored.number}",
+            order=(stored.at, stored.number),
+            messages=frozenset({stored.number}),
+            is_tool=best.unit.voice == "tool",
+        )
+
+
+def _with_replies(
+    ids: Iterable[int],
+    near: dict[int, dict[int, int]],
+    stored: dict[int, Stored],
+    excerpts: dict[int, Excerpt],
+) -> Iterator[int]:
+    """An old request is followed by its reply, or it would read as still open."""
+    for id in ids:
+        yield id
+        reply = near.get(id, {}).get(1)
+        if reply in excerpts and (stored[id].message.role, stored[reply].message.role) == (
+            "user",
+            "assistant",
+        ):
+            yield reply

@@ -1,0 +1,54 @@
+"""What the agent is doing now: one short text for each set of participants."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from handoff import tokens
+from handoff.errors import InputError
+from handoff.memory import names
+from handoff.memory.db import schema
+from handoff.memory.log import notes
+from handoff.memory.log.audience import View
+from handoff.memory.log.stream import Stream
+from handoff.memory.recall.bank import Memory, Query
+
+_LONGEST = 5000  # Characters.
+_LOOKED_AT = 50
+
+
+@dataclass(frozen=True, repr=False)
+class ShortTerm:
+    """Like a conversation, a note with no ``participants`` is for the owner's view alone."""
+
+    _stream: Stream
+
+    def set(self, text: str, *, participants: Iterable[str] | None = None) -> None:
+        people, text = names.people(participants), notes.storable(text, "Short-term memory")
+        if len(text) > _LONGEST:
+            raise InputError(f"Short-term memory holds up to {_LONGEST:,} characters, not {len(text):,}.")
+        with self._stream.write() as transaction:
+            data = {"text": text, "participants": people, "deleted": not text.strip()}
+            notes.put(transaction, "short-term", names.circle_topic(people), **data)
+
+    def get(self, *, participants: Iterable[str] | None = None) -> str:
+        key = names.circle_topic(names.people(participants))
+        with self._stream.read(notes.topic("short-term", key)) as transaction:
+            return str((notes.get(transaction, "short-term", key) or {}).get("text", ""))
+
+    def clear(self, *, participants: Iterable[str] | None = None) -> None:
+        self.set("", participants=participants)
+
+
+@dataclass
+class Doing:
+    view: View
+    title = "Doing now"
+
+    def recall(self, query: Query) -> Iterator[Memory]:
+        view = self.view
+        keys = [names.circle_topic(view.audience), *(circle.topic for circle in view.circles[:_LOOKED_AT])]
+        theirs = [schema.notes.c.key.in_(keys)] if view.audience else []
+        for note in notes.load(view.transaction, "short-term", *theirs, limit=_LOOKED_AT):
+            others = "" if tuple(note["participants"]) == view.audience else ", ".join(note["participants"])
+            text = tokens.ends(note["text"], max(query.budget * 3 // 4, 8))
+            yield Memory(text, speaker=f"with {others}" if others else None)
