@@ -58,8 +58,10 @@ class Estimate:
 
 
 async def aread(source: Any, format: str | None = None, conversation: int | None = None) -> History:
-    from handoff import formats, frameworks
+    from handoff import formats, frameworks, hosts
 
+    if hosts.is_session(source):
+        return hosts.read_session(source, format=format, conversation=conversation)
     if framework := frameworks.find(source):
         return await framework.read(source)
     return formats.read(source, format=format, conversation=conversation)

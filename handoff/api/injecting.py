@@ -27,7 +27,7 @@ async def ainject(
     A list or a request body gives a new one. A live agent is changed and returned.
     A path gives the file's new text; the file is not written.
     """
-    from handoff import formats, frameworks
+    from handoff import formats, frameworks, hosts
 
     if isinstance(doc, Handoff):
         doc = doc.seed(budget, task, key=key, include_system=include_system, templates=templates)
@@ -36,6 +36,10 @@ async def ainject(
     elif task is not None or key is not None:
         raise InputError(
             "A Seed is already cut. Give the task and the key to doc.seed(...), or inject the doc."
+        )
+    if hosts.is_ref(into):
+        raise InputError(
+            f"{into} can only be read. Use `handoff continue`, or `handoff setup` for the hooks."
         )
     if framework := frameworks.find(into):
         return await framework.inject(into, doc.text)

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from handoff.cli import block, check, control, doctor, export, hook, look, mcp, memory, nightly, seed, worker
+from handoff.cli import (
+    block,
+    check,
+    control,
+    doctor,
+    export,
+    hook,
+    look,
+    mcp,
+    memory,
+    nightly,
+    seed,
+    sessions,
+    worker,
+)
 from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
@@ -23,6 +37,7 @@ for command in (
     export.export,
     seed.seed,
     seed.inject,
+    sessions.sessions,
     look.read,
     look.show,
     look.expand,

@@ -11,7 +11,7 @@ __all__ = ["Framework", "find"]
 
 ENTRY_POINT_GROUP = "handoff.frameworks"
 
-_MODULES = ("logs", "autogen", "langchain", "pydantic_ai", "openai_agents", "loopgpt", "letta")
+_MODULES = ("autogen", "langchain", "pydantic_ai", "openai_agents", "loopgpt", "letta")
 
 
 def find(agent: object) -> Framework | None:

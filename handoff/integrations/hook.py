@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from handoff.api import Handoff, load
 from handoff.errors import InputError
-from handoff.frameworks.logs import HOOK_KEY
+from handoff.hosts.reading import HOOK_KEY
 from handoff.integrations.hook_job import Job, Options, Session
 
 OUTPUT_BYTES = 10_000

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from handoff.api import Handoff, export
+from handoff.api import Handoff, export, read
 from handoff.errors import HandoffError, InputError
 from handoff.files import write_atomically
-from handoff.frameworks.logs import read_log
+from handoff.hosts.reading import without_hook_seeds
 from handoff.messages import Value
 from handoff.settings import home
 
@@ -46,7 +46,13 @@ class Job(Value):
 
     def export(self, timeout: float, progress: Callable[[int, int], None] | None = None) -> Handoff:
         options = self.options.model_dump()
-        return export(read_log(self.log), name="this session", timeout=timeout, progress=progress, **options)
+        return export(
+            without_hook_seeds(read(self.log)),
+            name="this session",
+            timeout=timeout,
+            progress=progress,
+            **options,
+        )
 
 
 class _Record(Value):

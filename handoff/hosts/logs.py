@@ -1,0 +1,92 @@
+"""Reading the ends of a session's log, which may be hundreds of megabytes long."""
+
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from handoff.hosts.base import Session
+from handoff.wrapper import printable
+
+Record = dict[str, Any]
+
+_HEAD_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 16
+_LONGEST_LINE = 1 << 25
+_TITLE_LENGTH = 80
+
+
+def first_records(log: Path, marker: bytes = b"", within: int = _HEAD_BYTES) -> Iterator[Record]:
+    """The records near the start of ``log``. To save time, only lines that hold ``marker`` are parsed."""
+    with _open_log(log) as file:
+        passed = 0
+        while passed < within and (line := file.readline(_LONGEST_LINE)):
+            passed += len(line)
+            if marker in line:
+                yield parse_record(line)
+
+
+def _open_log(log: Path) -> BinaryIO:
+    if log.suffix != ".zst":
+        return log.open("rb", buffering=_TAIL_BYTES)
+    import zstandard
+
+    try:
+        with zstandard.open(log) as file:
+            return io.BytesIO(file.read(_HEAD_BYTES))
+    except zstandard.ZstdError as error:
+        raise OSError(error) from error
+
+
+def last_records(log: Path, marker: bytes) -> Iterator[Record]:
+    """The records near the end of ``log`` whose lines hold ``marker``, newest first."""
+    with log.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+        tail = file.read(_TAIL_BYTES)
+    end = len(tail)
+    while (found := tail.rfind(marker, 0, end)) >= 0:
+        end = tail.rfind(b"\n", 0, found) + 1
+        yield parse_record(tail[end:].partition(b"\n")[0])
+
+
+def parse_record(line: bytes | str) -> Record:
+    """A line that is damaged or half written gives an empty record."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(line), dict):
+            return record
+    return {}
+
+
+def text_at(record: object, *keys: str) -> str:
+    """The text under ``keys``, or nothing if the record has another shape."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, str) else ""
+
+
+def describe_logs(logs: Iterable[Path], describe: Callable[[Path], Session | None]) -> Iterator[Session]:
+    """The session in each log. A host may remove a log at any time, so one that cannot be read is skipped."""
+    for log in logs:
+        with suppress(OSError):
+            if session := describe(log):
+                yield session
+
+
+def title_of_prompt(content: object) -> str:
+    """A title from a user message. Hosts wrap their own words in a tag, and those give none."""
+    blocks = content if isinstance(content, list) else [content]
+    for text in (block if isinstance(block, str) else text_at(block, "text") for block in blocks):
+        text = text.lstrip()
+        if text.startswith("<handoff "):
+            return "Continued from a seed"
+        if text and not text.startswith(("<", "# AGENTS.md", "Caveat: ")):
+            return one_line(text)
+    return ""
+
+
+def one_line(title: str) -> str:
+    line = " ".join(printable(title[: 10 * _TITLE_LENGTH]).split()).encode(errors="replace").decode()
+    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1] + "…"

@@ -1,0 +1,78 @@
+"""opencode. Its sessions are read from its database, as each start of the program takes seconds."""
+
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from handoff import formats
+from handoff.errors import InputError
+from handoff.hosts.base import Host, Session, folder_from
+from handoff.hosts.logs import one_line, parse_record
+from handoff.messages import History
+
+
+class Opencode(Host):
+    name = "opencode"
+
+    def log_folder(self) -> Path:
+        return folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode"
+
+    def list_sessions(self, folders: Sequence[Path] | None) -> Iterator[Session]:
+        path = self.log_folder() / (os.environ.get("OPENCODE_DB") or "opencode.db")
+        if not path.is_file():
+            return
+        with _open_database(path) as database:
+            rows = database.execute(
+                "SELECT id, title, directory, time_updated FROM session WHERE parent_id IS NULL"
+            ).fetchall()
+        for session_id, title, directory, updated in rows:
+            yield Session("opencode", session_id, one_line(title), Path(directory), updated / 1000, path)
+
+    def read_history(self, log: Path, session_id: str) -> History:
+        with _open_database(log) as database:
+            return formats.read(_export_session(database, session_id))
+
+
+@contextmanager
+def _open_database(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            database.execute("BEGIN")  # One view of a session that opencode may be writing to.
+            yield database
+    except sqlite3.Error as error:
+        raise InputError(
+            f"Cannot read opencode's sessions in {path}: {error}. "
+            "Save one with `opencode export ID`, and give that file."
+        ) from error
+
+
+def _export_session(database: sqlite3.Connection, session_id: str) -> dict[str, Any]:
+    """A session in the shape that ``opencode export`` prints."""
+    row = database.execute(
+        "SELECT title, directory, version, revert, time_created, time_updated FROM session WHERE id = ?",
+        [session_id],
+    ).fetchone()
+    if row is None:
+        raise InputError(f"opencode has no session {session_id}. List them with: handoff sessions --all")
+    title, directory, version, revert, created, updated = row
+    info = {"id": session_id, "title": title, "directory": directory, "version": version}
+    info["time"] = {"created": created, "updated": updated}
+    if revert:
+        info["revert"] = parse_record(revert)
+
+    parts = defaultdict(list)
+    query = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id"
+    for part_id, message_id, data in database.execute(query, [session_id]):
+        ids = {"id": part_id, "messageID": message_id, "sessionID": session_id}
+        parts[message_id].append(parse_record(data) | ids)
+
+    query = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+    messages = [
+        {"info": parse_record(data) | {"id": message_id, "sessionID": session_id}, "parts": parts[message_id]}
+        for message_id, data in database.execute(query, [session_id])
+    ]
+    return {"info": info, "messages": messages}

@@ -1,0 +1,51 @@
+"""From a session on this machine to a History."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from handoff import formats
+from handoff.hosts.registry import HOSTS
+from handoff.hosts.sessions import find_session, is_ref
+from handoff.messages import History, Message
+
+HOOK_KEY = "hook"
+"""The key of the seeds that ``handoff hook`` gives a session about itself."""
+
+
+def is_session(source: object) -> bool:
+    """Whether ``source`` is a ref, or the path of a log that lies where its coding agent keeps them."""
+    if is_ref(source):
+        return True
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError, RuntimeError):
+            path = Path(source).expanduser().resolve(strict=True)
+            return any(path.is_relative_to(host.log_folder().resolve()) for host in HOSTS.values())
+    return False
+
+
+def read_session(
+    source: str | os.PathLike[str], *, format: str | None = None, conversation: int | None = None
+) -> History:
+    """The history that a ref or a local log's path names."""
+    if not is_ref(source):
+        return formats.read(source, format=format, conversation=conversation)
+    session = find_session(str(source))
+    history = HOSTS[session.tool].read_history(session.log, session.id)
+    return without_hook_seeds(history)
+
+
+def without_hook_seeds(history: History) -> History:
+    """``history`` without the hook's seeds, which only repeat the messages before them."""
+    kept, has_begun = [], False
+    for message in history.messages:
+        if not (has_begun and _is_hook_seed(message)):
+            kept.append(message)
+        has_begun = has_begun or message.role == "assistant"
+    return history.model_copy(update={"messages": tuple(kept)})
+
+
+def _is_hook_seed(message: Message) -> bool:
+    # Gemini CLI escapes the angle brackets in a hook's text.
+    opening = message.text.lstrip()[:80].replace("&lt;", "<").replace("&gt;", " ").replace(">", " ").split()
+    return message.role == "system" and opening[:1] == ["<handoff"] and opening[2:3] == [f"key={HOOK_KEY}"]

@@ -1,0 +1,1 @@
+from tests.hosts.kit import project, scratch_home  # noqa: F401
