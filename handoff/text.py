@@ -1,21 +1,10 @@
-"""Sentences, words and identifiers: the small amount of language that code understands."""
+"""Sentences and identifiers: the small amount of language that code understands."""
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but by can
-    could d did didn do does doesn doing don each for from had has have having he her here hers him his how
-    i if in into is isn it its just ll m me more most my no nor not now of off on once only or other our
-    out over own re s same she should so some such t than that the their them then there these they this
-    those through to too up us ve very was we were what when where which while who whom why will with would
-    you your""".split()  # noqa: SIM905
-)
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
-_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _SENTENCE_END = re.compile(r"[.!?]{1,3}[\"'”’)]?\s+(?=[^\sa-z])|[。！？]\s*")
 _NOT_AN_END = re.compile(r"(?:\b(?:Mr|Mrs|Ms|Dr|St|vs|e\.g|i\.e|[A-Z])|^\W*\d{1,2})\.\s+$")
 _TOKEN = re.compile(r"(?:[~.]{0,2}/|[.#$])?\w(?:[\w./:@#%+=?&~-]{0,300}\w)?", re.ASCII)
@@ -35,31 +24,6 @@ def sentences(text: str) -> Iterator[str]:
                 start = end.end()
         if last := line[start:].strip():
             yield last
-
-
-@lru_cache(maxsize=1 << 16)
-def _stems(word: str) -> tuple[str, ...]:
-    if _UNSPACED_START.match(word):  # These scripts do not mark word stems, so pairs of characters stand in.
-        return tuple(word[i : i + 2] for i in range(max(len(word) - 1, 1)))
-    if word in STOP_WORDS:
-        return ()
-    if word.isalpha():
-        word = re.sub(r"(?<=..)ie[sd]$", "y", word)
-        word = re.sub(r"(?<=..[^s])s$", "", word)
-        word = re.sub(r"(?<=...)(?:ing|ed|e)$", "", word)
-        word = re.sub(r"(?<=..)([bdgmnprt])\1$", r"\1", word)
-    return (word,)
-
-
-def terms(text: str) -> list[str]:
-    """The stems of the content words in ``text``."""
-    return [stem for word in _WORD.findall(text.lower()) for stem in _stems(word)]
-
-
-def vocabulary(text: str) -> Iterator[tuple[str, str]]:
-    """Each distinct word as it is written, with each of its stems."""
-    for word in dict.fromkeys(_WORD.findall(text)):
-        yield from ((word, stem) for stem in _stems(word.lower()))
 
 
 def normal(text: str) -> str:

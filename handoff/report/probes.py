@@ -7,10 +7,11 @@ from handoff import tokens
 from handoff.errors import InputError
 from handoff.formats.source import load
 from handoff.models.client import Client
+from handoff.search.words import terms
 from handoff.summary.validate import clean
 from handoff.summary.writer import together
 from handoff.templates import Templates
-from handoff.text import normal, terms
+from handoff.text import normal
 
 _ANSWER_TOKENS = 100
 

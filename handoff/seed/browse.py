@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from handoff import calls, lines
 from handoff.errors import InputError
 from handoff.messages import Message
+from handoff.search.words import terms
 from handoff.seed.index import Index
 from handoff.seed.story import node_label
-from handoff.text import terms
 from handoff.wrapper import escape, inline, quote
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from handoff import tokens
 from handoff.document import Entry, Rule
+from handoff.search.words import terms
 from handoff.seed.index import Index
-from handoff.text import normal, terms
+from handoff.text import normal
 
 
 def without(standing: Iterable[str], text: str) -> str:

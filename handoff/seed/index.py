@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from handoff import calls, lines, tokens
 from handoff.document import Document, Entry, Node
 from handoff.messages import INHERITED, Message
-from handoff.text import sentences, terms, vocabulary
+from handoff.search.words import search_terms, terms, vocabulary
+from handoff.text import sentences
 
 Voice = Literal["user", "assistant", "notice", "inherited", "tool", "code"]
 
@@ -132,7 +133,8 @@ class Index:
     def _postings(self) -> tuple[dict[str, list[int]], list[int]]:
         postings, lengths = defaultdict(list), []
         for number, passage in enumerate(self.passages):
-            found = terms(f"{self.units[passage.start].label} {self.text(passage)}")
+            found = terms(text := f"{self.units[passage.start].label} {self.text(passage)}")
+            found += [] if text.isascii() else search_terms(text).difference(found)
             lengths.append(len(found))
             for term in found:
                 postings[term].append(number)

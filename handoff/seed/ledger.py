@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from handoff import lines, tokens
 from handoff.document import Entry
+from handoff.search.words import terms
 from handoff.seed.draft import Draft
 from handoff.seed.rules import HEADING_TOKENS
 from handoff.shell import is_looking
-from handoff.text import terms
 
 Numbered = list[tuple[int, Entry]]
 _LABEL_TOKENS = 6

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from handoff import tokens
 from handoff.document import Node, Source
+from handoff.search.words import terms
 from handoff.seed.draft import Draft
 from handoff.seed.rules import HEADING_TOKENS
-from handoff.text import sentences, terms
+from handoff.text import sentences
 from handoff.wrapper import inline
 
 _BULLET = re.compile(r"^(?:[-*•]|\d\d?[.)]) ")

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from handoff.document import Rule
 from handoff.messages import Message
-from handoff.text import normal, sentences, terms
+from handoff.search.words import terms
+from handoff.text import normal, sentences
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from handoff import HandoffWarning, Store
+from handoff.search.words import terms
 from tests.support.scripted import chat
 from tests.support.stored import consolidated, said
 
@@ -44,3 +45,14 @@ def test_it_still_knows_what_it_has_read_and_forgotten_and_grows_on(store):
     with pytest.warns(HandoffWarning, match="2 forgotten messages"):
         assert floyd.ingest(said("I owe money to the quokka fund."), conversation="gone").added == 0
     assert consolidated(floyd).result.messages == 8
+
+
+def test_its_index_is_made_again_with_the_stems_of_today(store):
+    floyd = store.agent("floyd")
+    found = [(text, floyd.recall(text, limit=100)) for text in {one.text for one in floyd.history().messages}]
+    assert [text for text, memories in found if terms(text) and not memories] == []
+    with store._access.database.read() as connection:
+        migrated = connection.exec_driver_sql("SELECT rowid, terms FROM handoff_words").all()
+    store.replay()
+    with store._access.database.read() as connection:
+        assert migrated == connection.exec_driver_sql("SELECT rowid, terms FROM handoff_words").all()

@@ -1,5 +1,6 @@
 """The migrations, against the tables that the code expects."""
 
+import json
 import os
 import subprocess
 import sys
@@ -84,6 +85,21 @@ def test_each_older_schema_is_brought_up_to_date(db_url, engine, revision):
     with Store(db_url) as store:
         store.agent("floyd").append(user("The quokka lives under the porch."))
         assert [memory.label for memory in store.agent("floyd").recall("quokka")] == ["m1"]
+
+
+def test_an_index_of_older_terms_is_made_again(db_url, engine):
+    migrate_to(engine, "0002")
+    data = {"participants": [], "message": {"role": "user", "text": "Happily in Zürich."}}
+    with engine.begin() as connection:
+        for statement in (
+            "handoff_streams VALUES (1, 'agents', 'floyd', 0, 1, NULL, NULL, 1, NULL, NULL)",
+            f"handoff_events VALUES (1, 1, 'agents/floyd', 'message', 'owner', 1, '{json.dumps(data)}')",
+            "handoff_circles VALUES (1, 'c', '', 1, 0, 1, NULL)",
+            "handoff_messages VALUES (1, 1, 1, 1, 'c', 0, 'main', 1, 'd', NULL, NULL, false)",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {statement}")
+    with Store(db_url) as store:
+        assert [memory.text for memory in store.agent("floyd").recall("zurich")] == ["Happily in Zürich."]
 
 
 def test_a_migration_that_fails_halfway_changes_nothing(db_url, engine):

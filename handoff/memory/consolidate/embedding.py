@@ -17,6 +17,7 @@ from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.log.vectors import EMBEDDED_CHARACTERS, is_current, is_ready, make_ready, mark_key, packed
 from handoff.models.embedder import Embedder, Vector, embed
 from handoff.models.threads import in_thread
+from handoff.search.words import clip
 
 BATCH = 64
 
@@ -80,7 +81,7 @@ def _missing(transaction: Transaction, embedder: str) -> _Batch | None:
     forms = {row.id: row.event for row in rows}
     loaded = load_messages(transaction, messages.c.number.in_([row.number for row in rows]), order=())
     texts = {
-        (one.id, forms[one.id]): word_index.clip(word_index.as_text(one.message), EMBEDDED_CHARACTERS).strip()
+        (one.id, forms[one.id]): clip(word_index.as_text(one.message), EMBEDDED_CHARACTERS).strip()
         for one in loaded
         if not one.message.is_system_prompt
     }

@@ -52,6 +52,9 @@ class SqliteFile:
         with self.read() as connection:
             if migrations.is_current(connection, self.name):
                 return
+        if _size(self.path) and not self._can_write():
+            cure = "Open it, or a copy, once with write access, to bring it up to date."
+            raise faults.error(self.name, f"is read-only, and from an earlier handoff. {cure}")
         self._use_a_write_ahead_log()
         with self.write() as connection:
             migrations.upgrade(connection, self.name)

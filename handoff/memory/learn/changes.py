@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from handoff.memory.learn import english
 from handoff.memory.learn.english import ADVERB, VERB
-from handoff.text import normal, terms
+from handoff.search.words import terms
+from handoff.text import normal
 
 _NAME = r"(?:the )?(?P<value>(?-i:[A-Z])[\w'-]*(?: (?-i:[A-Z])[\w'-]*)*)"
 # Things of which a person has one at a time.

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from handoff.memory.learn import english
 from handoff.memory.learn.english import ADVERB, VERB
-from handoff.text import sentences, terms
+from handoff.search.words import terms
+from handoff.text import sentences
 
 _SUBJECT = r"(?:I|we|he|she|they|my|our|his|her)\b"
 _JOINT = re.compile(

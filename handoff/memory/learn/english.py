@@ -2,7 +2,7 @@
 
 import re
 
-from handoff.text import terms
+from handoff.search.words import terms
 
 
 def _any(words: str) -> re.Pattern[str]:

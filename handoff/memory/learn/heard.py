@@ -7,8 +7,9 @@ from handoff import tokens
 from handoff.memory.learn import english
 from handoff.memory.learn.clauses import Clause, clauses, plain
 from handoff.memory.learn.facts import Fact, Said
+from handoff.search.words import terms
 from handoff.summary.verify import Evidence
-from handoff.text import sentences, terms
+from handoff.text import sentences
 from handoff.wrapper import inline, unwrap_all
 
 LONGEST_FACT = 240  # Characters.

@@ -8,7 +8,7 @@ from datetime import datetime
 from handoff.memory.learn import english
 from handoff.memory.learn.clauses import clauses, plain, without
 from handoff.memory.learn.facts import Fact, Patch, parse
-from handoff.text import terms
+from handoff.search.words import terms
 from handoff.wrapper import inline
 
 _LIST = re.compile(r"(?<=\w)(?:,| and| or| with| but| plus| &) (?=\w)")

@@ -12,8 +12,8 @@ from handoff.memory.learn.base import Learner
 from handoff.memory.learn.facts import Fact
 from handoff.memory.learn.heard import LONGEST_FACT, Heard
 from handoff.memory.learn.notes import Note, Pair, may_outdate
+from handoff.search.words import terms
 from handoff.summary.writer import together
-from handoff.text import terms
 
 _PASSING = ("conversation", "feelings", "computer problem")
 _LASTING = (

@@ -1,6 +1,6 @@
 """Keeping the full-text index: FTS5 in SQLite, a tsvector under GIN in PostgreSQL.
 
-A message's row holds its distinct stems, sorted. Each key starts with the number of its stream, so
+A message's row holds its distinct terms. Each key starts with the number of its stream, so
 one agent's search never walks another's postings. Neither database's own parser sees any prose.
 """
 
@@ -9,12 +9,9 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import Connection, text
 
 from handoff.messages import Message
-from handoff.text import terms
+from handoff.search.words import search_terms
 
-TEXT_CHARACTERS = 60_000
-CALL_CHARACTERS = 8_000
-MOST_CALLS = 32
-_MOST_TERMS = 5_000  # With the next, this keeps a tsvector under its limit of 1 MB.
+_MOST_BYTES = 900_000  # Of one message's keys. A tsvector holds up to 1 MB.
 _TERM_CHARACTERS = 40
 
 SPANS = (10, 13, 16)
@@ -45,36 +42,20 @@ def stream_key(stream: int) -> str:
     return f"{stream}all"
 
 
-def clip(text: str, limit: int) -> str:
-    """``text``, or its start and its end."""
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n…\n{text[-(limit // 2) :]}"
-
-
-def searchable(message: Message) -> Message:
-    """As much of a message as a search reads."""
-    calls = tuple(
-        call.model_copy(
-            update={
-                "arguments": clip(call.arguments_text, CALL_CHARACTERS),
-                "result": call.result and clip(call.result, CALL_CHARACTERS),
-            }
-        )
-        for call in message.tool_calls[:MOST_CALLS]
-    )
-    return message.model_copy(update={"text": clip(message.text, TEXT_CHARACTERS), "tool_calls": calls})
-
-
 def as_text(message: Message) -> str:
-    message = searchable(message)
     said = f"{message.speaker}: {message.text}" if message.speaker else message.text
     calls = (f"{call.name} {call.arguments_text}\n{call.result or ''}" for call in message.tool_calls)
     return "\n".join([said, *calls])
 
 
 def _keys(stream: int, circle: str, message: Message) -> str:
-    stems = list(dict.fromkeys(terms(as_text(message))))[:_MOST_TERMS]
-    keys = sorted({term_key(stream, stem) for stem in stems})
-    return " ".join([stream_key(stream), circle_key(stream, circle), *keys])
+    """Where a message has more distinct terms than fit, words are kept before numbers and ids."""
+    found = sorted(search_terms(as_text(message)), key=lambda term: (not term.isalpha(), len(term), term))
+    keys = " ".join(
+        [stream_key(stream), circle_key(stream, circle), *(term_key(stream, one) for one in found)]
+    )
+    encoded = keys.encode()
+    return keys if len(encoded) <= _MOST_BYTES else encoded[:_MOST_BYTES].rpartition(b" ")[0].decode()
 
 
 def add(connection: Connection, stream: int, circle: str, messages: Mapping[int, Message]) -> None:

@@ -1,6 +1,5 @@
 """Named skills: how to do a thing, recalled by the task at hand. Every audience sees them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,8 +10,8 @@ from handoff.memory.log import notes
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.recall.bank import Memory, Query
-from handoff.memory.recall.resume_draft import index_of
 from handoff.messages import Message
+from handoff.search.index import PassageIndex
 
 _SEARCHED = 1000  # The latest skills.
 _OPENING = 1000  # Characters of a skill that a task is matched with, beside its name.
@@ -20,15 +19,13 @@ _OPENING = 1000  # Characters of a skill that a task is matched with, beside its
 
 def _matching(transaction: Transaction, task: str) -> list[Memory]:
     skills = notes.load(transaction, "skill", limit=_SEARCHED)
-    index = index_of(
-        [Message(role="user", speaker=one["key"], text=one["text"][:_OPENING]) for one in skills]
-    )
-    best: Counter[int] = Counter()
-    for passage, score in index.search(task[:4000]).items():
-        number = index.units[index.passages[passage].start].message
-        best[number] = max(best[number], round(score * 1000))
-    good = [number for number in sorted(best) if best[number] * 3 >= max(best.values())]
-    return [Memory(skills[n]["text"], speaker=skills[n]["key"]) for n in sorted(good, key=lambda n: -best[n])]
+    texts = {
+        n: Message(role="user", speaker=one["key"], text=one["text"][:_OPENING])
+        for n, one in enumerate(skills)
+    }
+    found = sorted(PassageIndex(texts).search(task), key=lambda match: (-match.score, match.passage.message))
+    good = [skills[match.passage.message] for match in found if match.score * 3 >= found[0].score]
+    return [Memory(skill["text"], speaker=skill["key"]) for skill in good]
 
 
 @dataclass(frozen=True, repr=False)

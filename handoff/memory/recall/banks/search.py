@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from handoff import tokens
 from handoff.errors import HandoffError, HandoffWarning
 from handoff.loop import run_sync
-from handoff.memory.log import word_index
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import Stored
 from handoff.memory.log.vectors import EMBEDDED_CHARACTERS
 from handoff.memory.recall.bank import Query, Quoted
 from handoff.memory.recall.search import candidates
 from handoff.memory.recall.search.nearest import Probe, nearest
-from handoff.memory.recall.search.passages import Excerpt, excerpt
-from handoff.memory.recall.search.ranking import ranked
 from handoff.models.embedder import Embedder, embed
+from handoff.search.index import PassageIndex
+from handoff.search.ranking import Match, rank_matches
+from handoff.search.words import clip
 from handoff.summary.redact import redact_text
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 400
@@ -28,7 +28,7 @@ def embed_query(embedder: Embedder | None, text: str) -> Probe | None:
     """The query's vector. Without one, a search still goes by words."""
     if embedder is None or not text.strip():
         return None
-    sent = word_index.clip(redact_text(text), EMBEDDED_CHARACTERS)
+    sent = clip(redact_text(text), EMBEDDED_CHARACTERS)
     try:
         [vector] = run_sync(embed(embedder, [sent], once=True))
     except HandoffError as error:
@@ -50,31 +50,31 @@ class Search:
         if not found.ids and not similar:
             return []
         stored, near = candidates.with_neighbours(self.view, {*found.ids, *similar})
-        excerpts = {id: best for id, one in stored.items() if (best := excerpt(one.message, found.weights))}
+        matches = PassageIndex({id: one.message for id, one in stored.items()}).matches(found.weights)
 
         # A query that is made of the latest messages finds those first. They must not crowd out the rest.
-        openings = {id: stored[id].message.text.strip()[:_OPENING_CHARACTERS] for id in excerpts}
-        echoes = {id for id, opening in openings.items() if opening and opening in query.text}
-        best_first = ranked(excerpts, found.weights, similar, near, echoes)
+        openings = {id: stored[id].message.text.strip()[:_OPENING_CHARACTERS] for id in matches}
+        in_query = {id for id, opening in openings.items() if opening and opening in query.text}
+        best_first = rank_matches(matches, found.weights, near, similar, in_query)
 
         memories, left = [], query.budget
-        for id in dict.fromkeys(_with_replies(best_first, near, stored, excerpts)):
+        for id in dict.fromkeys(_with_replies(best_first, near, stored, matches)):
             if left <= 0:
                 break
-            memories.append(self._quote(stored[id], excerpts[id]))
-            left -= 0 if id in echoes else tokens.count(memories[-1].line(with_date=False))
+            memories.append(self._quote(stored[id], matches[id]))
+            left -= 0 if id in in_query else tokens.count(memories[-1].line(with_date=False))
         return memories
 
-    def _quote(self, stored: Stored, best: Excerpt) -> Quoted:
+    def _quote(self, stored: Stored, best: Match) -> Quoted:
         others = self.view.label(stored.participants)
         return Quoted(
             text=best.text,
-            date=best.unit.date,
-            speaker=f"{best.unit.label} (with {others})" if others else best.unit.label,
+            date=best.passage.date,
+            speaker=f"{best.passage.label} (with {others})" if others else best.passage.label,
             label=f"m{stored.number}",
             order=(stored.at, stored.number),
             messages=frozenset({stored.number}),
-            is_tool=best.unit.voice == "tool",
+            is_tool=best.passage.voice == "tool",
         )
 
 
@@ -82,13 +82,13 @@ def _with_replies(
     ids: Iterable[int],
     near: dict[int, dict[int, int]],
     stored: dict[int, Stored],
-    excerpts: dict[int, Excerpt],
+    matches: dict[int, Match],
 ) -> Iterator[int]:
     """An old request is followed by its reply, or it would read as still open."""
     for id in ids:
         yield id
         reply = near.get(id, {}).get(1)
-        if reply in excerpts and (stored[id].message.role, stored[reply].message.role) == (
+        if reply in matches and (stored[id].message.role, stored[reply].message.role) == (
             "user",
             "assistant",
         ):

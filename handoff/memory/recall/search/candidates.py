@@ -1,7 +1,6 @@
 """From a query to the few messages that are worth reading, and the weight of each of its terms."""
 
 import heapq
-import math
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,15 +8,14 @@ from itertools import islice
 
 from sqlalchemy import ScalarSelect, select
 
-from handoff import tokens
 from handoff.memory.db.schema import messages
-from handoff.memory.log import word_index
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import Stored, load_messages
 from handoff.memory.recall.search import postings
-from handoff.text import vocabulary
+from handoff.search.index import term_weight
+from handoff.search.ranking import STEPS
+from handoff.search.words import query_terms
 
-QUERY_CHARACTERS = 8_000
 MOST_TERMS = 32
 POSTINGS = 128
 _SAMPLE = 512
@@ -32,16 +30,8 @@ class Candidates:
     ids: list[int]
 
 
-def query_terms(query: str) -> list[str]:
-    """The terms that are least usual in the language. Among equals, later ones come first."""
-    unusual: dict[str, float] = {}
-    for word, term in vocabulary(word_index.clip(query, QUERY_CHARACTERS)):
-        unusual.setdefault(term, tokens.unusualness(word.lower()))
-    return heapq.nlargest(MOST_TERMS, reversed(unusual), key=unusual.__getitem__)
-
-
 def by_words(view: View, query: str, limit: int) -> Candidates:
-    terms = query_terms(query)
+    terms = query_terms(query, MOST_TERMS)
     lists = postings.newest(view, [[term] for term in terms], POSTINGS)
     found = {term: ids for term, ids in zip(terms, lists, strict=True) if ids}
     weights = _weights(view, found)
@@ -77,7 +67,7 @@ def _weights(view: View, found: dict[str, list[int]]) -> dict[str, float]:
         for term in common:  # Its share of the latest messages stands for its share of all.
             share = sum(id in age for id in found[term]) / age.get(found[term][-1], len(latest))
             counts[term] = max(POSTINGS, share * total)
-    return {term: math.log(1 + (total - count + 0.5) / (count + 0.5)) for term, count in counts.items()}
+    return {term: term_weight(count, total) for term, count in counts.items()}
 
 
 def _neighbour(step: int) -> ScalarSelect[int]:
@@ -92,7 +82,6 @@ def _neighbour(step: int) -> ScalarSelect[int]:
     return nearest.limit(1).offset(abs(step) - 1).scalar_subquery()
 
 
-STEPS = (-1, 1, 2)
 _NEIGHBOURS = select(messages.c.id, *map(_neighbour, STEPS))
 
 

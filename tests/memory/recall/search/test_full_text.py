@@ -25,6 +25,8 @@ def chatter(count, seed=0):
         ("来週は東京に行きます", "東京"),
         ("Встреча в Цюрихе", "цюрихе"),
         ("Open billing/invoice_v2.py next.", "invoice_v2"),
+        ("We met in Zu\u0308rich.", "zurich"),
+        ("我的猫叫团子。", "猫"),
         ("x" * 300, "x" * 300),
     ],
 )
@@ -70,6 +72,13 @@ def test_a_giant_message_gives_only_its_best_passage(floyd):
     assert "under the gnome" in found
     assert len(found) < 500
     assert "Marmalade." in floyd.texts("marmalade")[0]
+
+
+def test_a_word_in_the_middle_of_a_long_result_is_found(floyd):
+    filler = "".join(f"step{number} ok\n" for number in range(8000))
+    call = ToolCall(name="run", arguments="make", result=f"{filler}quokka overflow\n{filler}", status="ok")
+    floyd.say(assistant("Building.", *[ToolCall(name="wait", result="", status="ok")] * 40, call))
+    assert "quokka overflow" in floyd.texts("quokka")[0]
 
 
 def test_a_request_comes_with_its_reply(floyd):

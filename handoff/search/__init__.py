@@ -1,0 +1,1 @@
+"""Finding passages by their words, in a document or in a store."""
