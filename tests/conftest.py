@@ -26,9 +26,12 @@ FOR_TESTS = {
 def temporary_home(tmp_path, monkeypatch):
     """Keep tests away from the user's cache, settings and keys."""
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or (name.startswith("HANDOFF_") and name not in FOR_TESTS):
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or (
+            name.startswith("HANDOFF_") and name not in FOR_TESTS
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HANDOFF_HOME", str(tmp_path / "handoff-home"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "configuration"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -13,6 +13,7 @@ from handoff.cli import (
     check,
     control,
     doctor,
+    env_file,
     export,
     hook,
     look,
@@ -27,6 +28,7 @@ from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
 app = typer.Typer(
+    cls=env_file.EnvFileAnywhere,
     help="Move an AI agent's context to another agent, as plain text.",
     no_args_is_help=True,
     add_completion=False,
@@ -71,11 +73,14 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    settings_file: env_file.EnvFile = None,
 ) -> None:
-    pass
+    if settings_file:
+        context.with_resource(env_file.use_env_file(settings_file))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -17,16 +17,17 @@ from handoff.wrapper import printable
 
 
 def _model(model: str | None, api_base: str | None, context_window: int | None) -> str:
-    from handoff.models.client import Client
+    from handoff.models.client import HARMLESS_PROMPT, Client
 
     client = Client(model, api_base=api_base, context_window=context_window)
     readiness = client.readiness()
     if not readiness.ready:
         raise HandoffError(f"{client.name}: {readiness.detail}")
-    found = f"{client.name}, window {client.context_window:,}: {readiness.detail}"
+    where = f" at {client.address}" if client.address else ""
+    found = f"{client.name}{where}, window {client.context_window:,}: {readiness.detail}"
     if client.small:
         return found
-    run_sync(client.complete([{"role": "user", "content": "Reply with the word OK."}], 16))
+    run_sync(client.complete(HARMLESS_PROMPT, 16))
     return f"{found} It answered a test prompt."
 
 
@@ -57,9 +58,9 @@ def _store(db: str | None) -> str:
 
 def _settings() -> str:
     settings.seed_budget(None)
-    places = dict.fromkeys(settings.dotenv(), ".env") | dict.fromkeys(os.environ, "environment")
+    places = {name: place for place, values in reversed(settings.read_sources().items()) for name in values}
     named = [f"{name} ({place})" for name, place in sorted(places.items()) if name.startswith("HANDOFF_")]
-    return ", ".join(named) or "none set"
+    return f"{', '.join(named) or 'none set'}. Your own file is {settings.own_file()}"
 
 
 def doctor(

@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 from handoff.cli import options
 from handoff.cli.output import result, say
 from handoff.errors import HandoffWarning
-from handoff.settings import seed_budget
+from handoff.settings import ENV_FILE, seed_budget
 
 _OWN_SECONDS = 15  # For reading the event and the log, on top of --wait.
 _LARGEST_EVENT = 1 << 24
@@ -78,3 +78,5 @@ def _leave_the_project() -> None:
     if home := os.environ.get("HANDOFF_HOME"):
         os.environ["HANDOFF_HOME"] = str(Path(home).expanduser().absolute())
     os.chdir(Path.home() if Path.home().is_dir() else Path.cwd().anchor)
+    if Path(".env").is_file():
+        os.environ.setdefault(ENV_FILE, str(Path(".env").absolute()))

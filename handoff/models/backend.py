@@ -45,6 +45,7 @@ class Backend(ABC):
     name: str
     identity: str
     context_window: int
+    address: str | None = None  # A server of the user's own, fit to print.
     concurrency: int = 8
     small: bool = False
     price: Price | None = None

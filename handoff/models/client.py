@@ -12,18 +12,27 @@ from handoff.errors import (
     HandoffError,
     InputError,
     MissingExtraError,
+    ModelError,
     ModelUnavailableError,
     RequestRejectedError,
 )
 from handoff.models.backend import Readiness, Spoiled, encodable, most_prompt_tokens, prompt_tokens
 from handoff.models.base import Model, Prompt, Reply
 from handoff.models.choose import choose, number
-from handoff.models.failures import DoubtfulError, RateLimitedError, UnexplainedError, UnreachableError
+from handoff.models.failures import (
+    DoubtfulError,
+    RateLimitedError,
+    UnclearRefusalError,
+    UnexplainedError,
+    UnreachableError,
+)
 from handoff.models.gate import Call, Caller, Gate
-from handoff.models.hosted import HostedModel
 from handoff.models.own import OwnModel
 from handoff.models.pace import Pacer
+from handoff.models.remote import RemoteModel
 from handoff.models.retries import with_retries
+
+HARMLESS_PROMPT: Prompt = [{"role": "user", "content": "Reply with the word OK."}]
 
 
 class Client:
@@ -48,6 +57,7 @@ class Client:
         self._backend = choose(model, api_base, context_window)
         self.name = self._backend.name
         self.identity = self._backend.identity
+        self.address = self._backend.address
         self.context_window = self._backend.context_window
         self.small = self._backend.small
         self.concurrency = number("concurrency", concurrency, int, 1) or self._backend.concurrency
@@ -60,8 +70,8 @@ class Client:
         self.tpm = number("tpm", tpm, int, 1)
         self.calls = self.input_tokens = self.output_tokens = 0
         self._gate = Gate(self.concurrency, self.max_cost)
-        is_hosted = isinstance(self._backend, HostedModel)
-        self._pacer = Pacer(self.rpm, self.tpm, self.concurrency if is_hosted else None)
+        is_remote = isinstance(self._backend, RemoteModel)
+        self._pacer = Pacer(self.rpm, self.tpm, self.concurrency if is_remote else None)
         self._caller = Caller()
         self._parents: tuple[Client, ...] = ()
         self._counting = threading.Lock()
@@ -137,7 +147,7 @@ class Client:
                 if self.rpm or self.tpm:
                     await self.prepare()  # Attempts held up by it would then go out together.
                 return await with_retries(
-                    partial(self._attempt, call, messages, most_read, limit), gate, call
+                    partial(self._attempt_and_blame, call, messages, most_read, limit), gate, call
                 )
             except HandoffError as error:
                 if error is not self._caller.failure:
@@ -145,6 +155,24 @@ class Client:
                 raise
         finally:
             gate.leave(call)
+
+    async def _attempt_and_blame(self, call: Call, messages: Prompt, most_read: int, limit: int) -> Reply:
+        """Where a refusal could be the text's fault or the account's, a harmless prompt settles it."""
+        try:
+            return await self._attempt(call, messages, most_read, limit)
+        except (UnclearRefusalError, DoubtfulError) as error:
+            if isinstance(error, DoubtfulError) and not self._gate.replies:
+                raise
+            refusal = error
+        try:
+            await self._attempt(call, HARMLESS_PROMPT, most_prompt_tokens(HARMLESS_PROMPT), limit)
+        except DoubtfulError as error:
+            raise ModelError(str(error)) from None
+        except RequestRejectedError as error:
+            raise ModelError(
+                f"{error} It refuses a test prompt too. Check the account, --model and --api-base."
+            ) from None
+        raise refusal
 
     async def _attempt(self, call: Call, messages: Prompt, most_read: int, limit: int) -> Reply:
         # Providers count the whole output cap against tpm, whatever is written.

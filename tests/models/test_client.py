@@ -2,7 +2,6 @@ import asyncio
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
@@ -61,14 +60,6 @@ def test_a_key_in_the_environment_does_not_choose_a_hosted_model(monkeypatch):
     assert (client.small, client.context_window, client.cost(10, 10)) == (True, 8192, 0.0)
 
 
-def test_arguments_come_before_variables_and_variables_before_dotenv(monkeypatch):
-    Path(".env").write_text("HANDOFF_MODEL=openai/a\nHANDOFF_CONCURRENCY=2\nHANDOFF_CONTEXT_WINDOW=5000\n")
-    monkeypatch.setenv("HANDOFF_CONCURRENCY", "3")
-    monkeypatch.setenv("HANDOFF_CONTEXT_WINDOW", "6000")
-    client = Client(context_window=7000)
-    assert (client.name, client.concurrency, client.context_window) == ("openai/a", 3, 7000)
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -98,7 +89,7 @@ def test_a_bad_setting_is_named(monkeypatch):
 def test_listed_models_have_a_window_and_a_price_and_others_a_safe_default():
     listed, unlisted = Client("anthropic/claude-haiku-4-5"), Client("anthropic/unlisted")
     assert listed.context_window >= 200_000 and 0 < listed.cost(1000, 100) < 0.01
-    assert (unlisted.context_window, unlisted.cost(1000, 100), unlisted.spent) == (8192, None, None)
+    assert (unlisted.context_window, unlisted.cost(1000, 100), unlisted.spent) == (128_000, None, None)
 
 
 def test_the_same_name_on_another_server_is_another_identity():

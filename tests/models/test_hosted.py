@@ -17,6 +17,8 @@ from handoff.models.failures import DoubtfulError
 from handoff.models.litellm_import import import_litellm
 from tests.support.wire import Answer, AnthropicServer, Failure, GeminiServer, OllamaServer, OpenAIServer
 
+pytestmark = pytest.mark.filterwarnings("ignore:The window of")
+
 PROMPT = [{"role": "system", "content": "Summarize."}, {"role": "user", "content": "Ada moved to Lima."}]
 KEY = "made-up-key-0123456789"
 SERVERS = [OpenAIServer, AnthropicServer, GeminiServer, OllamaServer]
@@ -248,7 +250,8 @@ def refuse_others(event, args):
 
 sys.addaudithook(refuse_others)
 for model, url in calls:
-    asyncio.run(Client(model, api_base=url).complete([{"role": "user", "content": "Hi"}], 50))
+    client = Client(model, api_base=url, context_window=8192)
+    asyncio.run(client.complete([{"role": "user", "content": "Hi"}], 50))
 asyncio.run(asyncio.sleep(0.3))  # litellm logs in the background.
 assert "FROM_DOTENV" not in os.environ
 """

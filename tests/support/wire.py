@@ -36,6 +36,7 @@ class Answer:
     input_tokens: int | None = None
     output_tokens: int | None = None
     reasoning: str | None = None
+    extra: dict = field(default_factory=dict)  # More top-level fields of the body.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Failure:
     status: int
     message: str = "Something went wrong."
     headers: dict = field(default_factory=dict)
+    body: dict | None = None  # The whole body, in place of the usual one for the status and message.
 
 
 class _Listener(ThreadingHTTPServer):
@@ -119,12 +121,16 @@ class Server:
         if isinstance(outcome, list):
             outcome = outcome[min(turn, len(outcome) - 1)]
         if isinstance(outcome, Failure):
-            return outcome.status, outcome.headers, self.error(outcome)
+            return outcome.status, outcome.headers, outcome.body or self.error(outcome)
         answer = outcome if isinstance(outcome, Answer) else Answer(outcome)
         words = dict(zip(("stop", "length", "filter"), self.finishes, strict=True))
         read = answer.input_tokens or len(request.prompt) // 4 + 1
         written = answer.output_tokens or len(answer.text or "") // 4 + 1
-        return 200, {}, self.success(answer, words.get(answer.finish, answer.finish), read, written)
+        return (
+            200,
+            {},
+            self.success(answer, words.get(answer.finish, answer.finish), read, written) | answer.extra,
+        )
 
 
 def _text(content):
