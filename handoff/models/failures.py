@@ -114,8 +114,8 @@ def classify(
     refusals = [cause for cause in answers if 400 <= vars(cause).get("status_code", 0) < 500]
     answer = refusals[0] if refusals else answers[0] if answers else error
     status = getattr(answer, "status_code", None)
-    body = getattr(answer, "body", None)
-    text, said = full_text(error), describe(body if body and isinstance(body, str) else answer, key)
+    bodies = (body for cause in _chain(error) if isinstance(body := getattr(cause, "body", None), str))
+    text, said = full_text(error), describe(next(bodies, "") or answer, key)
     kinds = {kind.__name__ for cause in _chain(error) for kind in type(cause).__mro__}
     fatal = DoubtfulError if status in (400, 403, 422) else ModelError
 
