@@ -46,10 +46,11 @@ def test_the_example_agent_survives_ctrl_c_and_a_kill():
     assert server.requests[-1].prompt.count("Noted, thank you.") == 2
 
 
-def test_john_changes_his_drink_and_sparkles_keeps_hers_with_the_embedded_model(capsys):
+def test_john_changes_his_drink_and_sparkles_keeps_hers_with_the_embedded_model(capsys, monkeypatch):
     if not os.environ.get("HANDOFF_TEST_LOCAL"):
-        missing("runs the 3.4 GB embedded model: set HANDOFF_TEST_LOCAL=1")
+        missing("runs a 3.4 GB embedded model: set HANDOFF_TEST_LOCAL=1")
     need("gguf", "local")
+    monkeypatch.setenv("HANDOFF_MODEL", "local/HuggingFaceTB/SmolLM2-1.7B-Instruct")
     blocks = runpy.run_path(str(ROOT / "examples" / "john_and_sparkles.py"))["blocks"]
     assert "Guinness" in blocks["john"]
     assert "nurse" in blocks["john"]

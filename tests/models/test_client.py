@@ -56,7 +56,7 @@ def ask_many(client, count, max_tokens=100):
 def test_a_key_in_the_environment_does_not_choose_a_hosted_model(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     client = Client()
-    assert client.name == "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    assert client.name == "local/HuggingFaceTB/SmolLM3-3B"
     assert (client.small, client.context_window, client.cost(10, 10)) == (True, 8192, 0.0)
 
 

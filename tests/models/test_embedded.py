@@ -1,4 +1,4 @@
-"""The embedded path, for real, on the default model's smallest sibling."""
+"""The embedded path, for real, on the smallest SmolLM."""
 
 import asyncio
 import json

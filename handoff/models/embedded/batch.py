@@ -1,6 +1,5 @@
 """A loaded model that runs all of its requests as one rolling batch."""
 
-import json
 import platform
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +11,10 @@ from handoff.errors import ContextOverflowError
 from handoff.models.base import Prompt, Reply
 from handoff.models.embedded.chat import ChatTokenizer
 from handoff.models.embedded.runtime import import_openvino
+from handoff.models.embedded.store import read_config
 
 _TOKENS_A_STEP = 256
-_CACHE_GB = 2
+_CACHE_BLOCKS = 640  # Of 32 tokens each, shared by all requests.
 _SHARED_START = 256  # Tokens that two prompts must have in common for one to wait for the other.
 # On x86, integer kernels are used only with 32-bit activations. Larger groups lose accuracy for no gain.
 _X86_PROPERTIES = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "64"}
@@ -32,14 +32,12 @@ class Batch:
         self._openvino, self._genai = import_openvino()
         scheduler = self._genai.SchedulerConfig()
         scheduler.max_num_batched_tokens = _TOKENS_A_STEP
-        scheduler.cache_size = _CACHE_GB
+        scheduler.num_kv_blocks = _CACHE_BLOCKS
         scheduler.enable_prefix_caching = True
         tuning = _X86_PROPERTIES if platform.machine().lower() in ("x86_64", "amd64") else {}
         self._pipeline = self._genai.ContinuousBatchingPipeline(str(folder), scheduler, "CPU", tuning)
         self._tokenizer = ChatTokenizer(folder, self._pipeline.get_tokenizer())
-        config_file = folder / "config.json"
-        config = json.loads(config_file.read_bytes()) if config_file.is_file() else {}
-        self._window = config.get("max_position_embeddings")
+        self._window = read_config(folder).get("max_position_embeddings")
         self._requests: dict[int, _Request] = {}
 
     @property

@@ -5,10 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from handoff.models.base import Prompt
+from handoff.models.embedded.store import read_config
 
 # Put inside a special token that a message spells out. The two sides are tokenized apart, as text.
 _BREAK = "\ufdd0"
 _USUAL_END_TOKENS = ("<|im_end|>", "<|eot_id|>", "<|end|>", "<end_of_turn>", "<|endoftext|>")
+# SmolLM3's layout with thinking off. Its own template adds today's date, which would pass for a
+# date of the history, and lets "/think" in a message turn thinking on. It too leaves the system turn open.
+_SMOLLM3_TEMPLATE = (
+    "<|im_start|>system\n## Metadata\n\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n"
+    "{% if messages[0].role != 'system' %}{{ 'You are a helpful AI assistant.\n\n' }}{% endif %}"
+    "{% for message in messages %}"
+    "{% if message.role == 'system' %}{{ message.content + '\n\n' }}"
+    "{% elif message.role == 'assistant' %}"
+    "{{ '<|im_start|>assistant\n<think>\n\n</think>\n' + message.content + '<|im_end|>\n' }}"
+    "{% else %}{{ '<|im_start|>user\n' + message.content + '<|im_end|>\n' }}{% endif %}"
+    "{% endfor %}"
+    "{{ '<|im_start|>assistant\n<think>\n\n</think>\n' }}"
+)
 
 
 class ChatTokenizer:
@@ -18,6 +32,8 @@ class ChatTokenizer:
         from tokenizers import Tokenizer
 
         self._native = native
+        if read_config(folder).get("model_type") == "smollm3":
+            native.set_chat_template(_SMOLLM3_TEMPLATE)
         exact = folder / "tokenizer.json"
         self._exact = Tokenizer.from_file(str(exact)) if exact.is_file() else None
         if self._exact:

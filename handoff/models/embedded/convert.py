@@ -11,8 +11,9 @@ import gguf
 
 from handoff.errors import HandoffError, InputError, ModelError
 from handoff.models.embedded.requantize import requantize
+from handoff.models.embedded.rotary import remove_rotation, unrotated_layers
 from handoff.models.embedded.runtime import import_openvino
-from handoff.models.embedded.store import BAD_INPUT, ERROR_FILE, MODEL_FILE
+from handoff.models.embedded.store import BAD_INPUT, ERROR_FILE, MODEL_FILE, read_config
 from handoff.models.embedded.to_gguf import check_supported, write_gguf
 from handoff.models.failures import describe
 
@@ -41,11 +42,16 @@ def convert(location: str, target: Path) -> None:
         for name in _SMALL_FILES:
             if (source / name).is_file():
                 shutil.copyfile(source / name, target / name)
-    _, genai = import_openvino()
+    openvino, genai = import_openvino()
     genai.LLMPipeline(str(gguf_file), "CPU", enable_save_ov_model=True)
     if not (scratch / MODEL_FILE).is_file():
         raise ModelError(f"OpenVINO did not save {location}. Check the free space in {target.parent}.")
-    requantize(scratch / MODEL_FILE, target / MODEL_FILE)
+    gguf_file.unlink()
+    model = openvino.Core().read_model(scratch / MODEL_FILE)
+    remove_rotation(model, unrotated_layers(read_config(target)))
+    requantize(model)
+    openvino.save_model(model, target / MODEL_FILE, compress_to_fp16=False)
+    del model  # It maps a scratch file, which Windows would not delete.
     for file in scratch.glob("openvino_*tokenizer.*"):
         file.rename(target / file.name)
     shutil.rmtree(scratch, ignore_errors=True)
@@ -60,10 +66,13 @@ def download(repository: str) -> Path:
         # The architecture is checked before gigabytes are fetched.
         config = Path(hub.hf_hub_download(repository, "config.json"))
         check_supported(json.loads(config.read_bytes()), repository)
-        if (config.parent / "model.safetensors").is_file():
-            disable_progress_bars()
+        if missing := [name for name in _weight_files(repository) if not (config.parent / name).is_file()]:
+            size = sum(
+                hub.get_hf_file_metadata(hub.hf_hub_url(repository, name)).size or 0 for name in missing
+            )
+            print(f"Downloading {repository} from Hugging Face ({size / 1e9:.1f} GB), once.", file=sys.stderr)
         else:
-            print(f"Downloading {repository} from Hugging Face{_size_of(repository)}, once.", file=sys.stderr)
+            disable_progress_bars()
         return Path(hub.snapshot_download(repository, allow_patterns=[*_SMALL_FILES, "model*.safetensors"]))
     except HandoffError:
         raise
@@ -74,19 +83,20 @@ def download(repository: str) -> Path:
         ) from error
 
 
-def _size_of(repository: str) -> str:
+def _weight_files(repository: str) -> set[str]:
     import huggingface_hub as hub
+    from huggingface_hub.errors import EntryNotFoundError
 
     try:
-        size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, "model.safetensors")).size
-    except Exception:  # Weights in several files: the progress bar gives their size.
-        return ""
-    return f" ({size / 1e9:.1f} GB)" if size else ""
+        index = Path(hub.hf_hub_download(repository, "model.safetensors.index.json"))
+    except EntryNotFoundError:  # Only weights in several files have an index.
+        return {"model.safetensors"}
+    return set(json.loads(index.read_bytes())["weight_map"].values())
 
 
 def _check_folder(folder: Path, name: str) -> None:
     if (folder / "config.json").is_file():
-        check_supported(json.loads((folder / "config.json").read_bytes()), name)
+        check_supported(read_config(folder), name)
     for needed in ("config.json", "tokenizer.json", "model*.safetensors"):
         if not any(folder.glob(needed)):
             raise InputError(f"{name} has no {needed}. Give a Hugging Face model folder or a .gguf file.")

@@ -12,7 +12,7 @@ from handoff.models.embedded.engine import Engine, shared_engine
 from handoff.models.threads import in_thread
 
 PREFIX = "local/"
-DEFAULT_MODEL = f"{PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = f"{PREFIX}HuggingFaceTB/SmolLM3-3B"
 
 
 class EmbeddedModel(Backend):
@@ -33,7 +33,7 @@ class EmbeddedModel(Backend):
         if self._source.is_ready:
             return Readiness(True, f"{self.name} is on disk, in {self._source.converted}.")
         work = "download and convert" if self._source.on_hub else "convert"
-        size = " (3.4 GB)" if self.name == DEFAULT_MODEL else ""
+        size = " (6.2 GB)" if self.name == DEFAULT_MODEL else ""
         return Readiness(True, f"The first export will {work} {self.name}{size}.")
 
     async def prepare(self) -> None:

@@ -3,7 +3,6 @@
 Q8_0 has a scale for every 32 weights, which keeps the CPU from using its fast integer kernels.
 """
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,9 @@ from handoff.models.embedded.runtime import import_openvino
 _Q8_CHAIN = ("Convert", "Reshape", "Multiply", "Subtract")
 
 
-def requantize(source: Path, target: Path) -> None:
+def requantize(model: Any) -> None:
     openvino, _ = import_openvino()
     ops = openvino.opset13
-    model = openvino.Core().read_model(source)
     products = [node for node in model.get_ordered_ops() if node.get_type_name() == "MatMul"]
     # The last product picks the token. It keeps its fine scales, at almost no cost in time.
     for product in products[:-1]:
@@ -29,7 +27,6 @@ def requantize(source: Path, target: Path) -> None:
         integers = ops.constant(np.rint(weights / scales).astype(np.int8))
         restored = ops.multiply(ops.convert(integers, "f32"), ops.constant(scales))
         product.input(1).replace_source_output(restored.output(0))
-    openvino.save_model(model, target, compress_to_fp16=False)
 
 
 def _q8_weights(product: Any) -> NDArray[np.float32] | None:

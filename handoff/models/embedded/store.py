@@ -2,12 +2,14 @@
 
 import atexit
 import hashlib
+import json
 import re
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from handoff.errors import InputError, ModelError
 from handoff.models.embedded.runtime import start_program
@@ -60,6 +62,12 @@ def locate(location: str) -> Source:
             "(owner/name), a model folder or a .gguf file."
         )
     return Source(location, True, VARIANT, models_folder() / f"{location.replace('/', '--')}-{VARIANT}")
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """A model's ``config.json``. An OpenVINO export may have none."""
+    path = folder / "config.json"
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
 def ensure_converted(source: Source) -> None:

@@ -1,4 +1,4 @@
-"""Turning a Llama-architecture safetensors folder into GGUF, which OpenVINO reads without torch."""
+"""Turning a Llama or SmolLM3 safetensors folder into GGUF, which OpenVINO reads without torch."""
 
 import json
 from collections.abc import Iterator
@@ -13,23 +13,24 @@ from handoff.errors import InputError
 
 Weights = NDArray[np.float32]
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_UNSUPPORTED_FEATURES = ("rope_scaling", "attention_bias", "mlp_bias", "use_sliding_window")
 
 
 def check_supported(config: dict[str, Any], name: str) -> None:
-    if config.get("model_type") != "llama":
+    if config.get("model_type") not in ("llama", "smollm3"):
         trouble = f"has the architecture '{config.get('model_type')}'"
-    elif features := [key for key in ("rope_scaling", "attention_bias", "mlp_bias") if config.get(key)]:
+    elif features := [key for key in _UNSUPPORTED_FEATURES if config.get(key)]:
         trouble = f"uses {features[0]}"
     else:
         return
     raise InputError(
-        f"{name} {trouble}, and only plain Llama models can be converted. "
+        f"{name} {trouble}, and only plain Llama and SmolLM3 models can be converted. "
         "Give a .gguf file or an OpenVINO export of it, or serve it with Ollama."
     )
 
 
 def write_gguf(folder: Path, target: Path) -> None:
-    """Write the model in ``folder`` with Q8_0 weights. llama.cpp can serve the file too."""
+    """Write the model in ``folder`` as a Llama with Q8_0 weights. SmolLM3 also needs ``rotary``."""
     config = json.loads((folder / "config.json").read_bytes())
     check_supported(config, str(folder))
     writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
@@ -98,7 +99,7 @@ def _tensors(folder: Path) -> Iterator[tuple[str, Weights]]:
                 file.seek(8 + header_size + start)
                 values = np.frombuffer(file.read(end - start), _STORED_AS[entry["dtype"]])
                 if entry["dtype"] == "BF16":
-                    values = (values.astype(np.uint32) << 16).view(np.float32)
+                    values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
                 yield name, values.astype(np.float32, copy=False).reshape(entry["shape"])
 
 
