@@ -4,16 +4,17 @@ import json
 
 import numpy as np
 
-WIDTH, HEADS, SHARED_HEADS, HEAD_SIZE, LAYERS, VOCABULARY = 128, 4, 2, 32, 4, 320
+WIDTH, INNER_WIDTH, LAYERS, VOCABULARY = 128, 192, 4, 320
+HEADS, SHARED_HEADS, HEAD_SIZE = 4, 2, 32
 THETA, EPSILON = 5_000_000.0, 1e-6
 LAYER_SHAPES = {
     "self_attn.q_proj": (WIDTH, WIDTH),
     "self_attn.k_proj": (SHARED_HEADS * HEAD_SIZE, WIDTH),
     "self_attn.v_proj": (SHARED_HEADS * HEAD_SIZE, WIDTH),
     "self_attn.o_proj": (WIDTH, WIDTH),
-    "mlp.gate_proj": (WIDTH, WIDTH),
-    "mlp.up_proj": (WIDTH, WIDTH),
-    "mlp.down_proj": (WIDTH, WIDTH),
+    "mlp.gate_proj": (INNER_WIDTH, WIDTH),
+    "mlp.up_proj": (INNER_WIDTH, WIDTH),
+    "mlp.down_proj": (WIDTH, INNER_WIDTH),
 }
 
 
@@ -22,7 +23,7 @@ def write_model(folder, **config):
     folder.mkdir()
     shape = {
         "hidden_size": WIDTH,
-        "intermediate_size": WIDTH,
+        "intermediate_size": INNER_WIDTH,
         "num_attention_heads": HEADS,
         "num_key_value_heads": SHARED_HEADS,
         "num_hidden_layers": LAYERS,

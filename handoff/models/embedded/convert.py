@@ -10,6 +10,7 @@ from pathlib import Path
 import gguf
 
 from handoff.errors import HandoffError, InputError, ModelError
+from handoff.models.embedded.feed_forward import fill_feed_forward
 from handoff.models.embedded.requantize import requantize
 from handoff.models.embedded.rotary import remove_rotation, unrotated_layers
 from handoff.models.embedded.runtime import import_openvino
@@ -38,7 +39,7 @@ def convert(location: str, target: Path) -> None:
         _link(source, gguf_file)  # OpenVINO saves its files beside the GGUF.
     else:
         _check_folder(source, location)
-        write_gguf(source, gguf_file)
+        write_gguf(source, gguf_file, blank_feed_forward=True)
         for name in _SMALL_FILES:
             if (source / name).is_file():
                 shutil.copyfile(source / name, target / name)
@@ -50,6 +51,8 @@ def convert(location: str, target: Path) -> None:
     model = openvino.Core().read_model(scratch / MODEL_FILE)
     remove_rotation(model, unrotated_layers(read_config(target)))
     requantize(model)
+    if source.is_dir():
+        fill_feed_forward(model, source)
     openvino.save_model(model, target / MODEL_FILE, compress_to_fp16=False)
     del model  # It maps a scratch file, which Windows would not delete.
     for file in scratch.glob("openvino_*tokenizer.*"):

@@ -5,7 +5,7 @@ SmolLM3 differs from a Llama only in this, so it is converted as one and its gra
 
 from typing import Any
 
-from handoff.errors import ModelError
+from handoff.models.embedded.graph import has_type, input_node, nodes_of_type, require_layout
 
 
 def unrotated_layers(config: dict[str, Any]) -> list[int]:
@@ -18,29 +18,21 @@ def unrotated_layers(config: dict[str, Any]) -> list[int]:
 
 
 def remove_rotation(model: Any, layers: list[int]) -> None:
-    attentions = [node for node in model.get_ordered_ops() if _is(node, "ScaledDotProductAttention")]
+    attentions = nodes_of_type(model, "ScaledDotProductAttention")
     for layer in layers:
         for side in (0, 1):  # Queries and keys.
-            rotation = _find_rotation(attentions[layer].input_value(side).get_node())
-            heads = rotation.input_value(0).get_node().input_value(0)
+            rotation = _find_rotation(input_node(attentions[layer], side))
+            heads = input_node(input_node(rotation, 0), 0)
+            require_layout(has_type(heads, "Transpose"))
             for reader in rotation.output(0).get_target_inputs():
-                reader.replace_source_output(heads)
+                reader.replace_source_output(heads.output(0))
 
 
 def _find_rotation(node: Any) -> Any:
     """The sum ``heads * cos + turned_heads * sin`` that feeds ``node``."""
-    while not _is(node, "Add") and node.get_input_size():
+    while not has_type(node, "Add"):
+        require_layout(node.get_input_size() > 0)
         # A Concat appends the new keys to the cached ones.
-        node = node.input_value(1 if _is(node, "Concat") else 0).get_node()
-    terms = [term.get_node() for term in node.input_values()]
-    is_sum_of_products = len(terms) == 2 and all(_is(term, "Multiply") for term in terms)
-    if is_sum_of_products and _is(terms[0].input_value(0).get_node(), "Transpose"):
-        return node
-    raise ModelError(
-        "This version of OpenVINO lays out the model in a way that handoff does not know. "
-        "Install openvino-genai 2026.4, or choose another model with --model."
-    )
-
-
-def _is(node: Any, kind: str) -> bool:
-    return bool(node.get_type_name() == kind)
+        node = input_node(node, 1 if has_type(node, "Concat") else 0)
+    require_layout(all(has_type(input_node(node, side), "Multiply") for side in (0, 1)))
+    return node

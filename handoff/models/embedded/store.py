@@ -15,7 +15,7 @@ from handoff.errors import InputError, ModelError
 from handoff.models.embedded.runtime import start_program
 from handoff.settings import setting
 
-VARIANT = "int8-2"  # Change it when conversion changes the replies.
+VARIANT = "int8-3"  # Change it when conversion changes the replies.
 MODEL_FILE = "openvino_model.xml"
 ERROR_FILE = "error.txt"
 BAD_INPUT = 2

@@ -1,18 +1,16 @@
 """Turning a Llama or SmolLM3 safetensors folder into GGUF, which OpenVINO reads without torch."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
-from numpy.typing import NDArray
 
 from handoff.errors import InputError
+from handoff.models.embedded.tensors import Weights, list_tensors
 
-Weights = NDArray[np.float32]
-_STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_BLANK_SIZE = 32  # The smallest that Q8_0 can store.
 _UNSUPPORTED_FEATURES = ("rope_scaling", "attention_bias", "mlp_bias", "use_sliding_window")
 
 
@@ -29,20 +27,22 @@ def check_supported(config: dict[str, Any], name: str) -> None:
     )
 
 
-def write_gguf(folder: Path, target: Path) -> None:
+def write_gguf(folder: Path, target: Path, *, blank_feed_forward: bool = False) -> None:
     """Write the model in ``folder`` as a Llama with Q8_0 weights. SmolLM3 also needs ``rotary``."""
     config = json.loads((folder / "config.json").read_bytes())
     check_supported(config, str(folder))
     writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    _add_shape(writer, config)
+    _add_shape(writer, config | {"intermediate_size": _BLANK_SIZE} if blank_feed_forward else config)
     _add_tokenizer(writer, folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     kind = gguf.GGMLQuantizationType.Q8_0
-    for source_name, weights in _tensors(folder):
+    for source_name, tensor in list_tensors(folder).items():
         name = names.get_name(source_name, try_suffixes=(".weight",))
         if name is None:
             continue
+        is_blank = blank_feed_forward and ".mlp." in source_name
+        weights = _blank(name, config["hidden_size"]) if is_blank else tensor.read()
         if ".attn_q." in name or ".attn_k." in name:
             weights = _interleave(weights, _head_size(config))
         if weights.ndim == 1:
@@ -87,20 +87,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
 
 
-def _tensors(folder: Path) -> Iterator[tuple[str, Weights]]:
-    """Read safetensors by hand: that library's numpy loader has no bfloat16."""
-    for path in sorted(folder.glob("model*.safetensors")):
-        with path.open("rb") as file:
-            header_size = int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(header_size))
-            header.pop("__metadata__", None)
-            for name, entry in header.items():
-                start, end = entry["data_offsets"]
-                file.seek(8 + header_size + start)
-                values = np.frombuffer(file.read(end - start), _STORED_AS[entry["dtype"]])
-                if entry["dtype"] == "BF16":
-                    values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
-                yield name, values.astype(np.float32, copy=False).reshape(entry["shape"])
+def _blank(name: str, width: int) -> Weights:
+    return np.zeros((width, _BLANK_SIZE) if ".ffn_down." in name else (_BLANK_SIZE, width), np.float32)
 
 
 def _interleave(weights: Weights, head_size: int) -> Weights:
