@@ -46,9 +46,9 @@ def tokenizer(location=REPOSITORY):
 
 
 def test_it_answers_and_says_whether_it_was_cut_off():
-    whole, cut = ask("Say hello.", 200), ask(FRANCE, 8)
+    whole, cut = ask("Say hello.", 200), ask(FRANCE, 6)
     assert not whole.cut_off and 0 < whole.output_tokens < 200 and "<|" not in whole.text
-    assert cut.cut_off and cut.output_tokens == 8 and "Paris" in cut.text
+    assert cut.cut_off and cut.output_tokens == 6 and "Paris" in cut.text
 
 
 def test_a_short_reply_does_not_wait_for_a_long_one_in_its_batch():

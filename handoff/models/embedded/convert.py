@@ -30,7 +30,7 @@ _SMALL_FILES = [
 
 def convert(location: str, target: Path) -> None:
     source = Path(location) if Path(location).is_absolute() else download(location)
-    print(f"Converting {location} for this CPU, once. A large model takes a minute or two.", file=sys.stderr)
+    print(f"Converting {location} for this CPU, once. A large model takes a few minutes.", file=sys.stderr)
     scratch = target / "scratch"
     scratch.mkdir()
     gguf_file = scratch / "model.gguf"

@@ -69,7 +69,7 @@ class Engine:
                     cause = self._take(json.loads(line)) or cause
         status = self.process.wait()
         self.failure = ModelError(
-            f"The model in {self._folder} failed ({cause or f'exit status {status}'}). Check that 6 GB "
+            f"The model in {self._folder} failed ({cause or f'exit status {status}'}). Check that 8 GB "
             "of memory are free and that it is a chat model. A converted folder is made again if deleted."
         )
         self._orders.put(None)
