@@ -27,7 +27,7 @@ def read(
     for warning in history.warnings:
         say(f"Warning: {warning}")
     if as_json:
-        result(json.dumps(history.model_dump(mode="json", exclude={"warnings"}), indent=1))
+        result(json.dumps(history.as_json(), indent=1))
     else:
         result("\n\n".join(message_text(number, message) for number, message in enumerate(history.messages)))
 

@@ -11,10 +11,22 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Answer, Builder
 from handoff.formats.data import copy_containers, plain
 from handoff.formats.source import Source, load
+from handoff.formats.tools import name_tools
+from handoff.formats.zones import in_timezone
 from handoff.messages import History
 from handoff.wrapper import Wrapped, inline, unwrap
 
-__all__ = ["Builder", "Format", "Readable", "place", "place_in_file", "read", "read_all"]
+__all__ = [
+    "Builder",
+    "Format",
+    "Readable",
+    "in_timezone",
+    "name_tools",
+    "place",
+    "place_in_file",
+    "read",
+    "read_all",
+]
 
 Readable = str | os.PathLike[str] | bytes | History | Sequence[Any] | Mapping[str, Any]
 Target = TypeVar("Target", bound=list[Any] | dict[str, Any])
@@ -22,8 +34,17 @@ Target = TypeVar("Target", bound=list[Any] | dict[str, Any])
 _LISTED = 10
 
 
-def read(source: Readable, *, format: str | None = None, conversation: int | None = None) -> History:
-    """One conversation from a path (``-`` is standard input), bytes or parsed data."""
+def read(
+    source: Readable,
+    *,
+    format: str | None = None,
+    conversation: int | None = None,
+    timezone: str | None = None,
+) -> History:
+    """One conversation from a path (``-`` is standard input), bytes or parsed data.
+
+    Times are given in ``timezone``, or else in the zone that the log states.
+    """
     loaded = load(source)
     found = registry.conversations(loaded, format)
     if conversation is None and len(found) > 1:
@@ -36,7 +57,7 @@ def read(source: Readable, *, format: str | None = None, conversation: int | Non
     history = _history(loaded, *found[number])
     if not history.messages:
         raise _no_messages(loaded, history)
-    return history
+    return in_timezone(history, timezone)
 
 
 @dataclass(frozen=True)
@@ -109,12 +130,15 @@ def _one_seed(text: str) -> Wrapped:
 
 def _history(source: Source, kind: Format, conversation: Any, builder: Builder | None = None) -> History:
     builder = builder or Builder()
+    builder.tools, builder.path = (kind.tools, registry.known_tools()), source.path
     try:
         kind.read(conversation, builder)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from error
-    warnings = (*source.warnings, *builder.warnings())
-    return History(format=source.format or kind.name, messages=builder.messages(), warnings=warnings)
+    history = builder.history(kind.name, source.warnings)
+    if source.history:
+        return source.history.model_copy(update={"messages": history.messages, "warnings": history.warnings})
+    return history
 
 
 def _no_messages(source: Source, history: History) -> InputError:

@@ -9,6 +9,7 @@ from handoff.formats.chat import read_message
 from handoff.formats.content import prompt_text
 from handoff.formats.data import message_list, message_records, obj, records, role_of, string
 from handoff.formats.placing import place_in_chat
+from handoff.formats.tools import name_tools
 
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
 
@@ -29,4 +30,5 @@ def read(data: Any, out: Builder) -> None:
         read_message(message, out)
 
 
-FORMAT = Format("anthropic", detect, read, partial(place_in_chat, alternate=True, as_block=True))
+TOOLS = name_tools(edits="str_replace_based_edit_tool text_editor", runs="bash")
+FORMAT = Format("anthropic", detect, read, partial(place_in_chat, alternate=True, as_block=True), tools=TOOLS)

@@ -19,6 +19,7 @@ from handoff.formats.data import (
 )
 from handoff.formats.placing import place_in_chat, place_in_notes
 from handoff.formats.thoughts import is_proposal, read_loop, read_proposal
+from handoff.formats.tools import name_tools
 from handoff.wrapper import Wrapped
 
 
@@ -75,4 +76,10 @@ def place(target: Any, seed: Wrapped) -> Any:
     return target
 
 
-FORMAT = Format("auto-gpt", detect, read, place)
+TOOLS = name_tools(
+    reads="open_file read_from_file",
+    edits="write_to_file append_to_file delete_file",
+    runs="execute_shell",
+    looks="web_search",
+)
+FORMAT = Format("auto-gpt", detect, read, place, tools=TOOLS)

@@ -1,10 +1,11 @@
 """What a format provides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from handoff.formats.builder import Builder
+from handoff.formats.tools import Tools
 from handoff.wrapper import Wrapped
 
 
@@ -21,3 +22,5 @@ class Format:
     """For a format whose one value holds several conversations. A list of values needs none."""
     instead: str = "Print the seed with `handoff seed DOC` and send it as the agent's next message."
     """The advice for someone who tries to inject, when there is no ``place``."""
+    tools: Tools = field(default_factory=dict, compare=False)
+    """What the agent's own tools do, from ``name_tools``."""

@@ -1,36 +1,25 @@
 """Collects a reader's turns, and gives each tool result to its call."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from handoff.formats.content import joined, output_text, without_data_urls, without_thinking
-from handoff.formats.data import Record, as_text, decoded, items, plain, well_formed
-from handoff.formats.results import Outcome, outcome
-from handoff.messages import Message, Role, Status, ToolCall
+from handoff.decoding import well_formed
+from handoff.formats.content import output_text, without_thinking
+from handoff.formats.data import Record, as_text, decoded, items
+from handoff.formats.drafts import Call, Draft, clean_text, finish_message
+from handoff.formats.results import Outcome, outcome, polled_command
+from handoff.formats.tools import Tools
+from handoff.formats.zones import local_time
+from handoff.messages import History, Message, Role, Status, Workspace
 from handoff.wrapper import inline
 
 _KINDS_NAMED = 8
-
-
-@dataclass
-class Call:
-    name: str
-    arguments: Any
-    id: str
-    result: str | None = None
-    status: Status = "no_result"
-
-
-@dataclass
-class Draft:
-    role: Role
-    speaker: str | None
-    time: datetime | None
-    texts: list[str]
-    calls: list[Call] = field(default_factory=list)
+_REWOUND = "The user took back the turns that made the calls above. Their changes may still be in place."
 
 
 @dataclass(frozen=True)
@@ -48,6 +37,12 @@ class Builder:
     """A history being read. A turn with no text and no call is left out."""
 
     def __init__(self) -> None:
+        self.path: Path | None = None  # The file being read, for a log that goes on in other files.
+        self.tools: tuple[Tools, ...] = ()
+        self.id = ""  # The conversation's own.
+        self.zone: ZoneInfo | None = None  # The user's, once the log has stated it.
+        self._workspace: dict[str, str] = {}
+        self._folder = ""
         self._drafts: list[Draft] = []
         self._open: Draft | None = None  # The assistant turn that a call would join.
         self._caller: Draft | None = None
@@ -58,8 +53,15 @@ class Builder:
         self._skipped: Counter[str] = Counter()
         self._notes: dict[str, None] = {}
 
+    def locate(self, folder: str = "", branch: str = "", commit: str = "") -> None:
+        """Say where the work is now being done. The first folder is the workspace's."""
+        self._folder = folder or self._folder
+        stated = {"folder": self._workspace.get("folder") or folder, "branch": branch, "commit": commit}
+        self._workspace |= {name: value for name, value in stated.items() if value}
+
     def say(self, role: Role, text: str, speaker: str | None = None, time: datetime | None = None) -> Draft:
-        draft = Draft(role, speaker or None, time, [without_thinking(text) if role == "assistant" else text])
+        text = without_thinking(text) if role == "assistant" else text
+        draft = Draft(role, speaker or None, local_time(time, self.zone), [text])
         self._drafts.append(draft)
         self._open = draft if role == "assistant" else None
         return draft
@@ -70,10 +72,10 @@ class Builder:
 
     def call(
         self, name: str, arguments: Any, id: Any = None, time: datetime | None = None, by: Draft | None = None
-    ) -> None:
+    ) -> Call:
         """Add a call to the turn ``by``, or to the assistant turn just before it, or to a new turn."""
         draft = by or self._open or self.say("assistant", "", time=time)
-        call = Call(name or "tool", decoded(arguments), as_text(id))
+        call = Call(name or "tool", decoded(arguments), as_text(id), folder=self._folder)
         draft.calls.append(call)
         if draft is not self._caller:
             self._caller, self._by_name = draft, {}
@@ -84,6 +86,7 @@ class Builder:
             if call.id not in self._by_id or self._by_id[call.id][0] is not draft:
                 self._by_id[call.id] = (draft, deque())
             self._by_id[call.id][1].append(call)
+        return call
 
     def result(
         self,
@@ -93,21 +96,30 @@ class Builder:
         *,
         failed: bool = False,
         exit_code: int | None = None,
-    ) -> None:
+        cut_off: bool = False,
+    ) -> Call | None:
         """Answer the call with this id, or else the latest turn's first open call, by name if possible."""
         self._open = None
         found = outcome(output_text(output), exit_code)
-        failed = failed or found.failed
+        status: Status = (
+            "no_result" if cut_off or found.cut_off else "failed" if failed or found.failed else "ok"
+        )
         call = self._awaiting(as_text(id), name)
         if call is None:
-            label = f"{'failed ' if failed else ''}result of {name or 'a tool'}"
+            label = f"{'failed ' if status == 'failed' else ''}result of {name or 'a tool'}"
             # The label keeps tool output from standing where a seed would be recognised.
             self.notice("tool result", f"[{label}]\n{found.text}" if found.text.strip() else "")
-            answer = Answer(as_text(id), name, _clean(found.text), "failed" if failed else "ok", None)
+            answer = Answer(well_formed(as_text(id)), name, clean_text(found.text), status, None)
             self._orphans.append((answer, self._drafts[-1]))
-            return
-        call.result, call.status = found.text, "failed" if failed else "ok"
-        self._follow_session(call, found)
+            return None
+        call.result, call.status, call.exit_code = found.text, status, found.exit_code
+        self._follow_command(call, found)
+        return call
+
+    @property
+    def last_reply(self) -> Draft | None:
+        """The assistant's turn, if nothing has come after it."""
+        return self._open
 
     @property
     def awaits_result(self) -> bool:
@@ -119,16 +131,39 @@ class Builder:
         call = _first_open(self._by_name.get(name)) or _first_open(self._by_name.get(None))
         return None if call and call.id and id else call
 
-    def _follow_session(self, call: Call, found: Outcome) -> None:
+    def _follow_command(self, call: Call, found: Outcome) -> None:
         """A command that outlives its call gets its status from the poll that sees it end."""
-        polled = as_text(call.arguments.get("session_id")) if isinstance(call.arguments, dict) else ""
-        if found.running_session and not polled:
-            call.status = "no_result"
-            self._running[found.running_session] = call
-        elif found.exit_code is not None and (started := self._running.pop(polled, None)):
-            started.status = call.status
-            if found.failed:
-                started.result = f"Exit code {found.exit_code}\n{started.result}".rstrip()
+        polled = polled_command(call.arguments)
+        started = self._running.get(polled)
+        if found.running and (started or not polled):
+            self._running[found.running] = started or call
+            if not started:
+                call.status = "no_result"
+        elif started and found.exit_code is not None:
+            self.end_command(polled, found.exit_code)
+        elif started and polled.startswith("cell "):  # A script that ended and printed no exit code.
+            self._running.pop(polled).status = call.status
+
+    def end_command(self, handle: str, exit_code: int) -> None:
+        """Give its exit code to the call that left a command running."""
+        if started := self._running.pop(handle, None):
+            started.end(exit_code)
+
+    @property
+    def place(self) -> int:
+        """The place of the next turn, for ``rewind``."""
+        return len(self._drafts)
+
+    def rewind(self, place: int) -> None:
+        """Take back the turns from ``place`` on. What they did to files and the world is not undone."""
+        abandoned, self._drafts, self._open = self._drafts[place:], self._drafts[:place], None
+        if all(draft.is_empty for draft in abandoned):
+            return
+        for draft in abandoned:
+            if calls := [call for call in draft.calls if call.has_changed_things(self.tools)]:
+                self._drafts.append(replace(draft, texts=[], calls=calls))
+        if len(self._drafts) > place:
+            self.notice("rewind", _REWOUND, self._drafts[-1].time)
 
     def records(self, value: Any) -> Iterator[Record]:
         """The objects in a list. Whatever else it holds is counted as skipped."""
@@ -140,7 +175,7 @@ class Builder:
 
     def skip(self, kind: str) -> None:
         """Count a record that the reader does not know."""
-        self._skipped[inline(well_formed(kind[:40])) or "no type"] += 1
+        self._skipped[inline(kind[:40]) or "no type"] += 1
 
     def warn(self, text: str) -> None:
         self._notes[text] = None
@@ -152,16 +187,24 @@ class Builder:
         return [*self._notes, f"Skipped {self._skipped.total()} record(s) of unknown type: {kinds}."]
 
     def messages(self) -> tuple[Message, ...]:
-        return tuple(message for message in map(_message, self._drafts) if message.text or message.tool_calls)
+        root = self._workspace.get("folder", "").rstrip("/\\")
+        return tuple(finish_message(draft, self.tools, root) for draft in self._drafts if not draft.is_empty)
+
+    def history(self, format: str, earlier_warnings: Sequence[str] = ()) -> History:
+        return History(
+            format=format,
+            messages=self.messages(),
+            warnings=tuple(well_formed([*earlier_warnings, *self.warnings()])),
+            id=well_formed(self.id) or None,
+            workspace=Workspace(**well_formed(self._workspace)) if self._workspace else None,
+        )
 
     def call_ids(self) -> list[list[str]]:
         """For each message with tool calls, their ids."""
         return [[well_formed(call.id) for call in draft.calls] for draft in self._drafts if draft.calls]
 
     def answers(self) -> list[Answer]:
-        kept = (
-            [draft for draft in self._drafts if draft.calls or _message(draft).text] if self._orphans else []
-        )
+        kept = [draft for draft in self._drafts if not draft.is_empty] if self._orphans else []
         places = {id(draft): place for place, draft in enumerate(kept)}
         return [replace(answer, place=places.get(id(draft))) for answer, draft in self._orphans]
 
@@ -170,22 +213,3 @@ def _first_open(calls: deque[Call] | None) -> Call | None:
     while calls and calls[0].result is not None:
         calls.popleft()
     return calls[0] if calls else None
-
-
-def _clean(text: str) -> str:
-    return without_data_urls(well_formed(text))
-
-
-def _message(draft: Draft) -> Message:
-    calls = tuple(
-        ToolCall(
-            name=well_formed(call.name),
-            arguments=plain(call.arguments),
-            result=call.result and _clean(call.result),
-            status=call.status,
-        )
-        for call in draft.calls
-    )
-    speaker = draft.speaker and well_formed(draft.speaker)
-    text = _clean(joined(draft.texts))
-    return Message(role=draft.role, speaker=speaker, time=draft.time, text=text, tool_calls=calls)

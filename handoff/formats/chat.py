@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from handoff.formats.builder import Builder, Draft
+from handoff.formats.builder import Builder
 from handoff.formats.content import block_text, blocks_of, joined, prompt_text, text_of
 from handoff.formats.data import Record, as_text, first, items, obj, records, role_of, string, time_of
+from handoff.formats.drafts import Draft
 from handoff.formats.names import ROLES
+from handoff.formats.typed_calls import is_typed_result, read_typed_calls
 
 _CALLS = ("tool_use", "tool_call", "tool-call", "toolCall")
 _RESULTS = ("tool_result", "tool-result", "tool_call_response")
@@ -26,7 +28,9 @@ def read_message(message: Record, out: Builder, time: datetime | None = None) ->
     elif role == "system":
         out.say("system", prompt_text(content), time=time)
     elif role == "user":
-        out.say("user", prompt_text(read_results(content, out)), string(message, "name"), time)
+        text, reply = prompt_text(read_results(content, out)), out.last_reply
+        if not (reply and is_typed_result(text) and read_typed_calls(reply, text, out)):
+            out.say("user", text, string(message, "name"), time)
     elif label in _RESULT_ROLES:
         if any(map(_result_in, blocks_of(content))):
             read_results(content, out)

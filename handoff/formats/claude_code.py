@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from handoff.formats.base import Format
-from handoff.formats.builder import Builder, Draft
+from handoff.formats.builder import Builder
 from handoff.formats.chat import read_reply, read_results
 from handoff.formats.content import (
     SEED_START,
@@ -20,6 +20,8 @@ from handoff.formats.content import (
     without_tag,
 )
 from handoff.formats.data import Record, as_text, obj, records, string, time_of
+from handoff.formats.drafts import Draft
+from handoff.formats.tools import name_tools
 
 _BOOKKEEPING = {
     *("summary", "system", "progress", "queue-operation", "file-history-snapshot", "attribution-snapshot"),
@@ -168,9 +170,18 @@ def _read_attachment(attachment: Record, out: Builder, time: datetime | None) ->
             out.say("system", text, "hook" if opens_with_seed(text) else None, time)
 
 
+TOOLS = name_tools(
+    reads="Read NotebookRead",
+    edits="Edit MultiEdit Write NotebookEdit",
+    runs="Bash PowerShell",
+    plans="TodoWrite TaskCreate TaskUpdate ExitPlanMode",
+    looks="Glob Grep LS LSP WebFetch WebSearch ToolSearch BashOutput KillShell TaskOutput TaskList TaskGet "
+    "TodoRead EnterPlanMode",
+)
 FORMAT = Format(
     "claude-code",
     detect,
     read,
     instead="Set up `handoff hook` in Claude Code, or paste the output of `handoff seed DOC`.",
+    tools=TOOLS,
 )

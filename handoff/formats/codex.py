@@ -9,6 +9,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged, text_of
 from handoff.formats.data import Record, as_text, decoded, obj, records, role_of, string, time_of
 from handoff.formats.openai_responses import read_item
+from handoff.formats.tools import name_tools
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _BOOKKEEPING = (*_LINES, "world_state", "inter_agent_communication_metadata")
@@ -92,9 +93,16 @@ def _report(text: str) -> str:
     return f"Finished:\n{report}" if report else text
 
 
+TOOLS = name_tools(
+    edits="apply_patch",
+    runs="shell shell_command local_shell exec exec_command container.exec",
+    plans="update_plan",
+    looks="write_stdin wait wait_agent close_agent tool_search view_image list_dir grep_files",
+)
 FORMAT = Format(
     "codex",
     detect,
     read,
     instead="Set up `handoff hook` in Codex, or paste the output of `handoff seed DOC`.",
+    tools=TOOLS,
 )

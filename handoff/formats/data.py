@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import re
 from collections import deque
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
@@ -19,7 +18,6 @@ MAX_DEPTH = 100
 
 Record = dict[str, Any]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _LIST_KEYS = (
     "messages",
     "traj",
@@ -81,13 +79,6 @@ def message_records(data: Any) -> list[Record]:
     return records(message_list(data))
 
 
-def well_formed(text: str) -> str:
-    """``text`` with U+FFFD for each lone surrogate, which no encoder accepts."""
-    if text.isascii() or not _SURROGATE.search(text):
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def too_deep() -> InputError:
     return InputError(f"The data is nested more than {MAX_DEPTH} levels deep. Give a plain history.")
 
@@ -98,14 +89,12 @@ def plain(value: Any, depth: int = 0) -> Any:
         raise too_deep()
     if isinstance(value, Enum):
         return plain(value.value, depth + 1)
-    if isinstance(value, str):
-        return well_formed(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
-    if value is None or isinstance(value, int):
+    if value is None or isinstance(value, int | str):
         return value
     if isinstance(value, Mapping):
-        return {well_formed(str(key)): plain(item, depth + 1) for key, item in value.items()}
+        return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset | deque):
         return [plain(item, depth + 1) for item in value]
     return plain(_unpacked(value), depth)

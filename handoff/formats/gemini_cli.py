@@ -7,6 +7,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.content import blocks_of, prompt_text, text_of
 from handoff.formats.data import Record, message_list, message_records, obj, records, string, time_of
 from handoff.formats.gemini import read_response
+from handoff.formats.tools import name_tools
 
 _HARNESS = ("System: Please continue.", "<session_context>", "This is the Gemini CLI.")
 _ATTACHED = "--- Content from referenced files ---"
@@ -74,4 +75,11 @@ def _read_result(call: Record, out: Builder) -> None:
         out.result(text_of(parts) or string(call, "resultDisplay"), id, name, failed=failed)
 
 
-FORMAT = Format("gemini-cli", detect, read)
+TOOLS = name_tools(
+    reads="read_file read_many_files",
+    edits="write_file replace",
+    runs="run_shell_command",
+    plans="write_todos exit_plan_mode",
+    looks="glob grep_search search_file_content list_directory google_web_search web_fetch",
+)
+FORMAT = Format("gemini-cli", detect, read, tools=TOOLS)

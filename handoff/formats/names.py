@@ -3,7 +3,8 @@
 import re
 from datetime import datetime
 
-from handoff.formats.builder import Builder, Draft
+from handoff.formats.builder import Builder
+from handoff.formats.drafts import Draft
 from handoff.messages import Role
 
 ROLES: dict[str, Role] = {

@@ -9,6 +9,7 @@ from handoff.formats.content import joined, text_of
 from handoff.formats.data import as_text, message_list, message_records, obj, plain, records, role_of, string
 from handoff.formats.names import ROLES
 from handoff.formats.placing import place_in_chat
+from handoff.formats.tools import name_tools
 from handoff.wrapper import Wrapped
 
 
@@ -37,4 +38,12 @@ def place(target: Any, seed: Wrapped) -> Any:
     return place_in_chat(target, seed, alternate=for_either)
 
 
-FORMAT = Format("openai-chat", detect, read, place)
+# Names that are common among agents built on the plain API.
+TOOLS = name_tools(
+    reads="view cat view_file file_read",
+    edits="create_file save_file update_file file_edit str_replace search_replace replace_in_file",
+    runs="sh run_command run_cmd run_bash run_shell run_terminal_cmd run_terminal_command execute_command "
+    "execute_shell_command exec_shell exec_bash",
+    looks="file_search code_search",
+)
+FORMAT = Format("openai-chat", detect, read, place, tools=TOOLS)

@@ -6,6 +6,7 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import joined, text_of
 from handoff.formats.data import Record, as_text, first, items, message_list, obj, records, string, time_of
+from handoff.formats.tools import name_tools
 
 _SILENT = {
     *("null", "agent_state_changed", "change_agent_state", "recall", "condensation_request", "initialize"),
@@ -165,4 +166,10 @@ def _read_sdk_event(kind: str, event: Record, out: Builder) -> None:
         out.skip(kind)
 
 
-FORMAT = Format("openhands", detect, read)
+TOOLS = name_tools(
+    edits="str_replace_editor file_editor edit_file",
+    runs="execute_bash terminal run cmd_run",
+    plans="task_tracker",
+    looks="think",
+)
+FORMAT = Format("openhands", detect, read, tools=TOOLS)

@@ -10,7 +10,7 @@ from typing import Any
 from handoff.errors import HandoffWarning, InputError
 from handoff.formats.base import Format
 from handoff.formats.source import Source
-from handoff.wrapper import inline
+from handoff.formats.tools import Tools
 
 ENTRY_POINT_GROUP = "handoff.formats"
 
@@ -49,7 +49,17 @@ _MODULES = (
 @cache
 def formats() -> tuple[Format, ...]:
     """Plug-ins come first, as theirs is often a dialect of a general format."""
-    return (*_plug_ins(), *(import_module(f"handoff.formats.{name}").FORMAT for name in _MODULES))
+    return (*_plug_ins(), *_built_ins())
+
+
+def _built_ins() -> list[Format]:
+    return [import_module(f"handoff.formats.{name}").FORMAT for name in _MODULES]
+
+
+@cache
+def known_tools() -> Tools:
+    """Every known agent's tools, for a history that does not say whose it is."""
+    return {name: does for kind in reversed(_built_ins()) for name, does in kind.tools.items()}
 
 
 def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
@@ -109,7 +119,7 @@ def _described(data: Any) -> str:
     first = data[0] if isinstance(data, list) and data else data
     if not isinstance(first, dict) or not first:
         return "data with no messages in it"
-    keys = ", ".join(inline(key[:30]) for key in list(first)[:6])
+    keys = ", ".join(ascii(key[:30])[1:-1] for key in list(first)[:6])
     return f"{'an object' if first is data else 'a list whose first item is an object'} with the keys {keys}"
 
 

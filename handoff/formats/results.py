@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from handoff.formats.content import between, without_tag
 from handoff.formats.data import as_text, decoded, first, obj, string
@@ -30,24 +31,55 @@ _ERROR = re.compile(
 )
 
 
+# Each harness's words for a call that was stopped before it ended.
+_CUT_OFF = re.compile(
+    r"(?:Exit code \d{1,3}\n|Wall time: .{1,30}\n|Error: )?"
+    r"(?:\[Request interrupted by user|aborted(?: by user|\Z)"
+    r"|Interrupted by user\Z|(?:Tool execution|Operation|Command) (?:was )?(?:aborted|interrupted)"
+    r"|\[?Tool execution was interrupted|Command was cancelled by user|User cancelled tool execution)"
+)
+_STATED_CODE = re.compile(rf"(?:^Command exited with|<[\w: ]{{1,40}} with exit) code {_CODE}>?\s*\Z", re.M)
+_SCRIPT_HEADER = re.compile(r"Script (completed|failed|terminated|running with .*)\nWall time.*\nOutput:\n*")
+_BACKGROUND = re.compile(r"Command (?:running in|was manually) background\w* (?:by user )?with ID: (\w+)")
+_BACKGROUND_END = re.compile(rf"<exit_code>{_CODE}</exit_code>")
+_POLLED = re.compile(r"""write_stdin\(\{[^{}]{0,200}?["']?session_id["']?:\s*(\d+)""")
+_UNTRUSTED = ("<untrusted_context>", "</untrusted_context>")
+
+
 @dataclass(frozen=True)
 class Outcome:
     text: str
     failed: bool
-    running_session: str | None = None
+    running: str | None = None  # The handle by which a command that goes on will be polled.
     exit_code: int | None = None
+    cut_off: bool = False
+
+
+def polled_command(arguments: Any) -> str:
+    """The handle of the running command that a call asks about, or nothing."""
+    if isinstance(arguments, str):
+        return found[1] if (found := _POLLED.search(arguments)) else ""
+    if "cell_id" in obj(arguments):
+        return f"cell {arguments['cell_id']}"
+    return as_text(first(obj(arguments), "session_id", "bash_id", "task_id"))
 
 
 def outcome(output: str, exit_code: int | None = None) -> Outcome:
     text = without_tag(output, "system-reminder")
+    if text.startswith(_UNTRUSTED[0]):
+        text = text.removeprefix(_UNTRUSTED[0]).rstrip().removesuffix(_UNTRUSTED[1]).strip()
     if exit_code == _STILL_RUNNING:
-        return Outcome(text, False, running_session="shell")
+        return Outcome(text, False, running="shell")
     if exit_code is not None:
         return _exited(text, exit_code)
+    if _CUT_OFF.match(text):
+        return Outcome(text, False, cut_off=True)
     if text.startswith("<tool_use_error>"):
         return Outcome(text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"), True)
     if text.startswith(("Command: ", "Chunk ID: ", "Wall time: ", "Exit code: ")) and (found := _codex(text)):
         return found
+    if header := _SCRIPT_HEADER.match(text):
+        return _script(header[1], text[header.end() :])
     if code := _RETURN_CODE.match(text):
         rest = text[code.end() :]
         inside = between(rest + "\0", "<output>", "</output>\0") if rest.startswith("<output>") else None
@@ -56,12 +88,19 @@ def outcome(output: str, exit_code: int | None = None) -> Outcome:
         return _structured(text)
     if text.startswith(("Command: ", "Output: ")) and (codes := _GEMINI_CODE.findall(text[-400:])):
         shown = "".join(text.partition("\nOutput: ")[1:]) if text.startswith("Command: ") else text
-        return Outcome(
-            _GEMINI_FILLER.sub("", shown or text).strip().removeprefix("Output: "), codes[-1] != "0"
-        )
-    if code := _OPENING_CODE.match(text) or _CLOSING_CODE.search(text[-1000:]):
-        return Outcome(text, int(code[1]) != 0)
+        shown = _GEMINI_FILLER.sub("", shown or text).strip().removeprefix("Output: ")
+        return Outcome(shown, codes[-1] != "0", exit_code=int(codes[-1]))
+    if started := _BACKGROUND.match(text):
+        return Outcome(text, False, running=started[1])
+    if code := _stated_code(text):
+        return Outcome(text, int(code[1]) != 0, exit_code=int(code[1]))
     return Outcome(text, bool(_ERROR.match(text)))
+
+
+def _stated_code(text: str) -> re.Match[str] | None:
+    if text.startswith(("<status>", "<retrieval_status>")):
+        return _BACKGROUND_END.search(text[:400])
+    return _OPENING_CODE.match(text) or _CLOSING_CODE.search(text[-1000:]) or _STATED_CODE.search(text[-100:])
 
 
 def _exited(text: str, code: int) -> Outcome:
@@ -79,13 +118,33 @@ def _codex(text: str) -> Outcome | None:
     return Outcome(body, False, session[1] if session else None)
 
 
+def _script(state: str, body: str) -> Outcome:
+    """The output of a Codex script, which may have printed its commands' results as JSON."""
+    if state.startswith("running"):
+        return Outcome(body, False, running=f"cell {state.split()[-1]}")
+    if state != "completed":
+        return Outcome(body, state == "failed", cut_off=state == "terminated")
+    texts, codes, running = [], [], None
+    for line in body.split("\n"):
+        printed = obj(decoded(line)) if line.startswith("{") else {}
+        is_result = "output" in printed and bool(printed.keys() & {"exit_code", "session_id"})
+        texts.append(as_text(printed["output"]) if is_result else line)
+        if is_result and type(printed.get("exit_code")) is int:
+            codes.append(printed["exit_code"])
+        elif is_result:
+            running = as_text(printed.get("session_id"))
+    if any(codes) or (codes and not running):
+        return _exited("\n".join(texts), next(filter(None, codes), 0))
+    return Outcome("\n".join(texts), False, running)
+
+
 def _structured(text: str) -> Outcome:
     data = obj(decoded(text))
     code = first(obj(data, "metadata") | data, "exit_code", "returncode", "exitCode")
     if type(code) is int:
         if "output" in data and set(data) <= {"output", "metadata", "exit_code", "returncode"}:
             return _exited(as_text(data["output"]), code)
-        return Outcome(text, code != 0)
+        return Outcome(text, code != 0, exit_code=code)
     # A "status" may describe what was looked up, such as a failed payment, so only "error" counts.
     flagged = first(data, "error", "is_error", "isError") or string(data, "status").lower() == "error"
     return Outcome(text, bool(flagged) or data.get("success") is False)

@@ -1,6 +1,5 @@
 """From a path, bytes or Python values to parsed data, and from changed data back to a file's text."""
 
-import codecs
 import json
 import os
 import re
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from handoff.decoding import decode_text
 from handoff.errors import InputError
 from handoff.formats import python_repr
 from handoff.formats.data import MAX_DEPTH, decoded, plain, too_deep
@@ -17,12 +17,7 @@ from handoff.wrapper import printable
 
 MAX_BYTES = 512 * 2**20
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 # A transcript can open with a bracket too, as in "[10:02] Ana: hello".
 _OPENS_AS_DATA = re.compile(r"""\s*(?:\{|\[\s*(?:[\[\]{"']|$)|"\s*[\[{])""")
 _FRAME = re.compile(r"(?:\s*+(?:```|//|#).*\n){1,5}")
@@ -38,7 +33,8 @@ class Source:
     layout: Literal["json", "jsonl", "python", "text"] = "json"
     text: str = ""
     warnings: tuple[str, ...] = ()
-    format: str | None = None  # Known only when the source is a History.
+    path: Path | None = None
+    history: History | None = None  # If the source was read before.
 
     def rewritten(self, data: Any) -> str:
         """``data`` laid out as this file is."""
@@ -64,12 +60,14 @@ def _dumped(data: Any, indent: str | None) -> str:
 def load(source: Any) -> Source:
     if isinstance(source, History):
         messages = plain(source.messages)
-        return Source("The history", messages, warnings=source.warnings, format=source.format)
+        return Source("The history", messages, warnings=source.warnings, history=source)
     if isinstance(source, bytes | bytearray):
         return _parsed("The input", bytes(source))
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
-        return _parsed("Standard input" if path == "-" else path, _contents(path))
+        if path == "-":
+            return _parsed("Standard input", _contents(path))
+        return replace(_parsed(path, _contents(path)), path=Path(path).expanduser())
     data = plain(source)
     if not isinstance(data, list | dict):
         raise InputError(f"Cannot read a history from a {type(source).__name__}. Give a path or messages.")
@@ -99,6 +97,8 @@ def _too_large(name: str) -> InputError:
 
 
 def _parsed(name: str, content: bytes) -> Source:
+    if content.startswith(_ZSTANDARD):
+        content = _decompressed(name, content)
     if len(content) > MAX_BYTES:
         raise _too_large(name)
     text, notes = _text(name, content)
@@ -112,25 +112,28 @@ def _parsed(name: str, content: bytes) -> Source:
     return replace(source, warnings=(*source.warnings, *notes))
 
 
-def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
-    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), "utf-8-sig")
-    sample = content[:400]
-    if encoding == "utf-8-sig" and sample.count(0) > len(sample) // 4:  # UTF-16 with no mark.
-        encoding = "utf-16-be" if sample[::2].count(0) > sample[1::2].count(0) else "utf-16-le"
-    notes: tuple[str, ...] = ()
+def _decompressed(name: str, content: bytes) -> bytes:
+    """Codex compresses a log that has been idle."""
+    import zstandard
+
+    parts, size = [], 0
     try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        text = content.decode(encoding, "replace")
-        notes = (f"Replaced bytes that are not valid text, the first at byte {error.start}.",)
-        # No valid multi-byte character at all means an older encoding, not a damaged file.
-        if encoding == "utf-8-sig" and text.replace("\ufffd", "").isascii() and error.end < len(content):
-            text = content.decode("cp1252", "replace")
-            notes = (f"Read as Windows-1252, because byte {error.start} is not UTF-8.",)
+        with zstandard.ZstdDecompressor().stream_reader(content, read_across_frames=True) as stream:
+            while size <= MAX_BYTES and (part := stream.read(2**20)):
+                parts.append(part)
+                size += len(part)
+    except zstandard.ZstdError as error:
+        raise InputError(f"{name} is a damaged Zstandard file ({error}). Copy it again.") from error
+    return b"".join(parts)
+
+
+def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
+    text = decode_text(content)
     start = text[:4096]
     if len(_CONTROL.findall(start)) > len(start) // 50 + 1:
         raise InputError(f"{name} is binary, not text. If it is an archive, unpack it and give the history.")
-    return text.lstrip("\ufeff"), notes
+    is_damaged = "\ufffd" in text and text.count("\ufffd") > content.count("\ufffd".encode())
+    return text.lstrip("\ufeff"), ("Replaced bytes that are not valid text.",) if is_damaged else ()
 
 
 def _pasted(name: str, text: str) -> Source:

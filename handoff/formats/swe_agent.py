@@ -9,6 +9,7 @@ from handoff.formats.chat import read_calls, read_message
 from handoff.formats.content import text_of
 from handoff.formats.data import Record, obj, records, role_of, string
 from handoff.formats.tasks import read_task
+from handoff.formats.tools import name_tools
 
 _PROMPT = re.compile(r"\n\(Open file: (.{0,300})\)\n\(Current directory: (.{0,300})\)\nbash-\$\s?\Z")
 _WINDOW = re.compile(r"\[File: (.{1,300}) \(\d+ lines total\)\]")
@@ -80,4 +81,9 @@ def _as_call(action: str) -> tuple[str, Record]:
     return "bash", {"command": action}
 
 
-FORMAT = Format("swe-agent", detect, read)
+TOOLS = name_tools(
+    reads="open",
+    edits="create edit insert",
+    looks="goto scroll_up scroll_down find_file search_dir search_file",
+)
+FORMAT = Format("swe-agent", detect, read, tools=TOOLS)

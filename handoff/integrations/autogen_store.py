@@ -19,9 +19,10 @@ from sqlalchemy import URL, make_url
 from handoff import settings, tokens, wrapper
 from handoff.api.agent import Agent
 from handoff.api.store import Store
+from handoff.decoding import well_formed
 from handoff.errors import HandoffWarning, InputError
 from handoff.formats.content import prompt_text
-from handoff.formats.data import Record, well_formed
+from handoff.formats.data import Record
 from handoff.frameworks.base import wrapped
 from handoff.integrations import autogen_context as contexts
 from handoff.integrations.autogen_recording import Recording

@@ -178,7 +178,7 @@ def build_ledger(messages: Sequence[Message], heritage: Heritage) -> list[Entry]
     for number, message in enumerate(messages):
         if message.role != "system":
             own += _values("given" if message.role == "user" else "mentioned", message.text, number)
-        for call in calls.made_in(message, next(iter(messages[number + 1 : number + 2]), None)):
+        for call in message.tool_calls:
             place = {"date": message.date, "message": number}
             own += (entry.model_copy(update=place) for entry in _call_entries(call))
     own.sort(key=lambda entry: entry.message or 0)

@@ -85,7 +85,10 @@ def _redact_value(value: JsonValue, key: str = "") -> JsonValue:
 
 def _redact_call(call: ToolCall) -> ToolCall:
     result = call.result and redact_text(call.result)
-    return call.model_copy(update={"arguments": _redact_value(call.arguments), "result": result})
+    effect = call.effect and call.effect.with_texts(redact_text)
+    return call.model_copy(
+        update={"arguments": _redact_value(call.arguments), "result": result, "effect": effect}
+    )
 
 
 def redact(message: Message) -> Message:

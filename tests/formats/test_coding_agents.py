@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from handoff.calls import command, files_written, made_in
+from handoff.calls import command, files_written
 from handoff.formats import read
 from tests.formats.samples import (
     assistant,
@@ -85,9 +85,8 @@ def test_one_screen_answers_a_batch_of_terminus_commands():
 )
 def test_a_command_in_a_replys_text_counts_once_it_was_answered(reply):
     step = {"source": "agent", "message": reply, "observation": {"results": [{"content": "$"}]}}
-    request, said, seen = read(atif(step)).messages
-    assert [command(call) for call in made_in(said, seen)] == ['echo "x" > a.py']
-    assert made_in(said, request) == made_in(said, None) == []
+    assert [command(call) for call in calls(read(atif(step)))] == ['echo "x" > a.py']
+    assert calls(read(atif(step | {"observation": None}))) == []
 
 
 NOT_RUN = tool('{"returncode": -1}') | {"extra": {"exception_info": "action was not executed"}}

@@ -24,10 +24,10 @@ def test_capitalised_roles_change_nothing():
     assert read([message | {"role": message["role"].title()} for message in OPENAI]) == read(OPENAI)
 
 
-def test_windows_1252_is_read_with_a_warning():
+def test_windows_1252_is_read_like_any_other_encoding():
     history = read("User: café?\nAssistant: Oui.".encode("cp1252"))
     assert history.messages[0].text == "café?"
-    assert "Windows-1252" in history.warnings[0]
+    assert not history.warnings
 
 
 def test_python_repr_and_twice_encoded_json_are_read():

@@ -26,7 +26,8 @@ def completes(old: Message, new: Message) -> bool:
     if (old.role, old.speaker) != (new.role, new.speaker) or len(new.tool_calls) < len(old.tool_calls):
         return False
     return new.text.startswith(old.text) and all(
-        was == now or (was.status == "no_result" and (was.name, was.arguments) == (now.name, now.arguments))
+        was.as_logged == now.as_logged
+        or (was.status == "no_result" and (was.name, was.arguments) == (now.name, now.arguments))
         for was, now in zip(old.tool_calls, new.tool_calls, strict=False)
     )
 

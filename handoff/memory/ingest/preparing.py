@@ -67,5 +67,5 @@ def digest(message: Message) -> str:
     """Leaves out the speaker and the time's zone, which an export changes."""
     time = message.time
     instant = time and (time.timestamp() if time.tzinfo else time.isoformat())
-    calls = [call.model_dump(mode="json") for call in message.tool_calls]
+    calls = [call.as_logged for call in message.tool_calls]
     return names.digest(message.role, instant, message.text, calls)
