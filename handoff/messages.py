@@ -14,6 +14,9 @@ EffectKind = Literal["reads", "edits", "runs", "plans", "looks", "acts"]
 INHERITED = "earlier handoff"
 """The speaker of the notice that stands for a seed in an exported history. Its lines are ``label: text``."""
 
+TASK = "task"
+"""The speaker of a task that a parent agent gave its child: a request, but never a standing order."""
+
 
 class Value(BaseModel):
     """Frozen, typed data."""

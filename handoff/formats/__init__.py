@@ -89,21 +89,21 @@ def read_all(source: Readable, *, format: str | None = None) -> list[History]:
     return histories
 
 
-def place(target: Target, seed: str, *, format: str | None = None) -> Target:
+def place(target: Target, seed: str | Wrapped, *, format: str | None = None) -> Target:
     """A copy of ``target`` that holds ``seed`` once."""
     if not isinstance(target, list | tuple | dict):
         raise InputError(f"Cannot place a seed in a {type(target).__name__}. Give a list of messages.")
     return cast(Target, _placed(Source("The target", plain(target)), target, seed, format))
 
 
-def place_in_file(path: str | os.PathLike[str], seed: str, *, format: str | None = None) -> str:
+def place_in_file(path: str | os.PathLike[str], seed: str | Wrapped, *, format: str | None = None) -> str:
     """The text that the file at ``path`` would have with ``seed`` in it. The file is not written."""
     loaded = load(path)
     placed = _placed(loaded, loaded.data, seed, format)
     return loaded.rewritten(placed)
 
 
-def _placed(source: Source, original: Any, seed: str, format: str | None) -> Any:
+def _placed(source: Source, original: Any, seed: str | Wrapped, format: str | None) -> Any:
     wrapped = _one_seed(seed)
     found = registry.conversations(source, format)
     if len(found) > 1:
@@ -121,8 +121,8 @@ def _placed(source: Source, original: Any, seed: str, format: str | None) -> Any
     return [kind.place(copy[0], wrapped)]  # A list of one conversation.
 
 
-def _one_seed(text: str) -> Wrapped:
-    seed = unwrap(str(text))
+def _one_seed(text: str | Wrapped) -> Wrapped:
+    seed = text if isinstance(text, Wrapped) else getattr(text, "wrapped", None) or unwrap(str(text))
     if seed is None or seed.rest:
         raise InputError("The text to place is not one whole seed. Make one with `handoff seed DOC`.")
     return seed

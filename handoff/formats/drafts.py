@@ -80,7 +80,7 @@ def _finish_call(call: Call, tools: tuple[Tools, ...], root: str) -> ToolCall:
         arguments=well_formed(plain(call.arguments)),
         result=call.result and clean_text(call.result),
         status="ok" if effect.kind == "runs" and _found_no_match(call) else call.status,
-        effect=effect.with_texts(well_formed),
+        effect=effect.with_texts(well_formed) if tools else None,
     )
 
 

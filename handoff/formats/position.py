@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from handoff.formats.content import joined
-from handoff.wrapper import Wrapped, unwrap_all
+from handoff.wrapper import Wrapped, replaces, unwrap_all
 
 Turn = Literal["system", "seed", "user", "assistant", "tool"]
 """``seed`` holds nothing but seeds, ``assistant`` is a finished reply, ``tool`` is a call or a result."""
@@ -28,13 +28,13 @@ def user_turn(text: str) -> Turn:
 
 
 def replaced(text: str, seed: Wrapped) -> str | None:
-    """``text`` with ``seed`` in place of the one of its key, or None if it opens with no such seed."""
+    """``text`` with ``seed`` in place of the one that it supersedes, or None if it opens with none."""
     seeds, rest = unwrap_all(text)
-    if all(old.key != seed.key for old in seeds):
+    if not any(replaces(seed, old) for old in seeds):
         return None
     if any(old.text == seed.text for old in seeds):
         return text
-    return joined([*(seed.text if old.key == seed.key else old.text for old in seeds), rest])
+    return joined([*(seed.text if replaces(seed, old) else old.text for old in seeds), rest])
 
 
 def prefixed(text: str, seed: Wrapped) -> str:
