@@ -28,6 +28,8 @@ async def ainject(
     A path gives the file's new text; the file is not written.
     """
     from handoff import formats, frameworks, hosts
+    from handoff.frameworks.base import SeedText, wrapped
+    from handoff.frameworks.window import place_in_data
 
     if isinstance(doc, Handoff):
         doc = doc.seed(budget, task, key=key, include_system=include_system, templates=templates)
@@ -41,11 +43,12 @@ async def ainject(
         raise InputError(
             f"{into} can only be read. Use `handoff continue`, or `handoff setup` for the hooks."
         )
+    text = SeedText.of(wrapped(doc))
     if framework := frameworks.find(into):
-        return await framework.inject(into, doc.text)
+        return await framework.inject(into, text)
     if isinstance(into, str | os.PathLike):
-        return formats.place_in_file(into, doc.text, format=format)
-    return formats.place(into, doc.text, format=format)
+        return formats.place_in_file(into, text, format=format)
+    return place_in_data(into, text.wrapped, format)
 
 
 def inject(

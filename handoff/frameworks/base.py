@@ -31,7 +31,20 @@ def holds(value: object, *packages: str) -> bool:
     return isinstance(value, list | tuple) and any(is_from(item, *packages) for item in value)
 
 
-def wrapped(seed: str) -> Wrapped:
-    if found := unwrap(seed):
+class SeedText(str):
+    """A seed's text, which also knows which earlier seeds it replaces. The text alone does not say."""
+
+    wrapped: Wrapped
+
+    @classmethod
+    def of(cls, seed: Wrapped) -> "SeedText":
+        text = cls(seed.text)
+        text.wrapped = seed
+        return text
+
+
+def wrapped(seed: object) -> Wrapped:
+    """The parts of a Seed, or of a seed's text."""
+    if found := getattr(seed, "wrapped", None) or unwrap(str(seed)):
         return found
     raise InputError("The text to inject is not a seed. Make one with doc.seed().")

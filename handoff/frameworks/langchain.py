@@ -1,5 +1,7 @@
 """LangChain and LangGraph: a checkpointed thread as ``(graph, config)``, a graph's state, or messages."""
 
+import hashlib
+from functools import partial
 from typing import Any
 
 from handoff import formats
@@ -9,9 +11,11 @@ from handoff.formats.data import copy_containers
 from handoff.formats.langchain import without_preface
 from handoff.formats.placing import replace_in
 from handoff.formats.position import Turn, position, user_turn
-from handoff.frameworks.base import Framework, holds, is_from, wrapped
+from handoff.frameworks import langgraph_threads
+from handoff.frameworks.base import Framework, SeedText, holds, is_from, wrapped
+from handoff.frameworks.window import place_in_view, without_replaced
 from handoff.messages import History
-from handoff.models.threads import in_thread
+from handoff.wrapper import Wrapped
 
 _THREAD = 'Give a thread as (graph, {"configurable": {"thread_id": ...}}).'
 
@@ -36,23 +40,27 @@ def _thread(value: Any) -> tuple[Any, Any] | None:
     return graph, config
 
 
-async def _call(graph: Any, method: str, *arguments: Any) -> Any:
-    """Some checkpointers are only async, and some only sync."""
-    try:
-        return await getattr(graph, f"a{method}")(*arguments)
-    except NotImplementedError:
-        return await in_thread(lambda: getattr(graph, method)(*arguments))
+def _listed(value: Any) -> Any:
+    """The messages of a snapshot, a run's output, a state or a list, as they are."""
+    if is_from(value, "langgraph"):
+        if hasattr(value, "next"):
+            return langgraph_threads.messages_of_snapshot(value)
+        value = getattr(value, "value", None)
+    return value.get("messages", []) if isinstance(value, dict) else value
 
 
-def _messages(value: Any) -> list[Any]:
+def _converted(messages: Any) -> list[Any]:
     from langchain_core.messages import convert_to_messages
 
-    if is_from(value, "langgraph"):  # A snapshot of a thread, or the output of a run.
-        value = getattr(value, "values", None) if hasattr(value, "next") else getattr(value, "value", None)
     try:
-        return convert_to_messages(value.get("messages", []) if isinstance(value, dict) else value)
+        return convert_to_messages(messages)
     except (TypeError, ValueError, NotImplementedError):
         raise InputError(f"This is not a list of LangChain messages. {_THREAD}") from None
+
+
+def _are_plain(messages: Any) -> bool:
+    """A graph that calls its provider itself keeps that provider's dicts."""
+    return bool(messages) and all(isinstance(one, dict) and "lc" not in one for one in messages)
 
 
 def _without_preface(message: Any) -> Any:
@@ -60,9 +68,11 @@ def _without_preface(message: Any) -> Any:
 
 
 async def read(source: Any) -> History:
-    if thread := _thread(source):
-        source = await _call(thread[0], "get_state", thread[1])
-    return formats.read(_messages(source), format="langchain")
+    thread = _thread(source)
+    messages = await langgraph_threads.read_messages(*thread) if thread else _listed(source)
+    if _are_plain(messages):
+        return formats.read(messages)
+    return formats.read(_converted(messages), format="langchain")
 
 
 def _turn(message: Any) -> Turn:
@@ -74,46 +84,62 @@ def _turn(message: Any) -> Turn:
     return user_turn(prompt_text(message.content)) if is_user else "assistant"
 
 
-def _placed(messages: list[Any], text: str) -> list[Any]:
+def _placed(messages: list[Any], seed: Wrapped) -> list[Any]:
+    """The other messages stay as they are, be they objects, dicts or pairs."""
     from langchain_core.messages import HumanMessage
 
-    seed, turns = wrapped(text), [_turn(message) for message in messages]
-    for index, message in enumerate(map(_without_preface, messages)):
+    converted = _converted(messages)
+    turns = [_turn(message) for message in converted]
+    for index, message in enumerate(map(_without_preface, converted)):
         change = {"content": copy_containers(message.content)}
         if turns[index] not in ("assistant", "tool") and replace_in(change, "content", seed):
             return [*messages[:index], message.model_copy(update=change), *messages[index + 1 :]]
+    # With one id, a subgraph's copy of the seed and its parent's become one message.
+    new = HumanMessage(seed.text, id=f"handoff-{hashlib.sha256(seed.text.encode()).hexdigest()[:16]}")
     index = position(turns)
-    return [*messages[:index], HumanMessage(text, id=f"handoff-{seed.key}"), *messages[index:]]
+    return [*messages[:index], new, *messages[index:]]
 
 
-async def inject(target: Any, seed: str) -> Any:
+async def inject(target: Any, text: str) -> Any:
+    seed = wrapped(text)
     if thread := _thread(target):
-        await _inject_into_thread(*thread, seed)
+        await langgraph_threads.rewrite_messages(*thread, partial(_in_thread, seed))
         return target
-    messages = _placed(_messages(target), seed)
+    messages = place_in_view(_converted(_listed(target)), seed, lambda shown: _placed(shown, seed))
     return {**target, "messages": messages} if isinstance(target, dict) else messages
 
 
-async def _inject_into_thread(graph: Any, config: Any, seed: str) -> None:
-    from langgraph.channels import LastValue
-    from langgraph.constants import END, START
-    from langgraph.types import Overwrite
+def _in_thread(seed: Wrapped, messages: list[Any], channel: Any, is_paused: bool) -> list[Any]:
+    """The seed does not take an older one's place, which a graph that trims its messages may not show."""
+    is_plain = _are_plain(messages) if messages else _expects_dicts(channel)
 
-    state = await _call(graph, "get_state", config)
-    before = _messages(state)
-    if (after := _placed(before, seed)) == before:
-        return
-    if state.next and before and len(after) > len(before) and after[:-1] == before:
-        # A paused graph runs its edges again, and they choose by the last message, so that stays last.
-        after = [*_placed(before[:-1], seed), before[-1]]
-    has_reducer = not isinstance(getattr(graph, "channels", {}).get("messages"), LastValue)
-    update = {"messages": Overwrite(after) if has_reducer else after}
-    if state.next:
-        await _call(graph, "update_state", config, update)
-    else:
-        # Written as the last node, the seed would be taken for that node's reply by its edges.
-        written = await _call(graph, "update_state", config, update, START)
-        await _call(graph, "update_state", written, None, END)
+    def place(shown: list[Any]) -> list[Any]:
+        if not is_plain:
+            return _placed(shown, seed)
+        if all("role" not in one for one in shown) and shown:  # LangChain's own dicts, which have a type.
+            return [_as_dict(one) for one in _placed(shown, seed)]
+        return formats.place(shown, SeedText.of(seed))
+
+    others = without_replaced(messages, seed)
+    placed = place_in_view(others, seed, place)
+    if is_paused and others and placed[:-1] == others:
+        # The node that runs next expects the last message to be the one that it was paused on.
+        return [*place_in_view(others[:-1], seed, place), others[-1]]
+    return placed
+
+
+def _as_dict(message: Any) -> Any:
+    return message if isinstance(message, dict) else {"type": message.type, "content": message.content}
+
+
+def _expects_dicts(channel: Any) -> bool:
+    """An empty thread has only its annotation to go by. In doubt, a dict suits any model client."""
+    from langgraph.channels import BinaryOperatorAggregate, LastValue
+
+    reducer = getattr(channel, "operator", None)
+    makes_objects = "langgraph" in str(getattr(getattr(reducer, "func", reducer), "__module__", ""))
+    is_simple = isinstance(channel, LastValue | BinaryOperatorAggregate)
+    return is_simple and not makes_objects and "langchain" not in repr(channel.typ)
 
 
 FRAMEWORK = Framework("langchain", detect, read, inject)

@@ -1,4 +1,4 @@
-"""A Letta agent, as ``(client, agent_id)``, through letta-client's sync or async client."""
+"""A Letta agent, as ``(client, agent_id)`` or ``(client, agent_id, conversation_id)``."""
 
 import hashlib
 import inspect
@@ -11,6 +11,7 @@ from handoff import formats
 from handoff.errors import HandoffError, InputError
 from handoff.formats.position import replaced
 from handoff.frameworks.base import Framework, holds, is_from, wrapped
+from handoff.loop import on_callers_loop
 from handoff.messages import History
 from handoff.models.threads import in_thread
 
@@ -24,7 +25,7 @@ def detect(value: Any) -> bool:
 
 
 def _agent(value: Any) -> tuple[Any, str]:
-    if isinstance(value, list | tuple) and len(value) == 2:
+    if isinstance(value, list | tuple) and len(value) in (2, 3):
         agent_id = getattr(value[1], "id", value[1])
         if isinstance(agent_id, str) and agent_id:
             return value[0], agent_id
@@ -46,15 +47,15 @@ def _typed_errors(agent_id: str) -> Iterator[None]:
 async def _call(method: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """One request, by either client. The async one only makes an awaitable in the thread."""
     result = await in_thread(lambda: method(*arguments, **keywords))
-    return await result if inspect.isawaitable(result) else result
+    return await on_callers_loop(result) if inspect.isawaitable(result) else result
 
 
-async def _all(method: Callable[..., Any], agent_id: str) -> list[Any]:
+async def _all(method: Callable[..., Any], agent_id: str, **filters: str) -> list[Any]:
     """Every page, oldest first. A short page is not the last: the server filters after it counts."""
     found: list[Any] = []
     cursor: dict[str, str] = {}
     while True:
-        page = (await _call(method, agent_id, order="asc", limit=_PAGE, **cursor)).items
+        page = (await _call(method, agent_id, order="asc", limit=_PAGE, **filters, **cursor)).items
         if not page or page[-1].id == cursor.get("after"):
             return found
         found += page
@@ -66,8 +67,25 @@ async def read(source: Any) -> History:
     with _typed_errors(agent_id):
         agent = await _call(client.agents.retrieve, agent_id)
         blocks = await _all(client.agents.blocks.list, agent_id)
-        messages = await _all(client.agents.messages.list, agent_id)
+        messages = await _one_conversation(client, agent_id, source[2] if len(source) == 3 else None)
     return formats.read({"system": agent.system, "memory_blocks": blocks, "messages": messages})
+
+
+async def _one_conversation(client: Any, agent_id: str, chosen: str | None) -> list[Any]:
+    """With no filter, the server would interleave the messages of all the agent's conversations."""
+    list_messages = client.agents.messages.list
+    messages = await _all(list_messages, agent_id, conversation_id=chosen or "default")
+    if any(message.message_type != "system_message" for message in messages):
+        return messages
+    others = [one.id for one in await _call(client.conversations.list, agent_id=agent_id, limit=_PAGE)]
+    if chosen is None and len(others) == 1:
+        return await _all(list_messages, agent_id, conversation_id=others[0])
+    if chosen in ("default", *others) or (chosen is None and not others):
+        return messages
+    raise InputError(
+        "Name one of this agent's conversations, as in (client, agent_id, conversation_id). "
+        f"It has: {', '.join(['default', *others[:10]])}."
+    )
 
 
 def _label(key: str) -> str:
@@ -80,14 +98,17 @@ async def inject(target: Any, text: str) -> Any:
     client, agent_id = _agent(target)
     seed = wrapped(text)
     with _typed_errors(agent_id):
-        for block in await _all(client.agents.blocks.list, agent_id):
+        blocks = await _all(client.agents.blocks.list, agent_id)
+        for block in blocks:
             if (value := replaced(block.value, seed)) is not None:
                 if value != block.value:
                     limit = max(block.limit or 0, len(value))
                     update = client.agents.blocks.update
                     await _call(update, block.label, agent_id=agent_id, value=value, limit=limit)
                 return target
-        await _add_block(client, agent_id, _label(seed.key), text)
+        # A seed of another history may have the same key.
+        is_taken = any(block.label == _label(seed.key) for block in blocks)
+        await _add_block(client, agent_id, _label(text if is_taken else seed.key), text)
     return target
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from handoff import tokens
 from handoff.errors import InputError
-from handoff.formats.content import block_text, blocks_of, opens_with_seed
+from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed
 from handoff.formats.data import Record, as_text, obj, plain, records, role_of, string
 from handoff.formats.names import ROLES
 
@@ -14,6 +14,8 @@ Side = Literal["system", "user", "assistant", "result"]
 
 FRAME_TOKENS = 4
 """What a provider adds around each message."""
+
+COMPACTIONS = ("compaction", "compaction_summary")
 
 _MEDIA_TOKENS = 1000  # An image's cost depends on its pixels and the provider, not on its bytes.
 _MEDIA = ("image", "audio", "video", "file", "binary", "screenshot")
@@ -29,6 +31,7 @@ _CALL_ID = ("tool_use_id", "tool_call_id", "call_id", "id")
 class Shape:
     side: Side
     tokens: int
+    text: str  # What a user or system message says.
     has_seed: bool
     is_item: bool  # One piece of a reply in OpenAI's Responses, such as its reasoning.
     calls: frozenset[str]
@@ -66,8 +69,7 @@ def _side(message: Record, blocks: list[Record]) -> Side | None:
         return "system" if all(block.get("part_kind") == "system-prompt" for block in blocks) else "user"
     if label in ROLES and (label != "model" or "parts" not in message):
         return ROLES[label]
-    is_item = label in ("response", "reasoning", "compaction", "item_reference", "mcp_list_tools")
-    return "assistant" if is_item or kind.endswith(("_call", "_request")) else None
+    return "assistant" if label == "response" or kind else None
 
 
 def shape(original: Any) -> Shape:
@@ -85,12 +87,13 @@ def shape(original: Any) -> Shape:
         *_ids(blocks, _CALL_BLOCKS),
         *(string(call, "id") for call in records(message.get("tool_calls"))),
     }
-    texts = (
+    texts = [
         string(block, "content") if "part_kind" in obj(block) else block_text(block) for block in content
-    )
+    ]
     return Shape(
         side=side,
         tokens=_size(message) + FRAME_TOKENS,
+        text=joined(texts),
         has_seed=side != "assistant" and not own_id and any(map(opens_with_seed, texts)),
         is_item=side == "assistant" and "role" not in message and string(message, "type") not in ("", "ai"),
         calls=frozenset(calls | own_id if side == "assistant" else ()),

@@ -1,15 +1,18 @@
 """The OpenAI Agents SDK: a Session, a run's result or a run's items."""
 
 import asyncio
+import warnings
 from typing import Any
 
 from handoff import formats
-from handoff.errors import InputError
-from handoff.frameworks.base import Framework
+from handoff.errors import HandoffWarning, InputError
+from handoff.frameworks import lists, session_edits
+from handoff.frameworks.base import Framework, wrapped
+from handoff.frameworks.window import place_in_data, without_replaced
+from handoff.loop import on_callers_loop
 from handoff.messages import History
 
 _FORMAT = "openai-responses"
-_EVERYTHING = 2**31 - 1
 
 
 def _is_session(value: Any) -> bool:
@@ -29,8 +32,7 @@ def detect(value: Any) -> bool:
 
 async def _items(value: Any) -> list[Any]:
     if _is_session(value):
-        shows_a_window = getattr(getattr(value, "session_settings", None), "limit", None) is not None
-        return list(await (value.get_items(limit=_EVERYTHING) if shows_a_window else value.get_items()))
+        return await on_callers_loop(session_edits.all_items(value))
     if _is_run_items(value):
         return [item.to_input_item() if hasattr(item, "to_input_item") else item for item in value]
     if hasattr(value, "to_input_list"):
@@ -45,28 +47,33 @@ async def read(source: Any) -> History:
 
 
 async def inject(target: Any, seed: str) -> Any:
-    before = await _items(target)
-    after = formats.place(before, seed, format=_FORMAT)
-    if not _is_session(target):
-        return after
-    pairs = enumerate(zip(before, after, strict=False))
-    same = next((index for index, (old, new) in pairs if old != new), len(before))
-    if after[same:]:
-        await asyncio.shield(_swap_ending(target, len(before) - same, after[same:]))
-    return target
+    if _is_session(target):
+        await asyncio.shield(on_callers_loop(_add_to_session(target, seed)))
+        return target
+    return place_in_data(await _items(target), wrapped(seed), _FORMAT)
 
 
-async def _swap_ending(session: Any, count: int, ending: list[Any]) -> None:
-    """A session changes only at its end. If that fails, what was taken off goes back."""
-    taken = []
-    try:
-        for _ in range(count):
-            taken.append(await session.pop_item())
-        await session.add_items(ending)
-    except Exception:
-        if taken:
-            await session.add_items(taken[::-1])
-        raise
+async def _add_to_session(session: Any, seed: str) -> None:
+    """The seed goes last, where any limit shows it. The older one leaves next, so a fault loses nothing."""
+    limits = (getattr(layer, "session_settings", None) for layer in session_edits.layers(session))
+    if any(getattr(settings, "limit", None) == 0 for settings in limits):
+        raise InputError("This session's limit is 0, so no run would see a seed. Give it as the run's input.")
+    before = await session_edits.all_items(session)
+    shapes = [lists.shape(item) for item in before]
+    if shapes and lists.awaits_results(shapes[max(lists.cuts(shapes), default=0) :]):
+        raise InputError(
+            "This session ends in a tool call that awaits its result, and a resumed run does not read the "
+            "session again. Inject when the run has ended."
+        )
+    has_it_last = bool(shapes) and shapes[-1].text == seed and shapes[-1].side == "user"
+    held = before
+    if not has_it_last:
+        await session.add_items([{"role": "user", "content": str(seed)}])
+        held = await session_edits.all_items(session)
+    wanted = [*without_replaced(held[:-1], wrapped(seed)), *held[-1:]]
+    if wanted != held and not await session_edits.keep_only(session, held, wanted):
+        message = "The session has the new seed, but the older one could not be removed and stands before it."
+        warnings.warn(message, HandoffWarning, stacklevel=2)
 
 
 FRAMEWORK = Framework("openai-agents", detect, read, inject)

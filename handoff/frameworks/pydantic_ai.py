@@ -10,6 +10,7 @@ from handoff.formats.data import copy_containers, plain
 from handoff.formats.placing import replace_in
 from handoff.formats.position import Turn, position, user_turn
 from handoff.frameworks.base import Framework, holds, is_from, wrapped
+from handoff.frameworks.window import place_in_view
 from handoff.messages import History
 from handoff.wrapper import Wrapped
 
@@ -78,17 +79,21 @@ def system_apart(messages: list[Any]) -> list[Any]:
 
 
 async def inject(target: Any, text: str) -> Any:
-    from pydantic_ai.messages import ModelRequest, UserPromptPart
-
     seed = wrapped(text)
     messages = await _opening(target) if hasattr(target, "system_prompt_parts") else _messages(target)
+    return place_in_view(messages, seed, lambda shown: _placed(shown, seed))
+
+
+def _placed(messages: list[Any], seed: Wrapped) -> list[Any]:
+    from pydantic_ai.messages import ModelRequest, UserPromptPart
+
     for index, message in enumerate(messages):
         if changed := _replaced(message, seed):
             return [*messages[:index], changed, *messages[index + 1 :]]
     if position([_turn(message) for message in messages]) == 0:
         messages = system_apart(messages)
     index = position([_turn(message) for message in messages])
-    return [*messages[:index], ModelRequest([UserPromptPart(text)]), *messages[index:]]
+    return [*messages[:index], ModelRequest([UserPromptPart(seed.text)]), *messages[index:]]
 
 
 FRAMEWORK = Framework("pydantic-ai", detect, read, inject)

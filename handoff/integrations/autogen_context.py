@@ -9,7 +9,7 @@ from autogen_core.models import LLMMessage
 
 from handoff.formats.data import Record, obj, string
 from handoff.formats.position import user_turn
-from handoff.frameworks.autogen import store_with_seed
+from handoff.frameworks.autogen import store_messages, with_seed
 from handoff.wrapper import Wrapped, unwrap_all
 
 
@@ -35,8 +35,7 @@ def seed_keys(message: Any) -> list[str]:
 
 async def bring_forward(context: ChatCompletionContext, seed: Wrapped) -> None:
     """Put ``seed`` before the current request, where a buffered context shows it, and drop the older one."""
-    others = [message for message in await held(context) if seed_keys(message) != [seed.key]]
-    await store_with_seed(context, others, seed.text)
+    await store_messages(context, await with_seed(context, seed))
 
 
 async def unanswered(context: ChatCompletionContext) -> list[Record]:

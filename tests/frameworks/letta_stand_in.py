@@ -40,6 +40,7 @@ class LettaStandIn:
     def __init__(self, *agents):
         self.messages = {agent: [] for agent in agents}
         self.attached = {agent: [] for agent in agents}
+        self.conversation_of = {}
         self.blocks = {}
         self.refuses_to_attach = False
 
@@ -54,8 +55,9 @@ class LettaStandIn:
         self._listener.shutdown()
         self._listener.server_close()
 
-    def add(self, agent, kind, **fields):
+    def add(self, agent, kind, conversation="default", **fields):
         stamp = {"id": f"message-{len(self.messages[agent])}", "date": datetime(2025, 3, 1, tzinfo=UTC)}
+        self.conversation_of[agent, stamp["id"]] = conversation
         model = getattr(kinds, name := kind.title().replace("_", ""), None) or getattr(types, name)
         self.messages[agent].append(model(message_type=kind, **stamp, **fields))
 
@@ -67,10 +69,17 @@ class LettaStandIn:
             return self._store(types.BlockResponse(id=f"block-{len(self.blocks)}", **body))
         if request.startswith("DELETE /v1/blocks/"):
             return 200, self.blocks.pop(request.rpartition("/")[2])
+        if request == "GET /v1/conversations/":
+            names = {name for (agent, _), name in self.conversation_of.items() if agent == query["agent_id"]}
+            return 200, [{"id": name, "agent_id": query["agent_id"]} for name in sorted(names - {"default"})]
         method, agent, rest = re.fullmatch(r"(\w+) /v1/agents/([^/]+)/?(.*)", request).groups()
         memory, last = self.memory(agent), unquote(rest.rpartition("/")[2])
         if method == "GET" and rest:
-            return 200, self._page(self.messages[agent] if rest == "messages" else memory, query)
+            wanted = query.get("conversation_id")
+            messages = [
+                m for m in self.messages[agent] if wanted in (None, self.conversation_of[agent, m.id])
+            ]
+            return 200, self._page(messages if rest == "messages" else memory, query)
         if "/attach/" in rest:
             if self.refuses_to_attach or self.blocks[last].label in [block.label for block in memory]:
                 return 400, {"detail": "Cannot attach"}

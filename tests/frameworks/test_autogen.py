@@ -5,11 +5,12 @@ import pytest
 
 from handoff import InputError, ainject, inject, read
 from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in
-from tests.frameworks.live import autogen_agent, autogen_client
+from tests.frameworks.live import SYSTEM, autogen_agent, autogen_client
 from tests.support.needs import need
 
 teams = need("autogen_agentchat.teams", "autogen")
 chat = need("autogen_agentchat.messages", "autogen")
+contexts = need("autogen_core.model_context", "autogen")
 models = need("autogen_core.models", "autogen")
 
 
@@ -135,3 +136,59 @@ def test_a_list_of_messages_gives_a_list_of_the_same_kind(server):
 def test_an_agent_with_no_model_is_refused_with_a_cure():
     with pytest.raises(InputError, match="as its task"):
         inject(parent(), into=need("autogen_agentchat.agents", "autogen").UserProxyAgent("person"))
+
+
+def test_a_magentic_one_team_is_refused_and_a_memory_on_its_members_outlasts_their_reset(server):
+    def reply(request):
+        if "is_request_satisfied" not in request.prompt:
+            return "Noted."
+        has_spoken = any(SYSTEM in one.prompt for one in server.requests)
+        answers = {"is_request_satisfied": has_spoken, "is_in_loop": False, "is_progress_being_made": True}
+        answers |= {"next_speaker": "helper", "instruction_or_question": "Look."}
+        return json.dumps({name: {"answer": answer, "reason": "So."} for name, answer in answers.items()})
+
+    server.reply = reply
+    memory = need("handoff.integrations.autogen", "autogen").HandoffMemory(parent())
+    team = teams.MagenticOneGroupChat([autogen_agent(server, memory=[memory])], autogen_client(server))
+    for target in (team, teams.RoundRobinGroupChat([team])):
+        with pytest.raises(InputError, match="HandoffMemory"):
+            inject(parent(), into=target)
+    asyncio.run(team.run(task="Open the vault."))
+    assert [one.prompt.count(FACT) for one in server.requests if SYSTEM in one.prompt] == [1]
+
+
+@pytest.mark.parametrize("calls", [0, 4], ids=["after replies", "after tool results"])
+def test_a_new_seed_is_inside_a_buffer_that_has_left_the_old_one_behind(server, calls):
+    def fetch() -> str:
+        return "fetched"
+
+    async def scenario():
+        context = contexts.BufferedChatCompletionContext(4)
+        agent = autogen_agent(server, model_context=context, tools=[fetch], max_tool_iterations=4)
+        await ainject(parent("The code is lost."), into=agent, key="vault")
+        await agent.run(task="First.")
+        server.reply = [*[Call(name="fetch")] * calls, "Noted."]
+        await agent.run(task="Second.")
+        await ainject(parent(), into=agent, key="vault")
+        await agent.run(task="What is the code?")
+        return str(await agent.save_state())
+
+    assert "lost" not in asyncio.run(scenario())
+    assert server.last.prompt.count(FACT) == 1
+    assert_valid(server.last.body["messages"])
+
+
+def test_a_team_with_a_member_that_could_not_see_the_seed_is_left_untouched(server):
+    blind = autogen_agent(server, "blind", model_context=contexts.BufferedChatCompletionContext(1))
+    members = [autogen_agent(server), blind]
+    with pytest.raises(InputError, match="too small"):
+        inject(parent(), into=team_of(server, *members))
+    assert not any("<handoff" in str(asyncio.run(member.save_state())) for member in members)
+
+
+def test_a_member_behind_a_message_filter_gets_the_seed(server):
+    agents = need("autogen_agentchat.agents", "autogen")
+    only_users = agents.MessageFilterConfig(per_source=[agents.PerSourceFilter(source="user")])
+    team = team_of(server, agents.MessageFilterAgent("helper", autogen_agent(server), only_users))
+    asyncio.run(inject(parent(), into=team).run(task="What is the code?"))
+    assert server.last.prompt.count(FACT) == 1

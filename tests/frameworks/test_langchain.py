@@ -127,7 +127,7 @@ def test_a_list_of_messages_gives_a_new_list_of_messages(server):
     seeded = inject(parent(), into=inject(parent("Old."), into=messages))
     assert [type(message) for message in seeded] == [lc.SystemMessage, lc.HumanMessage, lc.HumanMessage]
     assert len(messages) == 2
-    assert inject(parent(), into={"messages": messages, "step": 3}) == {"messages": seeded, "step": 3}
+    assert inject(parent(), into={"messages": seeded, "step": 3}) == {"messages": seeded, "step": 3}
     langchain_model(server).invoke(seeded)
     assert server.last.prompt.count(FACT) == 1
 

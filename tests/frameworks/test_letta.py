@@ -71,3 +71,19 @@ def test_a_wrong_agent_is_refused_with_a_cure(client):
         read((client, "nobody"))
     with pytest.raises(InputError, match=r"\(client, agent_id\)"):
         read(client)
+
+
+def test_one_conversation_is_read_and_never_several_interleaved(letta, client):
+    def said(*source):
+        return [message.text for message in read((client, *source)).messages if message.role == "user"]
+
+    letta.add("old", "user_message", "conv-ann", content="Ann's first.")
+    assert said("old") == ["Ann's first."]
+    letta.add("old", "user_message", "conv-bob", content="Bob's first.")
+    letta.add("old", "user_message", "conv-ann", content="Ann's second.")
+    for source in (["old"], ["old", "conv-typo"]):
+        with pytest.raises(InputError, match="conv-ann, conv-bob"):
+            said(*source)
+    assert said("old", "conv-ann") == ["Ann's first.", "Ann's second."]
+    letta.add("old", "user_message", content="The owner's.")
+    assert said("old") == ["The owner's."]

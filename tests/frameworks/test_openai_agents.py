@@ -40,7 +40,7 @@ def test_a_session_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier
         inject(parent(pins=[PIN]), into=session)
     run(server, "What is the code?", agents.SQLiteSession("one", "sessions.db"))
     asked = [message["content"] for message in server.last.messages if message["role"] == "user"]
-    assert asked == [*earlier, str(parent(pins=[PIN]).seed()), "Ready?", "What is the code?"]
+    assert asked == [*earlier, "Ready?", str(parent(pins=[PIN]).seed()), "What is the code?"]
     assert exported(session).pins == (PIN,)
 
 
