@@ -140,7 +140,7 @@ class Agent:
             return _with_warnings(imported)
         number = conversation if isinstance(conversation, int) else None
         history = read(source, format=format, conversation=number)
-        said, legacies = without_seeds(history.messages, self.name)
+        said, legacies = without_seeds(history.messages, self._stream.own_lineages)
         name = path and preparing.file_name(path, number or 0)
         if isinstance(conversation, str):
             name = names.checked(conversation, "a conversation's name")

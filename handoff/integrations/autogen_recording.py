@@ -37,7 +37,7 @@ class Recording:
         heard = self._read(records)
         # A person's newest words are new, even when a run beside this one has just stored the same.
         is_fresh = bool(heard) and heard[-1].role == "user" and not is_restored
-        doubtful = without_seeds(heard[:-1] if is_fresh else heard, agent.name)[0]
+        doubtful = without_seeds(heard[:-1] if is_fresh else heard, agent._stream.own_lineages)[0]
         self._append(agent, heard[self._overlap(agent, doubtful) :])
 
     def _append(self, agent: Agent, said: Sequence[Message]) -> None:

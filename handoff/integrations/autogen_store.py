@@ -119,7 +119,10 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         return UpdateContextResult(memories=contexts.results(placed))
 
     async def _has_been_seeded(self, context: ChatCompletionContext) -> bool:
-        return [names.lineage(self._name)] in map(contexts.seed_keys, await contexts.held(context))
+        own = await self._with_agent(lambda agent: agent._stream.own_lineages)
+        return any(
+            keys in ([key] for key in own) for keys in map(contexts.seed_keys, await contexts.held(context))
+        )
 
     async def _run_of(self, context: ChatCompletionContext) -> tuple[_Run, bool]:
         """Its run, and whether it was just met with a restored history."""

@@ -26,14 +26,16 @@ class Cursor:
 
 
 @dataclass(frozen=True)
-class Page:
+class DuePage:
     """It may be short or empty. Only a ``next`` of None ends the list."""
 
     names: tuple[str, ...]
     next: Cursor | None
 
 
-def page(access: Access, plan: Plan, after: Cursor, embedder: str | None = None, limit: int = PAGE) -> Page:
+def page(
+    access: Access, plan: Plan, after: Cursor, embedder: str | None = None, limit: int = PAGE
+) -> DuePage:
     """``embedder`` is an embedder's name. Agents that the policy closes to writing are left out."""
     chores = _chores(plan, after.began, embedder)
     query = select(streams.c.id, streams.c.name, streams.c.waiting_since).where(*_AN_AGENT).limit(limit)
@@ -44,15 +46,15 @@ def page(access: Access, plan: Plan, after: Cursor, embedder: str | None = None,
     elif chores is not None:
         query = query.where(chores, streams.c.id > after.id).order_by(streams.c.id)
     else:
-        return Page((), None)
+        return DuePage((), None)
     with access.database.read() as connection:
         rows = connection.execute(query).all()
     found = tuple(row.name for row in rows if Stream(access, "agents", row.name).allows("write"))
     if len(rows) == limit:
         since = None if after.waiting_since is None else rows[-1].waiting_since
-        return Page(found, replace(after, waiting_since=since, id=rows[-1].id))
+        return DuePage(found, replace(after, waiting_since=since, id=rows[-1].id))
     goes_on = after.waiting_since is not None and chores is not None
-    return Page(found, Cursor(after.began, None) if goes_on else None)
+    return DuePage(found, Cursor(after.began, None) if goes_on else None)
 
 
 def listed(access: Access, plan: Plan, embedder: str | None = None) -> tuple[list[str], list[str]]:

@@ -171,7 +171,7 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     agent = transaction.stream.name
     outcome = Outcome(agent)
     for reading in readings:
-        said, legacies = without_seeds(reading.history.messages, agent)
+        said, legacies = without_seeds(reading.history.messages, transaction.stream.own_lineages)
         is_forgotten = transaction.epoch and not transaction.exists
         if is_forgotten and not without_forgotten(transaction, names.digest(reading.conversation), said):
             continue  # Even a time zone would put it back on the roster.

@@ -1,27 +1,23 @@
 """A night's run on one machine. Each file is read just before its agent's turn, while the model works."""
 
 import asyncio
-import json
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 
 from handoff.errors import StoreError
-from handoff.jobs import due, files, marks
+from handoff.jobs import due, failed_last, files, steps
 from handoff.jobs.plan import Plan
-from handoff.jobs.refresh import refresh
 from handoff.jobs.report import Outcome, Report, Tally, log
 from handoff.jobs.walk import File
 from handoff.memory.consolidate.model_choice import Choice
 from handoff.memory.log.stream import Access
 from handoff.models.embedder import Embedder
 from handoff.models.threads import in_thread
-from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
 _AGENTS_A_SLOT = 2  # An agent spends part of its turn on the store, or waiting to retry.
 _STORE_FAULTS = 5  # So many in a row are the store's fault, and no reply could be kept.
-_SUSPECTS = "nightly/suspects"
 
 
 class Run:
@@ -42,7 +38,6 @@ class Run:
         self._last: deque[str] = deque()
         self._open: dict[str, bool] = {}  # The agents not yet done, and whether each is known to have work.
         self._running: set[asyncio.Task[Outcome]] = set()
-        self._suspects: set[str] = set()
         self._done = self._store_faults = 0
         self._paid, self._paid_for = 0.0, 0
         self._stopped: str | None = None
@@ -58,10 +53,8 @@ class Run:
             for ending in await asyncio.gather(*self._running, return_exceptions=True):
                 if isinstance(ending, Outcome):
                     self._close(ending)
-        await in_thread(self._remember_suspects)
-        # Also on an idle night: the next run must not go back to a model that the user has left.
-        if (self._client.calls or self.report().ok) and not self._store_faults:
-            await in_thread(self._chosen.remember)
+        if not self._store_faults:
+            await in_thread(partial(steps.finish, self._access, self._chosen, self.report()))
         log.info("Finished with %s", self.report().totals)
 
     def report(self, interrupted: str | None = None) -> Report:
@@ -72,21 +65,20 @@ class Run:
         return self._tally.report(self._client.name, interrupted or self._stopped or limit)
 
     async def _line_up(self) -> files.Scan:
-        """Those that wait, longest first; then changed files, oldest first; then chores and suspects."""
+        """The longest wait first, then the oldest changed file, then chores, then earlier failures."""
         access, plan = self._access, self._plan
         embedder = self._embedder.name if self._embedder else None
         scan = await in_thread(partial(files.scan, access, plan))
         waiting, rest = await in_thread(partial(due.listed, access, plan, embedder))
-        self._suspects = await in_thread(self._load_suspects)
+        failed = await in_thread(partial(failed_last.load, access))
         for outcome in scan.failed:
             self._tally.add(outcome)
         self._open = dict.fromkeys((*waiting, *scan.changed, *rest), False)
         self._open.update(dict.fromkeys((*waiting, *rest), True))
         for name in self._open:
-            (self._last if name in self._suspects else self._queue).append(name)
-        if self._open:  # A bad template or episode size is bad usage, not each agent's failure.
-            writer = partial(Writer, focus=plan.focus, episode_tokens=plan.episode_tokens)
-            await in_thread(partial(writer, self._client, self._templates))
+            (self._last if name in failed else self._queue).append(name)
+        if self._open:  # An idle night need not load the model's library.
+            await in_thread(partial(steps.begin, plan, self._client, self._templates))
         log.info("%d agents to look at", len(self._open))
         self._tell()
         return scan
@@ -107,7 +99,7 @@ class Run:
 
     async def _refresh(self, name: str) -> Outcome:
         tools = (self._chosen, self._templates, self._embedder)
-        return await refresh(self._access, name, self._plan, *tools, if_cancelled=self._tally.add)
+        return await steps.refresh(self._access, name, self._plan, *tools, if_cancelled=self._tally.add)
 
     def _ingest(self, changed: list[File]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -169,18 +161,3 @@ class Run:
         self._store_faults = self._store_faults + 1 if outcome.error_type == StoreError.__name__ else 0
         if self._store_faults >= _STORE_FAULTS:
             self._stopped = outcome.error
-
-    def _load_suspects(self) -> set[str]:
-        with self._access.database.read() as connection:
-            return set(json.loads(marks.load(connection, [_SUSPECTS]).get(_SUSPECTS, "[]")))
-
-    def _remember_suspects(self) -> None:
-        """Agents that fail wait longest, and several in a row stop a run. They must not stop the next."""
-        if self._store_faults:
-            return
-        failed = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "failed"}
-        unsettled = {name for name, outcome in self._tally.outcomes.items() if outcome.status == "waiting"}
-        suspects = failed | self._suspects & {*unsettled, *self._open}
-        if suspects != self._suspects:
-            with self._access.database.write() as connection:
-                marks.save(connection, _SUSPECTS, json.dumps(sorted(suspects)))

@@ -60,8 +60,3 @@ def step(name: str) -> str:
 
 def circle_topic(participants: People) -> str:
     return f"with/{','.join(map(step, participants))}" if participants else "owner"
-
-
-def lineage(agent: str, participants: People = ()) -> str:
-    """An agent's lineage starts that of each of its circles, so it can tell its own seeds."""
-    return digest("agent", agent)[:12] + (digest(*participants)[:6] if participants else "")

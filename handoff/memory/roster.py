@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from handoff.memory.db.schema import circles, streams
+from handoff.memory.log.audience import View
 from handoff.memory.log.events import moment
-from handoff.memory.log.stream import Access, Stream
+from handoff.memory.log.stream import Access, Stream, Transaction
 
 _PAGE = 500
 
@@ -37,12 +39,18 @@ def roster(access: Access) -> Iterator[Status]:
     while True:
         with access.database.read() as connection:
             rows = connection.execute(query.where(streams.c.id > after).limit(_PAGE)).all()
+            readable = [row for row in rows if Stream(access, "agents", row.name).allows("read")]
+            page = [_status(access, connection, row) for row in readable]
         if not rows:
             return
-        for row in rows:
-            if Stream(access, "agents", row.name).allows("read"):
-                waiting, done = (time and moment(time) for time in (row.waiting_since, row.consolidated))
-                yield Status(
-                    row.name, row.messages, row.messages - row.summarized, waiting, done, moment(row.written)
-                )
+        yield from page
         after = rows[-1].id
+
+
+def _status(access: Access, connection: Connection, row: Any) -> Status:
+    messages, summarized = row.messages, row.summarized
+    if access.policy is not None:  # It may close some of the agent's circles.
+        visible = View(Transaction(Stream(access, "agents", row.name), connection, row)).circles
+        messages, summarized = sum(one.messages for one in visible), sum(one.summarized for one in visible)
+    waiting, done = (time and moment(time) for time in (row.waiting_since, row.consolidated))
+    return Status(row.name, messages, messages - summarized, waiting, done, moment(row.written))

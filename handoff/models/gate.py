@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from handoff.errors import CostLimitError, HandoffError, ModelError
+from handoff.models.spending import Spending
 
 # So many shares failing in a row, with no reply between them, close the gate: before any reply, and after.
 FAILED_SHARES, FAILED_SHARES_LATER = 5, 25
@@ -42,8 +43,7 @@ class Gate:
         self.cost_limit: CostLimitError | None = None
         self.replies = 0
         self._slots = slots
-        self._max_cost = max_cost
-        self._spent = 0.0
+        self._spending = Spending(max_cost)
         self._open: set[Call] = set()
         self._sending: set[Call] = set()  # The other open calls wait to retry.
         self._new: deque[Call] = deque()
@@ -85,7 +85,7 @@ class Gate:
     def charge(self, cost: float) -> None:
         """Count a reply, which also shows that the model is up."""
         with self._lock:
-            self._spent += cost
+            self._spending.spent += cost
             self.replies += 1
             self._faults = 0
             self._failed.clear()
@@ -133,7 +133,7 @@ class Gate:
         while self._new:
             call = self._new[0]
             jumps_queue = self.cost_limit and call.caller.is_share and not call.caller.started
-            affordable = self._affords(call.worst_cost)
+            affordable = self._spending.affords(call.worst_cost, (one.worst_cost for one in self._open))
             # An open call frees a slot, and usually costs less than was reserved for it.
             must_wait = self._is_full() or (self._open and not affordable)
             if must_wait and not jumps_queue and not call.ticket.cancelled():
@@ -142,7 +142,7 @@ class Gate:
             if affordable and not jumps_queue:
                 self._admit(call)
             elif call.ticket.set_running_or_notify_cancel():
-                refusal = self._over_limit(call.worst_cost)
+                refusal = self._spending.refusal(call.worst_cost)
                 self.cost_limit = self.cost_limit or refusal
                 call.ticket.set_exception(CostLimitError(str(self.cost_limit)) if jumps_queue else refusal)
 
@@ -157,14 +157,3 @@ class Gate:
         # While the server may be dead, calls that wait to retry keep their places, or all would try it.
         in_doubt = not self.replies or self._faults >= _FAULTS_TO_DOUBT
         return len(self._open if in_doubt else self._sending) >= self._slots
-
-    def _affords(self, cost: float) -> bool:
-        if self._max_cost is None:
-            return True
-        return self._spent + sum(call.worst_cost for call in self._open) + cost <= self._max_cost
-
-    def _over_limit(self, cost: float) -> CostLimitError:
-        return CostLimitError(
-            f"Stopped after ${self._spent:.4f}: the next call could cost ${cost:.4f} and pass the limit "
-            f"of ${self._max_cost:g}. Run again with a higher --max-cost to continue."
-        )

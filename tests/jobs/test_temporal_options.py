@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from handoff.jobs import marks
 from handoff.loop import run_sync
 from tests.support.command import run
 from tests.support.servers import fresh_database
@@ -118,3 +119,28 @@ def test_a_missing_extra_names_itself(monkeypatch):
     monkeypatch.setitem(sys.modules, "temporalio", None)
 
     assert "'temporal' extra" in run("worker", "--temporal", "127.0.0.1:7233").err
+
+
+def test_a_schedule_made_by_the_first_release_still_fires(stack):
+    """Its options in the store and its argument in Temporal are given as that release wrote them."""
+    from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleSpec
+
+    write_transcripts("ada")
+    plan = dict.fromkeys(["format", "timezone", "out", "focus", "templates"])
+    plan |= {"paths": [str(Path("logs").resolve())], "agent_from": "file", "rebuild": False}
+    calls = dict.fromkeys(["context_window", "concurrency", "max_cost", "rpm", "tpm"])
+    calls |= {"model": stack.model.model, "api_base": stack.model.url}
+    order = {"plan": plan | {"episode_tokens": 300}, "calls": calls}
+    with stack.store._access.database.write() as connection:
+        marks.save(connection, "temporal/schedules/old/order", json.dumps(order))
+    argument = {"order": "schedules/old", "name": "", "page_size": 500, "heartbeat_seconds": 20}
+    argument |= {"fleet": None, "unfinished": []}
+    name = f"handoff-nightly-{stack.queue.name}"
+    action = ScheduleActionStartWorkflow("handoff-nightly", argument, id=name, task_queue=stack.queue.name)
+    schedule = Schedule(action, ScheduleSpec(cron_expressions=["0 2 1 1 *"]))
+    handle = run_sync(stack.queue.client.create_schedule(name, schedule, trigger_immediately=True))
+    stack.callback(lambda: run_sync(handle.delete()))
+
+    stack.start_workers()
+    until(lambda: [one.consolidated for one in stack.store.agents()] not in ([], [None]))
+    assert [(one.messages, one.unsummarized) for one in stack.store.agents()] == [(8, 0)]

@@ -10,21 +10,19 @@ from functools import partial
 from temporalio import activity
 
 from handoff.errors import HandoffError
-from handoff.jobs import files, out
+from handoff.jobs import files, steps
 from handoff.jobs.plan import Calls, Plan
-from handoff.jobs.refresh import refresh
 from handoff.jobs.report import Outcome, Status, failure
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.guard import Pulse, guarded, left_for_another, log
 from handoff.jobs.temporal.limits import PausedError, Share
 from handoff.jobs.temporal.order import Order
-from handoff.jobs.temporal.payloads import Fleet, Page, Result, Run, Task, Verdict
+from handoff.jobs.temporal.payloads import AgentPage, Fleet, Result, RunState, Task, Verdict
 from handoff.jobs.temporal.records import DONE, OUTCOMES, Records
 from handoff.memory import names
 from handoff.memory.consolidate.model_choice import Choice
 from handoff.memory.log.stream import Access
 from handoff.models.embedder import choose_embedder
-from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
 _MOST_ATTEMPTS = 5  # Fewer than the workflow allows, so that one is left to name the agent.
@@ -51,11 +49,11 @@ class Activities:
         self._equipping = asyncio.Lock()
 
     @activity.defn
-    async def begin(self, run: Run) -> Fleet:
+    async def begin(self, run: RunState) -> Fleet:
         return await guarded(self._records(run.name), partial(self._begin, run))
 
     @activity.defn
-    async def page(self, run: Run) -> Page:
+    async def page(self, run: RunState) -> AgentPage:
         return await guarded(self._records(run.name), partial(self._page, run))
 
     @activity.defn
@@ -63,18 +61,15 @@ class Activities:
         return await guarded(self._records(task.name), partial(self._refresh, task))
 
     @activity.defn
-    async def finish(self, run: Run) -> Result:
-        return await guarded(self._records(run.name), lambda _: asyncio.to_thread(self._finish, run))
+    async def finish(self, run: RunState) -> Result:
+        return await guarded(self._records(run.name), partial(self._finish, run))
 
-    async def _begin(self, run: Run, pulse: Pulse) -> Fleet:
+    async def _begin(self, run: RunState, pulse: Pulse) -> Fleet:
         kit, records = await self._kit(run), self._records(run.name)
         plan, client = kit.plan, kit.chosen.client
 
         def survey() -> Fleet:
-            # A bad template, episode size or folder is bad usage, not each agent's failure.
-            Writer(client, kit.templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
-            if plan.out:
-                out.prepare(plan.out)
+            steps.begin(plan, client, kit.templates)
             for outcome in files.ingest_all(self._access, plan):
                 self._keep(records, uuid.uuid4().hex, outcome)
                 if pulse.pause.is_set():
@@ -83,7 +78,7 @@ class Activities:
 
         return await asyncio.to_thread(survey)
 
-    async def _page(self, run: Run, _: Pulse) -> Page:
+    async def _page(self, run: RunState, _: Pulse) -> AgentPage:
         assert run.fleet
         plan, place = (await self._kit(run)).plan, run.fleet.next
         return await asyncio.to_thread(
@@ -117,7 +112,9 @@ class Activities:
             return failure(agent, HandoffError(lost))
         chosen, deadline = replace(kit.chosen, client=share), time.monotonic() + _BUSY_SECONDS
         while True:
-            outcome = await refresh(self._access, agent, kit.plan, chosen, kit.templates, self._embedder)
+            outcome = await steps.refresh(
+                self._access, agent, kit.plan, chosen, kit.templates, self._embedder
+            )
             if outcome.status != "skipped" or pause.is_set() or time.monotonic() > deadline:
                 return outcome
             with suppress(TimeoutError):  # Whoever holds it may be dying, so it is not left to them yet.
@@ -138,13 +135,13 @@ class Activities:
         done = {DONE + names.digest(outcome.name): True} if is_done else {}
         records.put({OUTCOMES + key: asdict(outcome), **done})
 
-    def _finish(self, run: Run) -> Result:
+    async def _finish(self, run: RunState, _: Pulse) -> Result:
+        return await asyncio.to_thread(self._conclude, run, await self._kit(run))
+
+    def _conclude(self, run: RunState, kit: _Kit) -> Result:
         records = self._records(run.name)
-        order = Order.load(self._records(run.order))  # Another store would report a quiet night.
         report = backlog.report(self._access, records)
-        backlog.remember_suspects(self._access, report)
-        if report.ok:  # Also on an idle night, so that the next run keeps to this model.
-            order.calls_over(self._defaults).choose(self._access).remember()
+        steps.finish(self._access, kit.chosen, report)
         log.info("Run %s: %s", run.name, report.totals)
         if report.stopped:
             log.error("%s", report.stopped)
@@ -153,7 +150,7 @@ class Activities:
         failed = [one.name for one in report.agents if one.status == "failed"]
         return Result(report.totals, failed[:_NAMES_SHOWN], report.ok)
 
-    async def _kit(self, run: Run | Task) -> _Kit:
+    async def _kit(self, run: RunState | Task) -> _Kit:
         def equip() -> _Kit:
             order = Order.load(self._records(run.order))
             chosen = order.calls_over(self._defaults).choose(self._access)

@@ -7,12 +7,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 
-from handoff.jobs import due
+from handoff.jobs import due, failed_last
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally
-from handoff.jobs.temporal.payloads import Agent, Fleet, Page, Place
+from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, Place
 from handoff.jobs.temporal.records import Records
-from handoff.memory import names
 from handoff.memory.db.schema import circles, streams
 from handoff.memory.log.stream import Access
 from handoff.models.client import Client
@@ -28,14 +27,14 @@ def begin(access: Access, plan: Plan, embedder: str | None, client: Client, reco
     return Fleet(client.concurrency, size, Place(due.Cursor(began)))
 
 
-def page(access: Access, plan: Plan, embedder: str | None, place: Place, limit: int) -> Page:
-    """Agents that fail wait longest, and several in a row stop a run. So in the next one they go last."""
-    found, suspects = due.page(access, plan, place.cursor, embedder, limit), _suspects(access)
-    wanted = [name for name in found.names if (names.digest(name) in suspects) == place.is_second_pass]
+def page(access: Access, plan: Plan, embedder: str | None, place: Place, limit: int) -> AgentPage:
+    """The list is read a second time for the agents that go last."""
+    found, failed = due.page(access, plan, place.cursor, embedder, limit), failed_last.load(access)
+    wanted = [name for name in found.names if (name in failed) == place.is_second_pass]
     after = Place(found.next, place.is_second_pass) if found.next else None
-    if after is None and suspects and not place.is_second_pass:
+    if after is None and failed.digests and not place.is_second_pass:
         after = Place(due.Cursor(place.cursor.began), is_second_pass=True)
-    return Page(_sized(access, plan, wanted), after)
+    return AgentPage(_sized(access, plan, wanted), after)
 
 
 def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Report:
@@ -51,25 +50,12 @@ def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Re
     return tally.report(start["model"] if start else "", stopped)
 
 
-def remember_suspects(access: Access, ended: Report) -> None:
-    before = _suspects(access)
-    statuses = {names.digest(one.name): one.status for one in ended.agents}
-    failed = {name for name, status in statuses.items() if status == "failed"}
-    after = failed | {name for name in before if statuses.get(name) == "waiting"}
-    if after != before:
-        Records(access.database, "suspects").put({"digests": sorted(after)})
-
-
-def _suspects(access: Access) -> set[str]:
-    return set(Records(access.database, "suspects").get("digests") or ())
-
-
-def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[Agent]:
+def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
     query = select(streams.c.name, _messages(plan)).join(circles, circles.c.stream == streams.c.id)
     query = query.where(streams.c.kind == "agents", streams.c.name.in_(agents)).group_by(streams.c.name)
     with access.database.read() as connection:
         sizes = {name: int(count) for name, count in connection.execute(query)}
-    return [Agent(name, sizes.get(name, 0)) for name in agents]
+    return [DueAgent(name, sizes.get(name, 0)) for name in agents]
 
 
 def _messages(plan: Plan) -> ColumnElement[Any]:

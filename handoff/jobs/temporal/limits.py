@@ -3,7 +3,6 @@
 import asyncio
 import uuid
 from contextlib import suppress
-from typing import Any
 
 from handoff.errors import CostLimitError
 from handoff.jobs.temporal.records import Records
@@ -11,6 +10,7 @@ from handoff.models.backend import most_prompt_tokens
 from handoff.models.base import Prompt, Reply
 from handoff.models.client import Client
 from handoff.models.gate import Call
+from handoff.models.spending import Spending
 
 _MINUTE = 61.0  # And a second for requests that reach the server late.
 _LOOK_AGAIN = 0.2
@@ -70,24 +70,16 @@ class Share(Client):
     def _reserve(self, hold: str, worst: float, most: float) -> bool:
         """False while other calls, which usually cost less than they hold, may yet leave room."""
         with self._records.editing("money") as (money, now):
-            spent, held = money.setdefault("spent", 0.0), money.setdefault("held", {})
-            if spent + _total(held, since=0) + worst <= most:
+            spending, held = Spending(most, money.get("spent", 0.0)), money.setdefault("held", {})
+            if spending.affords(worst, (cost for cost, _ in held.values())):
                 held[hold] = (worst, now)
                 return True
-            if _total(held, since=now - _LONGEST_CALL):
+            if any(cost and since >= now - _LONGEST_CALL for cost, since in held.values()):
                 return False
-        refusal = CostLimitError(
-            f"Stopped after ${spent:.4f}: the next call could cost ${worst:.4f} and pass the limit "
-            f"of ${most:g}. Run again with a higher --max-cost to continue."
-        )
-        self.refusals.append(refusal)
-        raise refusal
+        self.refusals.append(spending.refusal(worst))
+        raise self.refusals[-1]
 
     def _settle(self, hold: str, cost: float) -> None:
         with self._records.editing("money") as (money, _):
             money["spent"] = money.get("spent", 0.0) + cost
             money.get("held", {}).pop(hold, None)
-
-
-def _total(held: dict[str, Any], since: float) -> float:
-    return float(sum(cost for cost, time in held.values() if time >= since))

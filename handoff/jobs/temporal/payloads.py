@@ -11,7 +11,7 @@ Verdict = Literal["done", "paused", "stop"]
 
 
 @dataclass(frozen=True)
-class Agent:
+class DueAgent:
     name: str
     size: int  # Messages to summarize.
 
@@ -32,13 +32,13 @@ class Fleet:
 
 
 @dataclass(frozen=True)
-class Page:
-    agents: list[Agent]
+class AgentPage:
+    agents: list[DueAgent]
     next: Place | None
 
 
 @dataclass(frozen=True)
-class Run:
+class RunState:
     """The workflow's argument, and what one history passes on to the next."""
 
     order: str  # The name under which the store has its options.
@@ -46,7 +46,7 @@ class Run:
     page_size: int = due.PAGE
     heartbeat_seconds: float = 20
     fleet: Fleet | None = None
-    unfinished: list[Agent] = field(default_factory=list)
+    unfinished: list[DueAgent] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from temporalio.client import (
 from handoff.errors import InputError
 from handoff.jobs.temporal.connection import Queue, explained
 from handoff.jobs.temporal.order import Order
-from handoff.jobs.temporal.payloads import Run
+from handoff.jobs.temporal.payloads import RunState
 from handoff.jobs.temporal.records import Records
 from handoff.jobs.temporal.workflow import NAME
 from handoff.memory.log.stream import Access
@@ -36,7 +36,7 @@ async def put_schedule(queue: Queue, access: Access, order: Order, cron: str) ->
     records, name = Records(access.database, f"schedules/{uuid.uuid4().hex}"), f"{NAME}-{queue.name}"
     await asyncio.to_thread(order.save, records)
     schedule = Schedule(
-        ScheduleActionStartWorkflow(NAME, Run(records.name), id=name, task_queue=queue.name),
+        ScheduleActionStartWorkflow(NAME, RunState(records.name), id=name, task_queue=queue.name),
         ScheduleSpec(cron_expressions=[cron], time_zone_name=order.plan.timezone or "UTC"),
         _POLICY,
     )

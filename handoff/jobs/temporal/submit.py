@@ -17,7 +17,7 @@ from handoff.jobs.report import Report
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.connection import Queue, explained
 from handoff.jobs.temporal.order import Order, OtherStoreError
-from handoff.jobs.temporal.payloads import Run
+from handoff.jobs.temporal.payloads import RunState
 from handoff.jobs.temporal.records import DONE, Records, dated_name
 from handoff.jobs.temporal.workflow import INCOMPLETE, NAME
 from handoff.memory.log.stream import Access
@@ -28,12 +28,12 @@ _PATIENCE_SECONDS = 15  # Temporal lists a worker for some minutes after it has 
 
 
 class Submission:
-    """``tuning`` is for the fields of ``Run``."""
+    """``tuning`` is for the fields of ``RunState``."""
 
     def __init__(self, queue: Queue, access: Access, order: Order, **tuning: Any) -> None:
         self._queue, self._access, self._order = queue, access, order
         self._records = Records(access.database, dated_name())
-        self._run = Run(self._records.name, self._records.name, **tuning)
+        self._run = RunState(self._records.name, self._records.name, **tuning)
         self.handle: WorkflowHandle[Any, Any] | None = None
 
     async def carry_out(self, progress: Callable[[int, int], None], say: Callable[[str], None]) -> Report:

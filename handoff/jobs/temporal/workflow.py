@@ -11,7 +11,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from handoff.jobs.temporal.payloads import Agent, Fleet, Page, Result, Run, Task, Verdict
+from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, Result, RunState, Task, Verdict
 
 NAME = "handoff-nightly"
 INCOMPLETE = "Incomplete"
@@ -26,7 +26,7 @@ _STRAGGLER_SECONDS = 1.0
 @workflow.defn(name=NAME, sandboxed=False)
 class Nightly:
     def __init__(self) -> None:
-        self._waiting: deque[Agent] = deque()
+        self._waiting: deque[DueAgent] = deque()
         self._running: dict[str, workflow.ActivityHandle[Any]] = {}
         self._watchers: list[asyncio.Task[None]] = []
         self._free = 0
@@ -34,10 +34,10 @@ class Nightly:
         self._fault: ActivityError | None = None
 
     @workflow.run
-    async def run(self, run: Run) -> Result:
+    async def run(self, run: RunState) -> Result:
         self._run = run = replace(run, name=run.name or f"{workflow.now():%Y%m%d}-{workflow.info().run_id}")
         fleet: Fleet = run.fleet or await self._start("begin", run, Fleet)
-        page: Page = await self._start("page", replace(run, fleet=fleet), Page)
+        page: AgentPage = await self._start("page", replace(run, fleet=fleet), AgentPage)
         self._free = fleet.slots
         self._waiting.extend({agent.name: agent for agent in run.unfinished + page.agents}.values())
 
@@ -58,7 +58,7 @@ class Nightly:
     async def _hand_out(self, fleet: Fleet, is_last: bool) -> None:
         """Until every agent is done or, where another page follows, until a slot would be idle."""
 
-        def slots(agent: Agent) -> int:
+        def slots(agent: DueAgent) -> int:
             """In proportion to its part of the work, so that one huge agent does not run call by call."""
             return min(max(fleet.slots * agent.size // max(fleet.size, 1), 1), fleet.slots)
 
@@ -77,7 +77,7 @@ class Nightly:
             self._running[agent.name] = self._start("refresh", task, str)
             self._watchers.append(asyncio.create_task(self._watch(agent, task.slots)))
 
-    async def _watch(self, agent: Agent, slots: int) -> None:
+    async def _watch(self, agent: DueAgent, slots: int) -> None:
         verdict: Verdict
         try:
             verdict = await self._running[agent.name]
@@ -102,7 +102,7 @@ class Nightly:
             activity.cancel()
         await asyncio.gather(*self._watchers)
 
-    def _start(self, activity: str, argument: Run | Task, result: type) -> workflow.ActivityHandle[Any]:
+    def _start(self, activity: str, argument: RunState | Task, result: type) -> workflow.ActivityHandle[Any]:
         # A step that is waited for may ignore a cancellation, which then would not reach the workflow.
         kinds = workflow.ActivityCancellationType
         on_cancel = kinds.WAIT_CANCELLATION_COMPLETED if isinstance(argument, Task) else kinds.TRY_CANCEL

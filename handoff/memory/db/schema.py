@@ -114,6 +114,7 @@ messages = Table(
     Index("handoff_messages_by_position", "circle", "stream", "position", "at", "number"),
     Index("handoff_messages_by_conversation", "conversation", "stream", "number"),
     Index("handoff_messages_to_learn", "unlearned", "stream", "person"),
+    Index("handoff_messages_by_digest", "digest", "stream"),
 )
 
 nodes = Table(
@@ -158,7 +159,13 @@ notes = Table(
     Index("handoff_notes_by_event", "stream", "kind", "is_open", "event"),
 )
 
-tombstones = Table("handoff_tombstones", metadata, _key("stream", Id), _key("digest"))
+tombstones = Table(
+    "handoff_tombstones",
+    metadata,
+    _key("stream", Id),
+    _key("digest"),
+    Index("handoff_tombstones_by_digest", "digest"),
+)
 
 VIEWS = (circles, members, conversations, messages, nodes, standing, notes, tombstones)
 
@@ -167,7 +174,7 @@ VIEWS = (circles, members, conversations, messages, nodes, standing, notes, tomb
 # A model's replies, from their arrival until the summaries that they belong to are stored.
 replies = Table("handoff_replies", metadata, _key("stream", Id), _key("key"), _required("reply", Text))
 
-# What a job remembers from one run to the next, such as the size of a file.
+# What a job remembers from one run to the next, such as the size of a file. Also the store's own id.
 marks = Table("handoff_marks", metadata, _key("key"), _required("value", Text))
 
 # The column is a plain array, so that a store without an embedder needs no extension of PostgreSQL.

@@ -23,7 +23,7 @@ def append(conversation: Conversation, part: Part) -> None:
     transaction, now = conversation.transaction, datetime.now(UTC)
     joined = {answer.place for answer in part.answers if _join(conversation, answer)}
     history = [message for at, message in enumerate(part.history.messages) if at not in joined]
-    said, legacies = without_seeds(history, transaction.stream.name)
+    said, legacies = without_seeds(history, transaction.stream.own_lineages)
     ats = preparing.moments(said, transaction.zone, now.timestamp())
     conversation.inherit(legacies, ats[0] if ats else now.timestamp())
     # With no times at all, they are being said now.

@@ -52,7 +52,7 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
         ]
         name, own = f"handoff {source.lineage} {source.name}", source.inherited or Inherited()
         legacy = Legacy((source.lineage, *source.ancestors), own.pins, own.rules, own.ledger)
-        if source.lineage.startswith(names.lineage(transaction.stream.name)):
+        if source.lineage.startswith(transaction.stream.own_lineages):
             said = _not_stored(transaction, people, said)
             name = f"handoff {names.digest(*map(preparing.digest, said))}"
         first = transaction.last_number + 1

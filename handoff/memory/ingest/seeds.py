@@ -53,14 +53,16 @@ def legacy_of(seed: Wrapped) -> Legacy:
     return Legacy(seed.lineage, heritage.pins, heritage.rules, ledger, notice)
 
 
-def without_seeds(history: Sequence[Message], agent: str) -> tuple[list[Message], list[Legacy]]:
+def without_seeds(
+    history: Sequence[Message], own_lineages: tuple[str, ...]
+) -> tuple[list[Message], list[Legacy]]:
     """The redacted messages, and what their seeds brought. As messages, seeds would count as evidence."""
     messages: list[Message] = []
     legacies = []
     for at, message in enumerate(history):
         seeds, rest = unwrap_all(message.text) if message.role != "assistant" else ([], message.text)
         for seed in seeds:
-            is_own = seed.lineage[0].startswith(names.lineage(agent))
+            is_own = seed.lineage[0].startswith(own_lineages)
             if not is_own or any(lines.heading(title) in seed.body for title in (lines.STORY, lines.TAIL)):
                 legacies.append(replace(legacy_of(seed), is_own=is_own))
             if seed.task and seed.task not in (rest, *(later.text for later in history[at + 1 : at + 2])):

@@ -54,6 +54,16 @@ class Stream:
     def topic(self, under: str = "") -> str:
         return f"{self.kind}/{names.step(self.name)}" + (f"/{under}" if under else "")
 
+    def lineage(self, participants: names.People = ()) -> str:
+        """The id of an agent's seeds, or of one circle's, which starts with the agent's."""
+        own = names.digest("agent", self.name, self.access.database.id)[:12]
+        return own + (names.digest(*participants)[:6] if participants else "")
+
+    @property
+    def own_lineages(self) -> tuple[str, ...]:
+        """What the lineage of its own seeds starts with. In handoff 0.1 that came from its name alone."""
+        return self.lineage(), names.digest("agent", self.name)[:12]
+
     def allows(self, action: Action, under: str = "") -> bool:
         return self.access.allows(action, self.topic(under))
 

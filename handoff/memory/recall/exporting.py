@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from handoff.document import Document, Entry, Inherited, Node, Rule, Source
 from handoff.errors import InputError
-from handoff.memory import blocks, names
+from handoff.memory import blocks
 from handoff.memory.consolidate.tree import cut_episodes
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
 from handoff.memory.log import rules_and_pins
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stored import load_messages, load_nodes
+from handoff.memory.log.stream import Stream
 from handoff.memory.recall.banks.episodic import brief_of
 from handoff.messages import Message
 from handoff.summary.extracts import extracts
@@ -36,7 +37,7 @@ def to_document(view: View) -> Document:
         raise InputError(f"The store has no agent {agent!r}. See `handoff agents`.")
     numbers: list[int] = []
     documents = [_of_circle(view, circle, numbers) for circle in reversed(view.circles)]
-    document = merge(documents) if documents else _without_messages(agent)
+    document = merge(documents) if documents else _without_messages(view.transaction.stream)
     places = {number: place for place, number in enumerate(numbers)}
     waiting = sum(circle.messages - circle.summarized for circle in view.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
@@ -46,12 +47,12 @@ def to_document(view: View) -> Document:
     return document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
 
 
-def _without_messages(agent: str) -> Document:
+def _without_messages(agent: Stream) -> Document:
     """For the blocks alone. A document needs a message, so it gets an empty system prompt."""
     source = Source(
-        name=inline(agent)[:60],
+        name=inline(agent.name)[:60],
         format="store",
-        lineage=names.lineage(agent),
+        lineage=agent.lineage(),
         start=0,
         end=1,
         root="e1",
@@ -113,7 +114,7 @@ def _of_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
     source = Source(
         name=inline(f"{agent} with {', '.join(circle.participants)}" if circle.participants else agent)[:60],
         format="store",
-        lineage=names.lineage(agent, circle.participants),
+        lineage=transaction.stream.lineage(circle.participants),
         ancestors=tuple(dict.fromkeys(str(name) for one in legacies for name in one["lineage"])),
         start=0,
         end=len(said),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from handoff import lines, tokens, wrapper
 from handoff.document import Rule
-from handoff.memory import blocks, names
+from handoff.memory import blocks
 from handoff.memory.log import rules_and_pins
 from handoff.memory.recall.bank_shares import Banks, Section
 from handoff.memory.recall.resume_draft import Page, index_of
@@ -126,6 +126,6 @@ class Resume:
             sections="\n\n".join(filter(None, (sections[name].text() for name in order))),
             left_out=render.left_out(omitted, _HOW) if omitted and not bare else "",
         )
-        lineage = names.lineage(agent)
+        lineage = self.view.transaction.stream.lineage()
         text = wrapper.wrap(body, self.key or lineage, (lineage,), self.task)
         return Seed(text, tokens.count(text), omitted)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from handoff import HandoffWarning, InputError, Message, Store, inject
+from handoff.memory import names
 from tests.support.scripted import assistant, call, chat, exported, user
 from tests.support.stored import consolidated, noting, said, texts, write_log
 
@@ -241,3 +242,21 @@ def test_its_own_seed_is_news_to_an_agent_that_has_no_messages(floyd):
         floyd.append(inject(other.agent("floyd").resume(), into=[]))
     assert floyd.recall("heron")
     assert "heron" in floyd.resume().text
+
+
+def test_two_stores_agents_of_one_name_are_strangers(floyd):
+    floyd.append(said("The safe is in Leeds."))
+    with Store("elsewhere.db") as other:
+        other.agent("floyd").append(said("The key is under the heron."))
+        theirs = other.agent("floyd").resume()
+    both = str(inject(theirs, into=inject(floyd.resume(), into=[])))
+    assert ("Leeds" in both, "heron" in both) == (True, True)
+    floyd.append(inject(theirs, into=[]))
+    assert floyd.recall("heron")
+
+
+def test_an_agent_knows_its_own_seed_from_when_its_name_alone_made_the_lineage(floyd):
+    floyd.append(said("The safe is in Leeds."))
+    seed = floyd.resume().text.replace(floyd._stream.lineage(), names.digest("agent", "floyd")[:12])
+    floyd.append([user(seed)])
+    assert len(texts(floyd)) == 2

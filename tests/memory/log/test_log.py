@@ -125,3 +125,10 @@ def test_a_wide_read_leaves_out_the_topics_that_the_policy_denies(db_url, floyd)
         )
     assert "Hello." in seen
     assert "quokka" not in seen
+
+
+def test_the_roster_counts_only_the_messages_that_the_policy_lets_be_read(db_url, floyd):
+    floyd.append(chat(3), participants=["ana"])
+    floyd.append(chat(1), participants=["ben"])
+    with Store(db_url, policy=lambda principal, action, topic: not topic.endswith("/ana")) as store:
+        assert [(one.messages, one.unsummarized) for one in store.agents()] == [(2, 2)]

@@ -1,6 +1,10 @@
-"""Makes the full-text index again, with Snowball's stems, folded letters and all of each long message."""
+"""An id for the store, indexes that find a conversation by its content, and a new full-text index.
+
+That one has Snowball's stems, folded letters, and all of each long message.
+"""
 
 import json
+import uuid
 from contextlib import suppress
 from itertools import groupby
 
@@ -20,6 +24,13 @@ _PAGE = sa.text(
 
 
 def upgrade() -> None:
+    op.execute(f"INSERT INTO handoff_marks (key, value) VALUES ('store/id', '{uuid.uuid4().hex}')")
+    op.create_index("handoff_messages_by_digest", "handoff_messages", ["digest", "stream"])
+    op.create_index("handoff_tombstones_by_digest", "handoff_tombstones", ["digest"])
+    _index_words()
+
+
+def _index_words() -> None:
     connection, after = op.get_bind(), 0
     op.execute(
         "DELETE FROM handoff_words" if connection.dialect.name == "sqlite" else "TRUNCATE handoff_words"

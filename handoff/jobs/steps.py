@@ -1,13 +1,13 @@
-"""Bringing one agent up to date. One machine and Temporal's workers both run this."""
+"""The steps of a run: begin, refresh each agent, and finish. One machine and Temporal both call these."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
 from handoff.errors import CostLimitError, HandoffError, MissingExtraError, ModelError
-from handoff.jobs import files, out
+from handoff.jobs import failed_last, files, out
 from handoff.jobs.plan import Plan
-from handoff.jobs.report import Outcome, failure
+from handoff.jobs.report import Outcome, Report, failure
 from handoff.memory.consolidate.embedding import embed_new
 from handoff.memory.consolidate.job import BusyError, consolidate
 from handoff.memory.consolidate.model_choice import Choice
@@ -16,6 +16,20 @@ from handoff.models.client import Client
 from handoff.models.embedder import Embedder
 from handoff.summary.writer import Writer
 from handoff.templates import Templates
+
+
+def begin(plan: Plan, client: Client, templates: Templates) -> None:
+    """A bad template, episode size or folder is bad usage, and must not be each agent's failure."""
+    Writer(client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
+    if plan.out:
+        out.prepare(plan.out)
+
+
+def finish(access: Access, chosen: Choice, report: Report) -> None:
+    """Leave for the next run which agents go last, and which model to use."""
+    failed_last.remember(access, report)
+    if report.totals.calls or report.ok:  # After an idle night too: the user may have changed models.
+        chosen.remember()
 
 
 async def refresh(
@@ -34,19 +48,19 @@ async def refresh(
     stream, client = Stream(access, "agents", name), chosen.client.share()
     outcome = Outcome(name)
 
-    def begin() -> Writer:
+    def make_writer() -> Writer:
         if plan.timezone:
             with stream.write() as transaction:
                 files.give_a_zone(transaction, plan.timezone)
         return Writer(client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
 
-    def end() -> bool:
+    def write_out() -> bool:
         if client.calls:
             chosen.remember()
         return plan.out is not None and out.write(stream, plan.out)
 
     try:
-        writer = await asyncio.to_thread(begin)
+        writer = await asyncio.to_thread(make_writer)
         try:
             done = await consolidate(stream, writer, rebuild=plan.rebuild, wait=False)
         except ModelError as error:
@@ -55,7 +69,7 @@ async def refresh(
             raise
         client.judge_replies(None)
         outcome = Outcome(name, summarized=done.messages, warnings=done.warnings)
-        if await asyncio.to_thread(end) or done.messages or client.calls:
+        if await asyncio.to_thread(write_out) or done.messages or client.calls:
             outcome = replace(outcome, status="updated")
         if embedder:  # Last, so that its failure holds back no summary and no --out.
             await _embed(stream, embedder, client)
