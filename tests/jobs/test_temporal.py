@@ -111,12 +111,13 @@ def test_a_failing_agent_is_named_is_not_retried_and_stops_no_other(stack):
 
     assert [one.status for one in report.agents] == ["updated", "failed", "updated"]
     assert (report.ok, report.stopped, stack.waiting()) == (False, None, ["bad"])
-    assert len(stack.prompts()) == len(set(stack.prompts()))
+    asked = [request.prompt for request in stack.model.requests if agent_in(request)]
+    assert len(asked) == len(set(asked))
 
 
 def test_agents_whose_failures_stopped_a_run_go_last_in_the_next(stack):
     stack.add(*AGENTS[:6], "good")
-    stack.model.reply = lambda request: reply_to(request) if agent_in(request) == "good" else Failure(400)
+    stack.model.reply = lambda request: Failure(400) if agent_in(request) in AGENTS else reply_to(request)
     stack.start_workers()
 
     assert "in a row" in stack.run(concurrency=1).stopped
