@@ -8,6 +8,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
+from handoff.decoding import decode_text
 from handoff.errors import InputError
 
 DEFAULT_BUDGET = 4000
@@ -107,6 +108,5 @@ def _parse(data: bytes, is_trusted: bool) -> dict[str, str]:
     from dotenv import dotenv_values
 
     # Expanding ${NAME} in a stranger's file would let it send any variable of the user's as a key.
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    values = dotenv_values(stream=io.StringIO(text), interpolate=is_trusted)
+    values = dotenv_values(stream=io.StringIO(decode_text(data)), interpolate=is_trusted)
     return {name: value for name, value in values.items() if value}

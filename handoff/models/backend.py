@@ -74,8 +74,3 @@ def prompt_tokens(messages: Prompt) -> int:
 def most_prompt_tokens(messages: Prompt) -> int:
     """The size of a prompt, with a margin for a tokenizer that we do not have."""
     return int(prompt_tokens(messages) * _OTHER_TOKENIZERS)
-
-
-def encodable(text: str) -> str:
-    """``text`` without lone surrogates, which no tokenizer or server accepts."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self
 
 from handoff import tokens
+from handoff.decoding import well_formed
 from handoff.errors import (
     ContextOverflowError,
     CostLimitError,
@@ -16,7 +17,7 @@ from handoff.errors import (
     ModelUnavailableError,
     RequestRejectedError,
 )
-from handoff.models.backend import Readiness, Spoiled, encodable, most_prompt_tokens, prompt_tokens
+from handoff.models.backend import Readiness, Spoiled, most_prompt_tokens, prompt_tokens
 from handoff.models.base import Model, Prompt, Reply
 from handoff.models.choose import choose, number
 from handoff.models.failures import (
@@ -127,7 +128,7 @@ class Client:
 
     async def complete(self, messages: Prompt, max_tokens: int) -> Reply:
         """Answer one prompt. ``max_tokens`` is the room for the visible reply."""
-        messages = [message | {"content": encodable(message["content"])} for message in messages]
+        messages = [message | {"content": well_formed(message["content"])} for message in messages]
         limit = self._backend.output_limit(messages, max_tokens)
         reply = await self._send(messages, limit)
         # A reply cut off by its own reasoning has just taught the backend to leave more room.
@@ -210,7 +211,7 @@ class Client:
         return not may_be_the_text and not isinstance(self._backend, OwnModel)
 
     def _record(self, messages: Prompt, reply: Reply) -> Reply:
-        text = reply.text and encodable(reply.text)
+        text = reply.text and well_formed(reply.text)
         read = prompt_tokens(messages) if reply.input_tokens is None else reply.input_tokens
         written = tokens.count(text or "") if reply.output_tokens is None else reply.output_tokens
         with self._counting:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any, Protocol
 
 from handoff import settings
+from handoff.decoding import well_formed
 from handoff.errors import HandoffError, InputError, ModelError
 from handoff.models.base import Reply
 from handoff.models.embedder_hosted import HostedEmbedder
@@ -51,7 +52,7 @@ def choose_embedder(given: str | Embedder | None) -> Embedder | None:
 
 async def embed(embedder: Embedder, texts: list[str], once: bool = False) -> list[Vector]:
     """A vector for each text. A fault that may clear is retried, unless somebody is waiting: ``once``."""
-    texts = [text.encode(errors="replace").decode() for text in texts]
+    texts = [well_formed(text) for text in texts]
     vectors: list[Vector] = []
 
     async def attempt() -> Reply:
