@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from handoff import formats
+from handoff import formats, frameworks
 from handoff.api.exporting import read
 from handoff.api.handoff import Handoff, load
 from handoff.api.memory_tools import memory_tools
+from handoff.api.threaded import threaded
 from handoff.api.tools import Tools
 from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
@@ -241,6 +242,21 @@ class Agent:
     def tools(self, *, audience: Ids = None, prefix: str = "") -> Tools:
         """Function tools for the agent to read and edit its memory, as far as ``audience`` allows."""
         return memory_tools(self._stream, self.recall, names.audience(audience), prefix)
+
+    aappend = threaded(append)
+    aresume = threaded(resume)
+    arecall = threaded(recall)
+    aepisodes = threaded(episodes)
+    ahistory = threaded(history)
+    aexport = threaded(export)
+    alog = threaded(log)
+    aforget = threaded(forget)
+
+    async def aingest(self, source: Any, **options: Any) -> Ingested:
+        """``ingest`` for async code. A live agent is read on this loop, to which it may be bound."""
+        if framework := frameworks.find(source):
+            source = await framework.read(source)
+        return await asyncio.to_thread(self.ingest, source, **options)
 
     @contextmanager
     def _view(self, audience: Ids) -> Iterator[View]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 
 from handoff import lines, tokens
-from handoff.api.tools import PAGE_TOKENS, Tools, named
+from handoff.api.tools import PAGE_TOKENS, REFUSED, Tools, named, page_of
 from handoff.errors import AccessError, InputError
 from handoff.memory import blocks
 from handoff.memory.blocks import Block, Blocks
@@ -31,7 +31,7 @@ def _answering(tool: Tool) -> Tool:
         try:
             return tokens.shorten(tool(*arguments, **keywords), PAGE_TOKENS)
         except (InputError, AccessError) as error:
-            return f"Not done. {error}"
+            return f"{REFUSED}{error}"
 
     return run
 
@@ -95,14 +95,15 @@ def _block_tools(agent: Stream, audience: People) -> list[Tool]:
 
 
 def _own_tools(agent: Stream, search: Recall, audience: People) -> list[Tool]:
-    def recall(query: str) -> str:
+    def recall(query: str, page: int = 1) -> str:
         """Search all your stored conversations, for what your memory's summary left out.
 
         Args:
-            query: Words that the passage would contain, or a message's name such as m12.
+            query: Words that the passage would contain, or a message's name such as m12 to read it whole.
+            page: Which page of a long message, from 1.
         """
         found = search(query, audience=audience or None, limit=_RESULTS)
-        return "\n".join(map(str, found)) or "Nothing matches. Try other words."
+        return page_of("\n".join(map(str, found)), page) if found else "Nothing matches. Try other words."
 
     def note_current_work(text: str) -> str:
         """Say what you are doing now, so that you can go on after a restart. It replaces the last note.
@@ -150,11 +151,9 @@ def _whiteboard_tools(agent: Stream) -> list[Tool]:
         Args:
             task: The task's number.
         """
-        return (
-            "The task is yours."
-            if whiteboard_of(agent).claim(task)
-            else "It is taken or done. Choose another."
-        )
+        if not whiteboard_of(agent).claim(task):
+            raise InputError("It is taken or done. Choose another.")
+        return "The task is yours."
 
     def whiteboard_finish(task: int, result: str) -> str:
         """Mark a task as done.

@@ -14,6 +14,9 @@ from handoff.seed.index import Index
 PAGE_TOKENS = 2000
 """The most that one call returns."""
 
+REFUSED = "Not done. "
+"""Opens the answer to a call that was refused."""
+
 _RESULTS = 8
 _NOTE_TOKENS = 60
 _JSON_TYPES = {str: "string", int: "integer"}
@@ -76,9 +79,13 @@ def _search(index: Index, query: object) -> str:
 
 def _expand(index: Index, node: object, page: object) -> str:
     try:
-        pages = tokens.split(browse.expand(index, str(node)[:40]), PAGE_TOKENS - _NOTE_TOKENS)
+        return page_of(browse.expand(index, str(node)[:40]), page)
     except InputError as error:
         return str(error)
+
+
+def page_of(text: str, page: object) -> str:
+    pages = tokens.split(text, PAGE_TOKENS - _NOTE_TOKENS)
     asked = "1" if page is None else str(page)
     number = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 0
     if not 1 <= number <= len(pages):

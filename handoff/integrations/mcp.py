@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handoff.api import Handoff, load, merge
-from handoff.api.tools import tools
+from handoff.api.tools import REFUSED, tools
 from handoff.errors import HandoffError, InputError, MissingExtraError
 from handoff.seed.compose import Seed
 
@@ -55,10 +55,7 @@ class _Documents:
 
 
 def _seed_text(make: Callable[[int], Seed], budget: int, default_budget: int) -> str:
-    try:
-        return make(min(budget, max(default_budget, _LARGEST_SEED))).text
-    except InputError as error:
-        return str(error)
+    return make(min(budget, max(default_budget, _LARGEST_SEED))).text
 
 
 def _document_tools(paths: Sequence[Path], default_budget: int) -> list[Tool]:
@@ -97,9 +94,12 @@ def _explaining(tool: Tool) -> Tool:
     @wraps(tool)
     def run(**arguments: object) -> str:
         try:
-            return tool(**arguments)
+            answer = tool(**arguments)
         except HandoffError as error:
             raise ToolError(str(error)) from error
+        if answer.startswith(REFUSED):
+            raise ToolError(answer)
+        return answer
 
     return run
 

@@ -85,6 +85,21 @@ def test_for_hides_other_peoples_memory_and_the_owners():
         assert "absinthe" in floyd.blocks["sparkles"].text
 
 
+def test_a_refused_write_is_an_error_result():
+    async def are_errors(server, *calls):
+        async with mcp.Client(server) as client:
+            return [(await client.call_tool(name, arguments)).is_error for name, arguments in calls]
+
+    server = need("handoff.integrations.mcp", "mcp").server
+    floyd = Store().agent("floyd", team="bar")
+    task = floyd.whiteboard.add_task("Count the barrels.").id
+    Store().agent("ann", team="bar").whiteboard.claim(task)
+    writes = [("block_set", {"key": key, "text": "Likes tea."}) for key in ("john", "persona")]
+    assert asyncio.run(are_errors(server([], 1000, floyd, ["john"]), *writes)) == [False, True]
+    refused = [("whiteboard_claim", {"task": task}), ("resume", {"budget": 3})]
+    assert asyncio.run(are_errors(server([], 1000, floyd), *refused)) == [True, True]
+
+
 def test_of_two_servers_that_race_for_a_task_exactly_one_gets_it(db_url):
     names = ("ann", "bo")
 
