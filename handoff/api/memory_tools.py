@@ -124,7 +124,8 @@ def _own_tools(agent: Stream, search: Recall, audience: People) -> list[Tool]:
         Skills(agent).save(name, steps)
         return "Saved."
 
-    return [recall, note_current_work] + ([] if audience else [skill_save])
+    for_everyone: list[Tool] = [recall, note_current_work]
+    return for_everyone if audience else [*for_everyone, skill_save]
 
 
 def _whiteboard_tools(agent: Stream) -> list[Tool]:
