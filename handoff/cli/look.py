@@ -21,9 +21,15 @@ def read(
     as_json: Annotated[bool, Option("--json", help="Print the format and the messages as JSON.")] = False,
     format: options.Format = None,
     conversation: options.Conversation = None,
+    timezone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="Give times in this zone, such as Europe/Oslo.  [default: the log's]"),
+    ] = None,
 ) -> None:
     """Print a history as handoff reads it, before redaction."""
-    history = api.read(file, format=format, conversation=conversation)
+    from handoff.formats import in_timezone
+
+    history = in_timezone(api.read(file, format=format, conversation=conversation), timezone)
     for warning in history.warnings:
         say(f"Warning: {warning}")
     if as_json:

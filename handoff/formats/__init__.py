@@ -54,7 +54,7 @@ def read(
         raise InputError(
             f"{loaded.name} has no conversation {number}. Choose one from 0 to {len(found) - 1}."
         )
-    history = _history(loaded, *found[number])
+    history = _history(loaded, *found[number], is_named=bool(format))
     if not history.messages:
         raise _no_messages(loaded, history)
     return in_timezone(history, timezone)
@@ -83,7 +83,9 @@ def read_part(source: Readable) -> Part:
 def read_all(source: Readable, *, format: str | None = None) -> list[History]:
     """Every conversation in ``source``. An empty one keeps its place, so the numbers match ``read``."""
     loaded = load(source)
-    histories = [_history(loaded, *one) for one in registry.conversations(loaded, format)]
+    histories = [
+        _history(loaded, *one, is_named=bool(format)) for one in registry.conversations(loaded, format)
+    ]
     if not any(history.messages for history in histories):
         raise _no_messages(loaded, histories[0])
     return histories
@@ -128,13 +130,23 @@ def _one_seed(text: str | Wrapped) -> Wrapped:
     return seed
 
 
-def _history(source: Source, kind: Format, conversation: Any, builder: Builder | None = None) -> History:
+def _history(
+    source: Source, kind: Format, conversation: Any, builder: Builder | None = None, is_named: bool = False
+) -> History:
     builder = builder or Builder()
     builder.tools, builder.path = (kind.tools, registry.known_tools()), source.path
     try:
         kind.read(conversation, builder)
     except InputError as error:
         raise InputError(f"{source.name}: {error}") from error
+    if builder.misfits:
+        cause = f"the nearest format, {kind.name}, does not explain {', '.join(list(builder.misfits)[:3])}"
+        if source.text and not is_named:  # A running agent is never stopped by an item that is new to us.
+            raise InputError(
+                f"{source.name} is in an unknown format: {cause}. Convert it, or read the rest of it with "
+                f"--format {kind.name}."
+            )
+        builder.warn(f"Read in part: {cause}.")
     history = builder.history(kind.name, source.warnings)
     if source.history:
         return source.history.model_copy(update={"messages": history.messages, "warnings": history.warnings})
@@ -151,7 +163,7 @@ def _no_messages(source: Source, history: History) -> InputError:
 def _choices(source: Source, found: list[tuple[Format, Any]]) -> str:
     lines = [f"{source.name} holds {len(found)} conversations. Choose one with --conversation N:"]
     for number, one in enumerate(found[:_LISTED]):
-        messages = _history(source, *one).messages
+        messages = _history(source, *one, is_named=True).messages
         opening = next((message.text for message in messages if message.role == "user"), "")
         lines.append(f"  {number}: {len(messages)} messages. {inline(opening[:200])[:60]}".rstrip())
     if len(found) > _LISTED:

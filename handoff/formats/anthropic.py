@@ -11,7 +11,7 @@ from handoff.formats.data import message_list, message_records, obj, records, ro
 from handoff.formats.placing import place_in_chat
 from handoff.formats.tools import name_tools
 
-_OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
+_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "compaction")
 
 
 def detect(data: Any) -> bool:

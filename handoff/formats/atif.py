@@ -1,5 +1,6 @@
 """Trajectories in the Agent Trajectory Interchange Format."""
 
+from pathlib import PurePath
 from typing import Any
 
 from handoff.formats.base import Format
@@ -7,6 +8,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.chat import read_calls
 from handoff.formats.content import joined, text_of
 from handoff.formats.data import Record, obj, records, string, time_of
+from handoff.formats.linked import load_linked
 from handoff.formats.tasks import read_task
 from handoff.formats.tools import name_tools
 from handoff.formats.typed_calls import read_typed_calls
@@ -20,7 +22,7 @@ def detect(data: Any) -> bool:
 
 def read(data: Any, out: Builder) -> None:
     asked = started = False
-    out.id = string(obj(data), "session_id")
+    out.id = out.id or string(obj(data), "trajectory_id")  # A session_id is shared by a run's agents.
     for step in out.records(obj(data).get("steps")):
         source, text, time = string(step, "source").lower(), text_of(step.get("message")), time_of(step)
         if source == "agent":
@@ -39,8 +41,19 @@ def read(data: Any, out: Builder) -> None:
         else:
             out.skip(source)
         _read_observation(step, out)
-    if obj(data).get("continued_trajectory_ref"):
-        out.warn("The run goes on in another file (continued_trajectory_ref), which was not read.")
+    if name := string(obj(data), "continued_trajectory_ref"):
+        _read_continuation(PurePath(name).name, out)
+
+
+def _read_continuation(name: str, out: Builder) -> None:
+    """It is looked for only beside the file, and opens with copies of steps that were read already."""
+    path = out.path.parent / name if out.path and name.isprintable() and len(name) < 200 else None
+    if path in out.files_read:
+        return
+    out.files_read |= {path} if path else set()
+    later = obj(load_linked(path, f"the rest of the run, in {name}", out))
+    steps = [step for step in records(later.get("steps")) if not step.get("is_copied_context")]
+    read(later | {"steps": steps}, out)
 
 
 def _read_observation(step: Record, out: Builder) -> None:

@@ -1,24 +1,38 @@
 """Collects a reader's turns, and gives each tool result to its call."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from handoff.decoding import well_formed
 from handoff.formats.content import output_text, without_thinking
 from handoff.formats.data import Record, as_text, decoded, items
 from handoff.formats.drafts import Call, Draft, clean_text, finish_message
 from handoff.formats.results import Outcome, outcome, polled_command
+from handoff.formats.todo_lists import follow_todo_list
 from handoff.formats.tools import Tools
 from handoff.formats.zones import local_time
 from handoff.messages import History, Message, Role, Status, Workspace
 from handoff.wrapper import inline
 
 _KINDS_NAMED = 8
+_TURN_KEYS = (
+    "content",
+    "contents",
+    "text",
+    "message",
+    "parts",
+    "arguments",
+    "args",
+    "input",
+    "output",
+    "result",
+)
+_TURN_TYPE = re.compile(r"no type|user|human|assistant|agent|message|reply|tool|function|call|action", re.I)
 _REWOUND = "The user took back the turns that made the calls above. Their changes may still be in place."
 
 
@@ -38,9 +52,12 @@ class Builder:
 
     def __init__(self) -> None:
         self.path: Path | None = None  # The file being read, for a log that goes on in other files.
+        self.files_read: set[Path] = set()
+        self.is_subagent = False
+        self.misfits: dict[str, None] = {}  # Turns and calls that the reader could not explain.
         self.tools: tuple[Tools, ...] = ()
         self.id = ""  # The conversation's own.
-        self.zone: ZoneInfo | None = None  # The user's, once the log has stated it.
+        self.zone: tzinfo | None = None  # The user's, once the log has stated it.
         self._workspace: dict[str, str] = {}
         self._folder = ""
         self._drafts: list[Draft] = []
@@ -99,22 +116,35 @@ class Builder:
         cut_off: bool = False,
     ) -> Call | None:
         """Answer the call with this id, or else the latest turn's first open call, by name if possible."""
-        self._open = None
-        found = outcome(output_text(output), exit_code)
-        status: Status = (
-            "no_result" if cut_off or found.cut_off else "failed" if failed or found.failed else "ok"
-        )
         call = self._awaiting(as_text(id), name)
+        answered = call or Call(name, None, "")
+        self.answer(answered, output, failed=failed, exit_code=exit_code, cut_off=cut_off)
         if call is None:
+            text, status = answered.result or "", answered.status
             label = f"{'failed ' if status == 'failed' else ''}result of {name or 'a tool'}"
             # The label keeps tool output from standing where a seed would be recognised.
-            self.notice("tool result", f"[{label}]\n{found.text}" if found.text.strip() else "")
-            answer = Answer(well_formed(as_text(id)), name, clean_text(found.text), status, None)
+            self.notice("tool result", f"[{label}]\n{text}" if text.strip() else "")
+            answer = Answer(well_formed(as_text(id)), name, clean_text(text), status, None)
             self._orphans.append((answer, self._drafts[-1]))
-            return None
-        call.result, call.status, call.exit_code = found.text, status, found.exit_code
-        self._follow_command(call, found)
         return call
+
+    def answer(
+        self,
+        call: Call,
+        output: Any,
+        *,
+        failed: bool = False,
+        exit_code: int | None = None,
+        cut_off: bool = False,
+    ) -> None:
+        """Give this very call its result. ``cut_off`` is for one that was stopped before it ended."""
+        self._open = None
+        found = outcome(output_text(output), exit_code)
+        call.result, call.exit_code = found.text, found.exit_code
+        call.status = (
+            "no_result" if cut_off or found.cut_off else "failed" if failed or found.failed else "ok"
+        )
+        self._follow_command(call, found)
 
     @property
     def last_reply(self) -> Draft | None:
@@ -157,13 +187,20 @@ class Builder:
     def rewind(self, place: int) -> None:
         """Take back the turns from ``place`` on. What they did to files and the world is not undone."""
         abandoned, self._drafts, self._open = self._drafts[place:], self._drafts[:place], None
-        if all(draft.is_empty for draft in abandoned):
-            return
-        for draft in abandoned:
-            if calls := [call for call in draft.calls if call.has_changed_things(self.tools)]:
-                self._drafts.append(replace(draft, texts=[], calls=calls))
-        if len(self._drafts) > place:
-            self.notice("rewind", _REWOUND, self._drafts[-1].time)
+        if changes := _changes_in(abandoned, self.tools):
+            self._drafts += changes
+            self.notice("rewind", _REWOUND, changes[-1].time)
+
+    def add_changes(self, subagent: "Builder") -> None:
+        """Add what a subagent changed, each step at its time. Call this after the last turn."""
+        steps = deque(_changes_in(subagent._drafts, self.tools))
+        own, self._drafts = self._drafts, []
+        for draft in [*own, None]:
+            while steps and (draft is None or _is_earlier(steps[0].time, draft.time)):
+                step = steps.popleft()
+                calls = [call for call in step.calls if call.id not in self._by_id]  # A fork repeats ours.
+                self._drafts.append(replace(step, speaker="subagent", calls=calls))
+            self._drafts += [draft] if draft else []
 
     def records(self, value: Any) -> Iterator[Record]:
         """The objects in a list. Whatever else it holds is counted as skipped."""
@@ -173,9 +210,12 @@ class Builder:
             else:
                 self.skip("not an object")
 
-    def skip(self, kind: str) -> None:
-        """Count a record that the reader does not know."""
-        self._skipped[inline(kind[:40]) or "no type"] += 1
+    def skip(self, kind: str, record: Record | None = None) -> None:
+        """Count a record that the reader does not know. Give the record if it may be a turn or a call."""
+        kind = inline(kind[:40]) or "no type"
+        self._skipped[kind] += 1
+        if record and any(record.get(key) for key in _TURN_KEYS) and _TURN_TYPE.search(kind):
+            self.misfits[f"records of type '{kind}'"] = None
 
     def warn(self, text: str) -> None:
         self._notes[text] = None
@@ -187,6 +227,7 @@ class Builder:
         return [*self._notes, f"Skipped {self._skipped.total()} record(s) of unknown type: {kinds}."]
 
     def messages(self) -> tuple[Message, ...]:
+        follow_todo_list(call for draft in self._drafts for call in draft.calls)
         root = self._workspace.get("folder", "").rstrip("/\\")
         return tuple(finish_message(draft, self.tools, root) for draft in self._drafts if not draft.is_empty)
 
@@ -207,6 +248,15 @@ class Builder:
         kept = [draft for draft in self._drafts if not draft.is_empty] if self._orphans else []
         places = {id(draft): place for place, draft in enumerate(kept)}
         return [replace(answer, place=places.get(id(draft))) for answer, draft in self._orphans]
+
+
+def _changes_in(drafts: list[Draft], tools: tuple[Tools, ...]) -> list[Draft]:
+    kept = ([call for call in draft.calls if call.has_changed_things(tools)] for draft in drafts)
+    return [replace(draft, texts=[], calls=calls) for draft, calls in zip(drafts, kept, strict=True) if calls]
+
+
+def _is_earlier(one: datetime | None, other: datetime | None) -> bool:
+    return bool(one and other and one.tzinfo and other.tzinfo and one < other)
 
 
 def _first_open(calls: deque[Call] | None) -> Call | None:

@@ -12,6 +12,7 @@ from handoff.formats.data import Record, obj, records, role_of, string, time_of
 
 _CITATION = re.compile("【[^【】†\n]{0,40}†[^【】\n]{0,200}】|\ue200[^\ue200\ue201]{0,400}\ue201")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]{0,60}", ?"([^"]{0,200})"[^\ue200\ue201]{0,400}\ue201')
+_SPAN_MARKS = dict.fromkeys(range(0xE200, 0xE210))  # Such as those around a span that a citation backs.
 
 
 def detect(data: Any) -> bool:
@@ -19,6 +20,7 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
+    out.id = string(obj(data), "conversation_id", "id")
     nodes = {id: obj(node) for id, node in obj(data, "mapping").items()}
     leaf = string(obj(data), "current_node")
     if nodes and leaf not in nodes:
@@ -61,7 +63,7 @@ def _read_message(message: Record, out: Builder) -> None:
     elif role == "assistant" and recipient != "all":
         out.call(recipient, text, time=time)
     elif role == "assistant":
-        out.say("assistant", _CITATION.sub("", _ENTITY.sub(r"\1", text)), time=time)
+        out.say("assistant", _CITATION.sub("", _ENTITY.sub(r"\1", text)).translate(_SPAN_MARKS), time=time)
     elif role == "user":
         files = records(obj(message, "metadata").get("attachments"))
         out.say("user", joined([text, *(f"[file: {string(file, 'name')}]" for file in files)]), time=time)

@@ -15,6 +15,7 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
+    out.id = string(obj(data), "uuid")
     for message in _live(list(out.records(obj(data).get("chat_messages"))), obj(data)):
         sender, time = string(message, "sender").lower(), time_of(message)
         content = first(message, "content", "text")

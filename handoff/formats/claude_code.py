@@ -1,49 +1,29 @@
-"""Claude Code session logs, in file order: parallel calls fork the tree of parents."""
+"""Claude Code session logs, with the changes made by their subagents."""
 
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from handoff.formats.base import Format
+from handoff.formats.branches import replay_tree
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_reply, read_results
-from handoff.formats.content import (
-    SEED_START,
-    block_text,
-    blocks_of,
-    joined,
-    opens_with_seed,
-    prompt_text,
-    tagged,
-    text_of,
-    without_tag,
-)
+from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, text_of, without_tag
 from handoff.formats.data import Record, as_text, obj, records, string, time_of
 from handoff.formats.drafts import Draft
+from handoff.formats.linked import read_subagent
+from handoff.formats.prompts import is_notice, read_prompt
 from handoff.formats.tools import name_tools
+from handoff.messages import TASK
 
 _BOOKKEEPING = {
     *("summary", "system", "progress", "queue-operation", "file-history-snapshot", "attribution-snapshot"),
     *("custom-title", "ai-title", "last-prompt", "tag", "agent-name", "agent-color", "agent-setting"),
     *("permission-mode", "mode", "pr-link", "worktree-state", "result", "file-history-delta", "cost-state"),
     *("bridge-session", "frame-link", "atis-latch", "tools-used", "relocated", "fork-context-ref"),
-}
-_LOCAL_COMMANDS = {
-    *("add-dir", "agents", "clear", "compact", "config", "context", "cost", "doctor", "effort", "exit"),
-    *("export", "help", "hooks", "ide", "login", "logout", "mcp", "memory", "model", "permissions"),
-    *("plugin", "quit", "rename", "resume", "rewind", "status", "theme", "usage"),
-}
-_ASIDES = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
-_NOISE = ("<local-command-", "Caveat: The messages below")
-_NOTICES = {
-    "[Request interrupted": "interruption",
-    "<task-notification>": "subagent",
-    "<teammate-message": "subagent",
-    "<bash-notification>": "shell",
-    "<user-prompt-submit-hook>": "hook",
-    "Stop hook feedback:": "hook",
-    "This session is being continued from a previous conversation": "compaction summary",
+    *("api-request", "api-request-route", "api-request-blob", "api-request-shape", "call-started"),
 }
 _REJECTED = "The user doesn't want to proceed with this tool use."
 _REASON = re.compile(
@@ -51,7 +31,9 @@ _REASON = re.compile(
     r"|The user provided the following reason for the rejection):(.*)",
     re.DOTALL,
 )
-_HOOK_SEED = re.compile(rf"\s*<system-reminder>\s*[\w:]{{1,40}} hook [\w ]{{1,30}}:\s*(?={SEED_START})")
+_AGENT_ID = re.compile(r"[\w-]{1,80}")
+# Claude Code logs these beside the subagents, but they are its own side calls.
+_SIDE_CALLS = ("acompact", "aprompt_suggestion", "aside_question")
 
 
 def detect(data: Any) -> bool:
@@ -63,36 +45,76 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
-    # A subagent's own file is all sidechain, and there its caller is the user.
-    has_main = any(line.get("type") == "user" and not line.get("isSidechain") for line in records(data))
+    lines = list(out.records(data))
+    # A subagent's own file is all sidechain, and there its caller gives the task.
+    has_main = any(line.get("type") == "user" and not line.get("isSidechain") for line in lines)
     seen: dict[str, Record] = {}
     replies: dict[str, Draft] = {}
-    for line in out.records(data):
-        kind, message, time = string(line, "type"), obj(line, "message"), time_of(line)
-        aside = has_main and bool(line.get("isSidechain"))
+    for line in replay_tree(lines, out, "uuid", "parentUuid", _is_prompt):
+        kind, aside = string(line, "type"), has_main and bool(line.get("isSidechain"))
         if uuid := string(line, "uuid"):
             if seen.get(uuid) == line:  # A resumed session can write its lines again.
                 continue
             seen[uuid] = line
+        if kind in ("user", "assistant") and not aside:
+            _read_session(line, out)
         if kind == "assistant":
             _read_assistant(line, out, replies, "subagent" if aside else "")
         elif kind == "user":
-            blocks = read_results(message.get("content"), out)
+            blocks = read_results(obj(line, "message").get("content"), out)
             if blocks:
                 replies.clear()
-            if aside:
-                out.notice("subagent task", text_of(blocks), time)
-            elif line.get("isCompactSummary"):
-                out.notice("compaction summary", text_of(blocks), time)
-            elif sender := _other_sender(line):
-                out.notice(sender, text_of(blocks), time)
-            else:
-                out.say("user", joined(_typed_into_results(line)), time=time)
-                _read_prompt(blocks, out, time, by_harness=bool(line.get("isMeta")))
+            _read_user(line, blocks, out, aside)
         elif kind == "attachment":
-            _read_attachment(obj(line, "attachment"), out, time)
+            _read_attachment(obj(line, "attachment"), out, time_of(line))
         elif kind not in _BOOKKEEPING:
-            out.skip(kind)
+            out.skip(kind, line if "role" in obj(line, "message") else None)
+    if out.path:
+        for name, path in _subagent_logs(lines, out.path).items():
+            out.add_changes(read_subagent(path, name, read, out))
+
+
+def _read_session(line: Record, out: Builder) -> None:
+    """A fork opens with lines of the session that it came from, so the last id is the file's own."""
+    if id := string(line, "sessionId"):
+        agent = string(line, "agentId") or "subagent" if line.get("isSidechain") else ""
+        out.id = f"{id}/{agent}" if agent else id
+    out.locate(string(line, "cwd"), string(line, "gitBranch").removesuffix("HEAD"))
+
+
+def _is_prompt(line: Record) -> bool:
+    if line.get("type") != "user" or any(map(line.get, ("isMeta", "isSidechain", "isCompactSummary"))):
+        return False
+    content = obj(line, "message").get("content")
+    has_result = any(block.get("type") == "tool_result" for block in records(content))
+    return not (has_result or _other_sender(line) or is_notice(text_of(content)))
+
+
+def _subagent_logs(lines: list[Record], path: Path) -> dict[str, Path | None]:
+    """A subagent that was cut off is named by no result, so the folder is listed too."""
+    folder = path.parent / path.name.partition(".")[0] / "subagents"
+    logs: dict[str, Path | None] = {
+        log.stem.removeprefix("agent-"): log for log in sorted(folder.rglob("agent-*.jsonl"))
+    }
+    inline = {string(line, "agentId") for line in lines if line.get("isSidechain")}
+    for name in (string(obj(line, "toolUseResult"), "agentId") for line in lines):
+        if _AGENT_ID.fullmatch(name) and name not in inline:
+            logs.setdefault(name, path.with_name(f"agent-{name}.jsonl"))  # Where older versions keep it.
+    return {name: log for name, log in logs.items() if not name.startswith(_SIDE_CALLS)}
+
+
+def _read_user(line: Record, blocks: list[Any], out: Builder, aside: bool) -> None:
+    time = time_of(line)
+    if aside:
+        out.notice("subagent task", text_of(blocks), time)
+    elif line.get("isCompactSummary"):
+        out.notice("compaction summary", text_of(blocks), time)
+    elif (sender := _other_sender(line)) and not is_notice(text_of(blocks)):
+        out.notice(sender, text_of(blocks), time)
+    else:
+        out.say("user", joined(_typed_into_results(line)), time=time)
+        speaker = TASK if line.get("isSidechain") else ""
+        read_prompt(map(block_text, blocks), out, time, speaker, by_harness=bool(line.get("isMeta")))
 
 
 def _read_assistant(line: Record, out: Builder, replies: dict[str, Draft], speaker: str) -> None:
@@ -127,44 +149,18 @@ def _typed_into_results(line: Record) -> Iterator[str]:
             yield f"{as_text(answer)} (asked: {question})"
 
 
-def _read_prompt(blocks: list[Any], out: Builder, time: datetime | None, by_harness: bool) -> None:
-    words = []
-    for text in map(block_text, blocks):
-        if hook := _HOOK_SEED.match(text):
-            out.notice("hook", text[hook.end() :].rstrip().removesuffix("</system-reminder>").rstrip(), time)
-            continue
-        if not opens_with_seed(text):
-            for tag in _ASIDES:
-                text = without_tag(text, tag)
-        if notice := _notice(text.lstrip()):
-            out.notice(*notice, time)
-        elif not text.lstrip().startswith(_NOISE):
-            words.append(text)
-    out.say("system" if by_harness else "user", prompt_text(words), time=time)
-
-
-def _notice(text: str) -> tuple[str, str] | None:
-    """The speaker and text of a user line that was not typed as a prompt."""
-    if text.startswith(("<command-name>", "<command-message>")):
-        name = tagged(text, "command-name").lstrip("/")
-        return "command", "" if name in _LOCAL_COMMANDS else f"/{name} {tagged(text, 'command-args')}".strip()
-    if text.startswith("<bash-input>"):
-        return "shell", f"$ {tagged(text, 'bash-input')}"
-    if text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        output = joined([tagged(text, "bash-stdout"), tagged(text, "bash-stderr")])
-        return "shell", output and f"[output]\n{output}"
-    return next(((speaker, text) for start, speaker in _NOTICES.items() if text.startswith(start)), None)
-
-
 def _read_attachment(attachment: Record, out: Builder, time: datetime | None) -> None:
     """Most attachments remind the model of files and tools. These two kinds add to the story."""
     kind = string(attachment, "type")
-    if kind == "queued_command" and (sender := _other_sender(attachment)):
+    if (
+        kind == "queued_command"
+        and (sender := _other_sender(attachment))
+        and not is_notice(text_of(attachment.get("prompt")))
+    ):
         out.notice(sender, text_of(attachment.get("prompt")), time)
     elif kind == "queued_command":  # Typed while the agent was working.
-        _read_prompt(
-            blocks_of(attachment.get("prompt")), out, time, by_harness=bool(attachment.get("isMeta"))
-        )
+        texts = map(block_text, blocks_of(attachment.get("prompt")))
+        read_prompt(texts, out, time, by_harness=bool(attachment.get("isMeta")))
     elif kind in ("hook_additional_context", "hook_success"):
         for text in map(block_text, blocks_of(attachment.get("content"))):
             out.say("system", text, "hook" if opens_with_seed(text) else None, time)

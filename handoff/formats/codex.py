@@ -1,23 +1,32 @@
 """Codex rollout logs."""
 
+import html
 import re
 from datetime import datetime
 from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
+from handoff.formats.codex_commands import CommandEnds
+from handoff.formats.codex_files import find_rollout, read_bases, session_meta
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged, text_of
-from handoff.formats.data import Record, as_text, decoded, obj, records, role_of, string, time_of
+from handoff.formats.data import Record, as_text, decoded, items, obj, records, role_of, string, time_of
+from handoff.formats.linked import read_subagent
 from handoff.formats.openai_responses import read_item
+from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
+from handoff.formats.zones import find_zone
+from handoff.messages import TASK
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
-_BOOKKEEPING = (*_LINES, "world_state", "inter_agent_communication_metadata")
+_BOOKKEEPING = (*_LINES, "world_state", "inter_agent_communication_metadata", "token_usage_record")
 _HARNESS = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(?:environment_context|\w{0,40}[_ ]?instructions|skill|"
-    r"collaboration_mode|recommended_plugins|goal_context)>)",
+    r"\s*(?:# AGENTS\.md instructions|Warning: apply_patch was|Warning: The maximum number of unified exec"
+    r"|<(?:environment_context|(?!system_)\w{0,40}[_ ]?instructions|skill|collaboration_mode"
+    r"|recommended_plugins|goal_context|codex_internal_context|hook_prompt)[ >])",
     re.IGNORECASE,
 )
+_GOALS = ("<goal_context", "<codex_internal_context", "Continue working toward the active thread goal")
 _NOTICES = {
     "subagent_notification": "subagent",
     "turn_aborted": "interruption",
@@ -26,6 +35,9 @@ _NOTICES = {
 }
 _IMAGE_FRAME = re.compile(r"</?image\b[^>]*>")
 _IDE_REQUEST = "## My request for Codex:"
+_SUMMARY = "Another language model started to solve this problem"
+_SPAWNED = "You are the newly spawned agent"
+_APPROVALS = ("Implement the plan.", "PLEASE IMPLEMENT THIS PLAN")
 
 
 def detect(data: Any) -> bool:
@@ -36,55 +48,143 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
-    has_items = any(line.get("type") == "response_item" for line in records(data))
-    started = False
-    for line in out.records(data):
-        kind, payload, time = string(line, "type"), obj(line, "payload"), time_of(line)
-        if kind == "response_item":
-            _read_item(payload, out, time)
-            started = True
-        elif kind == "compacted":
-            if not started:  # Otherwise these repeat what the file has already shown.
-                for item in out.records(payload.get("replacement_history")):
-                    _read_item(item, out, None)
-            out.notice("compaction summary", string(payload, "message"), time)
-        elif kind == "event_msg":
-            _read_event(payload, out, time, has_items)
-        elif kind == "inter_agent_communication":
-            out.notice("subagent", text_of(payload.get("content")), time)
-        elif "payload" not in line and kind:  # Early versions wrote bare items.
-            _read_item(line, out, time)
-        elif kind and kind not in _BOOKKEEPING:
-            out.skip(kind)
+    lines = list(out.records(data))
+    meta, rollout = session_meta(lines), _Rollout(out)
+    # A subagent's base is its parent, which is being read already.
+    for base in reversed([] if out.is_subagent else list(read_bases(meta, out))):
+        rollout.read(base.kept)
+        turns = len(rollout.turns)
+        rollout.read(base.rewound)
+        rollout.take_back(len(rollout.turns) - turns)
+    rollout.is_spawned = bool(obj(meta, "source").get("subagent"))
+    # A forked subagent's own file may open with a copy of its parent's turns.
+    if rollout.is_spawned and sum(line.get("type") == "session_meta" for line in lines) == 1:
+        rollout.speaker = TASK
+    rollout.read(lines)
+    rollout.commands.settle()
+    for thread_id in rollout.subagents:
+        out.add_changes(read_subagent(find_rollout(thread_id, out.path), thread_id, read, out))
+    out.id, git = string(meta, "id"), obj(meta, "git")
+    out.locate(branch=string(git, "branch"), commit=string(git, "commit_hash"))
 
 
-def _read_event(event: Record, out: Builder, time: datetime | None, has_items: bool) -> None:
-    kind = event.get("type")
-    if kind == "thread_rolled_back":
-        out.notice("command", f"The user took back the last {as_text(event.get('num_turns'))} turn(s).", time)
-    elif not has_items and kind in ("user_message", "agent_message"):
-        out.say("user" if kind == "user_message" else "assistant", string(event, "message"), time=time)
+class _Rollout:
+    """The reading of one session, which may take several files."""
 
+    def __init__(self, out: Builder) -> None:
+        self.out, self.commands = out, CommandEnds()
+        self.turns: list[int] = []  # Where each of the user's turns starts.
+        self.subagents: list[str] = []
+        self.is_spawned, self.speaker = False, ""
+        self._goal = self._plan = ""
+        self._started = False
 
-def _read_item(item: Record, out: Builder, time: datetime | None) -> None:
-    role = role_of(item)
-    if role not in ("user", "developer", "system"):
-        read_item(item, out, time)
-        return
-    words = []
-    for text in map(block_text, blocks_of(item.get("content"))):
+    def read(self, lines: list[Record]) -> None:
+        out = self.out
+        has_items = any(line.get("type") == "response_item" for line in lines)
+        for line in lines:
+            kind, payload, time = string(line, "type"), obj(line, "payload"), time_of(line)
+            if kind == "response_item":
+                self._read_item(payload, time)
+                self._started = True
+            elif kind == "compacted":
+                if not self._started:  # Otherwise these repeat what the file has already shown.
+                    for item in out.records(payload.get("replacement_history")):
+                        self._read_item(item, None)
+                out.notice("compaction summary", string(payload, "message"), time)
+            elif kind == "event_msg":
+                self._read_event(payload, time, has_items)
+            elif kind in ("session_meta", "turn_context"):
+                self._read_context(string(payload, "cwd"), string(payload, "timezone"))
+            elif kind == "inter_agent_communication":
+                out.notice("subagent", text_of(payload.get("content")), time)
+            elif "payload" not in line and kind:  # Early versions wrote bare items.
+                self._read_item(line, time)
+            elif kind and kind not in _BOOKKEEPING:
+                out.skip(kind)
+
+    def take_back(self, count: int) -> None:
+        if count > 0 and self.turns:
+            self.out.rewind(self.turns[-count:][0])
+            del self.turns[-count:]
+            self._goal = self._plan = ""
+
+    def _read_context(self, folder: str, zone: str) -> None:
+        self.out.locate(folder)
+        self.out.zone = (find_zone(zone) if zone else None) or self.out.zone
+
+    def _read_event(self, event: Record, time: datetime | None, has_items: bool) -> None:
+        kind = event.get("type")
+        if kind == "thread_rolled_back" and isinstance(event.get("num_turns"), int):
+            self.take_back(event["num_turns"])
+        elif kind == "exec_command_end" or obj(event, "item").get("type") == "CommandExecution":
+            self.commands.add_event(obj(event, "item") or event)
+        elif kind == "thread_goal_updated":
+            self._read_words([self._new_goal(string(obj(event, "goal"), "objective"))], time)
+        elif not has_items and kind == "user_message":
+            self._read_words([string(event, "message")], time)
+        elif not has_items and kind == "agent_message":
+            self.out.say("assistant", string(event, "message"), time=time)
+
+    def _read_item(self, item: Record, time: datetime | None) -> None:
+        if role_of(item) in ("user", "developer", "system"):
+            texts = map(block_text, blocks_of(item.get("content")))
+            self._read_words([self._own_words(text, role_of(item), time) for text in texts], time)
+            return
+        if role_of(item) == "assistant":
+            self._plan = tagged(text_of(item.get("content")), "proposed_plan") or self._plan
+        call = read_item(item, self.out, time)
+        if call and call.result is None:
+            self.commands.add_call(call)
+        elif call and call.name == "spawn_agent":
+            self.subagents += filter(None, [string(obj(decoded(call.result)), "agent_id")])
+        elif call and call.name == "request_user_input":
+            answers = obj(decoded(call.result), "answers")
+            for question in records(obj(call.arguments).get("questions")):
+                for answer in items(obj(answers, string(question, "id")).get("answers")):
+                    self.out.say(
+                        "user", f"{as_text(answer)} (asked: {string(question, 'question')})", time=time
+                    )
+        if self.is_spawned and _SPAWNED in as_text(item.get("output"))[:200]:
+            self.speaker = TASK
+
+    def _own_words(self, text: str, role: str, time: datetime | None) -> str:
+        """What the person said in a block. Whatever else it is goes into the history as that."""
         tag = next((tag for tag in _NOTICES if text.lstrip().startswith(f"<{tag}>")), None)
         if role != "user" and opens_with_seed(text):
-            out.notice("hook", text, time)
+            self.out.notice("hook", text, time)
         elif tag:
-            out.notice(_NOTICES[tag], _report(tagged(text, tag) or text), time)
+            self.out.notice(_NOTICES[tag], _report(tagged(text, tag) or text), time)
+        elif text.startswith(_SUMMARY):
+            self.out.notice("compaction summary", text, time)
         elif role != "user" or _HARNESS.match(text):
-            out.say("system", text, time=time)
-        elif text.startswith("# Context from my IDE setup") and _IDE_REQUEST in text:
-            words.append(text.partition(_IDE_REQUEST)[2].strip())
+            self._read_context(tagged(text, "cwd"), tagged(text, "timezone"))
+            self.out.say("system", text, time=time)
+            if text.lstrip().startswith(_GOALS):
+                return self._new_goal(
+                    html.unescape(tagged(text, "objective") or tagged(text, "untrusted_objective"))
+                )
+        elif text.lstrip().startswith("# Context from my IDE setup") and _IDE_REQUEST in text:
+            return text.partition(_IDE_REQUEST)[2].strip()
         elif not _IMAGE_FRAME.fullmatch(text):
-            words.append(text)
-    out.say("user", joined(words), time=time)
+            return text
+        return ""
+
+    def _new_goal(self, goal: str) -> str:
+        """Every turn of a run repeats its goal, which the user set once."""
+        if goal.strip() in ("", self._goal):
+            return ""
+        self._goal = goal.strip()
+        return self._goal
+
+    def _read_words(self, texts: list[str], time: datetime | None) -> None:
+        if not joined(texts):
+            return
+        self.turns.append(self.out.place)
+        if self._plan and joined(texts).startswith(_APPROVALS):
+            self.out.answer(self.out.call("proposed_plan", {"plan": self._plan}, time=time), "Approved.")
+        self._plan = ""
+        read_prompt(texts, self.out, time, self.speaker)
 
 
 def _report(text: str) -> str:
@@ -96,7 +196,7 @@ def _report(text: str) -> str:
 TOOLS = name_tools(
     edits="apply_patch",
     runs="shell shell_command local_shell exec exec_command container.exec",
-    plans="update_plan",
+    plans="update_plan proposed_plan",
     looks="write_stdin wait wait_agent close_agent tool_search view_image list_dir grep_files",
 )
 FORMAT = Format(

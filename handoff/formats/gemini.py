@@ -1,5 +1,6 @@
 """Gemini ``contents``: a list or a request body, in the API's or the Python SDK's spelling."""
 
+from datetime import datetime
 from typing import Any
 
 from handoff.formats.base import Format
@@ -20,24 +21,29 @@ def read(data: Any, out: Builder) -> None:
     instruction = first(obj(data, "config") | obj(data), "systemInstruction", "system_instruction")
     out.say("system", prompt_text(obj(instruction).get("parts", instruction)))
     for content in out.records(_contents(data)):
-        parts = [_present(part) for part in blocks_of(content.get("parts"))]
-        calls = records([first(part, "functionCall", "function_call") for part in parts])
-        responses = records([first(part, "functionResponse", "function_response") for part in parts])
-        for response in responses:
-            read_response(response, out)
-        texts = [_part_text(part) for part in parts]
-        if role_of(content) in ("model", "assistant"):
-            out.say("assistant", joined(texts))
+        if "parts" in content:
+            read_content(content, out)
         else:
-            out.say("system" if role_of(content) == "system" else "user", prompt_text(texts))
-        for call in calls:
-            out.call(string(call, "name"), call.get("args"), call.get("id"))
+            out.skip(role_of(content), content)
+
+
+def read_content(content: Record, out: Builder, speaker: str = "", time: datetime | None = None) -> None:
+    parts = [_present(part) for part in blocks_of(content.get("parts"))]
+    for response in records([first(part, "functionResponse", "function_response") for part in parts]):
+        read_response(response, out)
+    texts = [_part_text(part) for part in parts]
+    if role_of(content) in ("model", "assistant"):
+        out.say("assistant", joined(texts), speaker, time)
+    else:
+        out.say("system" if role_of(content) == "system" else "user", prompt_text(texts), time=time)
+    for call in records([first(part, "functionCall", "function_call") for part in parts]):
+        out.call(string(call, "name"), call.get("args"), call.get("id"))
 
 
 def read_response(response: Record, out: Builder, failed: bool = False) -> None:
     output = response.get("response")
+    failed = failed or bool(obj(output).get("error"))
     if len(obj(output)) == 1:
-        failed = failed or bool(obj(output).get("error"))
         output = first(obj(output), "output", "result", "return_value", "content", "error") or output
     out.result(output, response.get("id"), string(response, "name"), failed=failed)
 

@@ -1,15 +1,33 @@
 """Gemini CLI sessions, as one JSON object or as a JSONL log of updates."""
 
+import re
+from collections.abc import Container
+from itertools import groupby, takewhile
 from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
-from handoff.formats.content import blocks_of, prompt_text, text_of
-from handoff.formats.data import Record, message_list, message_records, obj, records, string, time_of
+from handoff.formats.content import block_text, blocks_of, joined, text_of
+from handoff.formats.data import (
+    Record,
+    as_text,
+    items,
+    message_list,
+    message_records,
+    obj,
+    records,
+    string,
+    time_of,
+)
 from handoff.formats.gemini import read_response
+from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
+from handoff.messages import TASK
 
 _HARNESS = ("System: Please continue.", "<session_context>", "This is the Gemini CLI.")
+_FOLDER = re.compile(r"(?:Workspace Directories:\*\*\n +- |working in the directory: )(.+)")
+_REWOUND = "$rewound"
+_SUMMARY = ("<state_snapshot>", "<scratchpad>", "```xml")
 _ATTACHED = "--- Content from referenced files ---"
 
 
@@ -24,26 +42,51 @@ def _is_header(line: Record) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
-    for message in _replayed(data, out):
-        kind, time = string(message, "type"), time_of(message)
-        if kind == "gemini":
-            draft = out.say("assistant", text_of(_words(message)), time=time)
-            for number, recorded in enumerate(records(message.get("toolCalls"))):
-                call = recorded | {"id": number}  # A call holds its own result, whatever its id.
-                out.call(string(call, "name"), call.get("args"), call.get("id"), by=draft)
-                _read_result(call, out)
-        elif kind == "user":
-            text = prompt_text(_words(message)).partition(_ATTACHED)[0].rstrip()
-            out.say("system" if text.startswith(_HARNESS) else "user", text, time=time)
-        elif kind == "error":
-            out.notice("error", text_of(message.get("content")), time)
-        elif kind not in ("info", "warning"):
-            out.skip(kind)
+    header = next((line for line in (obj(data), *message_records(data)) if "sessionId" in line), {})
+    out.id, speaker = string(header, "sessionId"), TASK if header.get("kind") == "subagent" else ""
+    for is_rewound, messages in groupby(_replayed(data, out), key=lambda message: _REWOUND in message):
+        place = out.place
+        for message in messages:
+            _read_message(message, out, speaker)
+        if is_rewound:
+            out.rewind(place)
 
 
-def _words(message: Record) -> list[Any]:
-    parts = blocks_of(message.get("content"))
-    return [part for part in parts if not obj(part).keys() & {"functionCall", "functionResponse"}]
+def _read_message(message: Record, out: Builder, speaker: str) -> None:
+    kind, time = string(message, "type"), time_of(message)
+    if kind == "gemini":
+        draft = out.say("assistant", _text(message), time=time)
+        for number, recorded in enumerate(records(message.get("toolCalls"))):
+            call = recorded | {"id": number}  # A call holds its own result, whatever its id.
+            out.call(string(call, "name"), call.get("args"), call.get("id"), by=draft)
+            _read_result(call, out)
+    elif kind == "user" and "</state_snapshot>" in _text(message) and _text(message).startswith(_SUMMARY):
+        out.notice("compaction summary", _text(message), time)
+    elif kind == "user":
+        by_harness = _text(message).startswith(_HARNESS)
+        if by_harness and (folder := _FOLDER.search(_text(message))):
+            out.locate(folder[1])
+        read_prompt(typed_texts(message.get("content")), out, time, speaker, by_harness)
+    elif kind == "error":
+        out.notice("error", text_of(message.get("content")), time)
+    elif kind not in ("info", "warning"):
+        out.skip(kind, message)
+
+
+def typed_texts(parts: Any) -> list[str]:
+    """A message's texts, without calls, results and the files that an ``@path`` attached."""
+    texts = []
+    for part in blocks_of(parts):
+        if not obj(part).keys() & {"functionCall", "functionResponse"}:
+            text, attached, _ = block_text(part).partition(_ATTACHED)
+            texts.append(text.rstrip())
+            if attached:
+                break
+    return texts
+
+
+def _text(message: Record) -> str:
+    return joined(typed_texts(message.get("content")))
 
 
 def _replayed(data: Any, out: Builder) -> list[Record]:
@@ -54,15 +97,34 @@ def _replayed(data: Any, out: Builder) -> list[Record]:
             messages[string(line, "id") or number] = line
         elif "$rewindTo" in line:
             if string(line, "$rewindTo") in messages:
-                while messages.popitem()[0] != line["$rewindTo"]:
-                    pass
-                out.warn("Left out turns that the user rewound.")
+                for id in reversed(messages):
+                    messages[id] = messages[id] | {_REWOUND: True}
+                    if id == line["$rewindTo"]:
+                        break
         elif "$set" in line or "sessionId" in line:
-            for message in records((obj(line, "$set") or line).get("messages")):
-                messages[string(message, "id") or f"#{len(messages)}"] = message
+            listed = records((obj(line, "$set") or line).get("messages"))
+            known = set(messages) if listed else set()
+            for message in listed:
+                id = string(message, "id") or f"#{len(messages)}"
+                messages[id] = messages.get(id, {}) | message
+            _drop_copies(messages, known)
+        elif "$patch" in line:  # What it removes or shortens has left the model's context, but did happen.
+            _drop_copies(messages, set(map(as_text, items(obj(line, "$patch").get("removeIds")))))
         else:
             out.skip(next(iter(line), ""))
     return list(messages.values())
+
+
+def _drop_copies(messages: dict[str | int, Record], originals: Container[str | int]) -> None:
+    """A compression writes its summary, a canned reply, and the turns that it keeps under new ids."""
+    new = list(takewhile(lambda id: id not in originals, reversed(messages)))[::-1] if originals else []
+    summary = next((at for at, id in enumerate(new) if "<state_snapshot>" in _text(messages[id])), None)
+    if summary is not None:
+        said = {_text(message) for id, message in messages.items() if id in originals}
+        for at, id in enumerate(new[summary + 1 :]):
+            is_canned = at == 0 and messages[id].get("type") == "gemini"
+            if is_canned or (_text(messages[id]) in said and "toolCalls" not in messages[id]):
+                del messages[id]
 
 
 def _read_result(call: Record, out: Builder) -> None:
@@ -79,7 +141,7 @@ TOOLS = name_tools(
     reads="read_file read_many_files",
     edits="write_file replace",
     runs="run_shell_command",
-    plans="write_todos exit_plan_mode",
+    plans="write_todos exit_plan_mode tracker_create_task tracker_update_task",
     looks="glob grep_search search_file_content list_directory google_web_search web_fetch",
 )
 FORMAT = Format("gemini-cli", detect, read, tools=TOOLS)

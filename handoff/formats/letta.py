@@ -68,8 +68,10 @@ def read(data: Any, out: Builder) -> None:
             _read_user(message, out)
         elif role in ("assistant", "approval"):
             _read_assistant(message, out, speaks_by_tool, speeches)
-            if reason := string(message, "denial_reason"):
-                out.say("user", reason, time=time_of(message))
+            answers = [message, *records(message.get("approvals"))]
+            for reason in dict.fromkeys(string(one, "denial_reason", "reason") for one in answers):
+                if reason:
+                    out.say("user", reason, time=time_of(message))
         elif role == "tool":
             _read_returns(message, out, speeches)
         elif role == "summary":

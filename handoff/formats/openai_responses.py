@@ -6,7 +6,7 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_message
-from handoff.formats.content import joined, prompt_text
+from handoff.formats.content import joined, prompt_text, text_of
 from handoff.formats.data import (
     Record,
     as_text,
@@ -18,6 +18,7 @@ from handoff.formats.data import (
     records,
     string,
 )
+from handoff.formats.drafts import Call
 from handoff.formats.placing import place_in_chat
 from handoff.wrapper import Wrapped
 
@@ -32,8 +33,10 @@ _SILENT = (
     "reasoning",
     "item_reference",
     "mcp_list_tools",
-    "compaction",
-    "compaction_summary",
+    "mcp_approval_request",
+    "mcp_approval_response",
+    "additional_tools",
+    "configuration_update",
     "ghost_snapshot",
 )
 
@@ -55,7 +58,11 @@ def _has_text_input(data: Any) -> bool:
 def _is_own(item: Record) -> bool:
     kind = string(item, "type")
     if "role" not in item:
-        return kind.endswith(("_call", "_call_output")) or (kind == "reasoning" and "summary" in item)
+        return (
+            kind.endswith(("_call", "_call_output"))
+            or (kind == "reasoning" and "summary" in item)
+            or (kind == "compaction" and "encrypted_content" in item)
+        )
     return any(block.get("type") in ("input_text", "output_text") for block in records(item.get("content")))
 
 
@@ -67,7 +74,8 @@ def read(data: Any, out: Builder) -> None:
         read_item(item, out)
 
 
-def read_item(item: Record, out: Builder, time: datetime | None = None) -> None:
+def read_item(item: Record, out: Builder, time: datetime | None = None) -> Call | None:
+    """Add an item. If it is a call or a result, return the call."""
     kind = string(item, "type")
     id = first(item, "call_id", "callId", "id")
     if kind in _HOSTED:
@@ -77,15 +85,22 @@ def read_item(item: Record, out: Builder, time: datetime | None = None) -> None:
         out.notice("hosted tool", joined([label, as_text(first(item, "error", "output", "outputs"))]), time)
     elif kind.endswith("_call"):
         arguments = first(item, "arguments", "input", "action", "operation")
-        out.call(string(item, "name") or kind.removesuffix("_call"), arguments, id, time)
-    elif kind.endswith(("_call_output", "_call_result")):
+        return out.call(string(item, "name") or kind.removesuffix("_call"), arguments, id, time)
+    elif kind.endswith(("_call_output", "_call_result", "tool_search_output")):
         output = item.get("output")
+        if kind == "tool_search_output":
+            output = ", ".join(string(tool, "name") for tool in records(item.get("tools")))
         output = [output] if "type" in obj(output) else output
-        out.result(output, id, failed=item.get("status") == "failed")
-    elif "role" in item:
+        codes = [obj(run, "outcome").get("exit_code") for run in records(output)]  # Of a shell call.
+        failed = item.get("status") == "failed" or any(codes)
+        return out.result(output, id, failed=failed, cut_off=item.get("status") == "incomplete")
+    elif kind in ("compaction", "compaction_summary"):  # Most are encrypted.
+        out.notice("compaction summary", text_of(first(item, "summary", "content", "text")), time)
+    elif "role" in item and kind not in _SILENT:
         read_message(item, out, time)
     elif kind not in _SILENT:
-        out.skip(kind)
+        out.skip(kind, item)
+    return None
 
 
 def place(target: Any, seed: Wrapped) -> Any:

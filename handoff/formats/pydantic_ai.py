@@ -33,12 +33,14 @@ def _read_request_part(part: Record, out: Builder) -> None:
     name = string(part, "tool_name")
     if kind in ("system-prompt", "user-prompt"):
         out.say("user" if kind == "user-prompt" else "system", prompt_text(content), time=time)
-    elif kind == "retry-prompt" and not name:
+    elif kind in ("compaction", "capability"):
+        out.notice("compaction summary" if kind == "compaction" else kind, as_text(content), time)
+    elif kind == "retry-feedback" or (kind == "retry-prompt" and not name):
         out.notice("retry", as_text(content), time)
     elif kind in ("tool-return", "retry-prompt"):
         failed = kind == "retry-prompt" or part.get("outcome") not in (None, "success")
         out.result(content, part.get("tool_call_id"), name, failed=failed)
-    else:
+    elif not kind.endswith(("-delta", "-baseline")):
         out.skip(kind)
 
 

@@ -16,9 +16,21 @@ ENTRY_POINT_GROUP = "handoff.formats"
 
 # The first to recognise a source reads it, so the more specific come first.
 _MODULES = (
+    "qwen_code",
     "claude_code",
     "codex",
     "gemini_cli",
+    "opencode",
+    "copilot_cli",
+    "droid",
+    "pi",
+    "cursor",
+    "cline",
+    "goose",
+    "amp",
+    "vscode_chat",
+    "adk",
+    "agent_framework",
     "locomo",
     "qmsum",
     "letta",
@@ -34,6 +46,7 @@ _MODULES = (
     "autogen",
     "langchain",
     "pydantic_ai",
+    "vercel_ui",
     "otel",
     "gemini",
     "own_messages",
@@ -41,6 +54,7 @@ _MODULES = (
     "anthropic",
     "openai_chat",
     "speakers",
+    "specstory",
     "aider",
     "text",
 )

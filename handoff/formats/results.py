@@ -38,9 +38,12 @@ _CUT_OFF = re.compile(
     r"|Interrupted by user\Z|(?:Tool execution|Operation|Command) (?:was )?(?:aborted|interrupted)"
     r"|\[?Tool execution was interrupted|Command was cancelled by user|User cancelled tool execution)"
 )
-_STATED_CODE = re.compile(rf"(?:^Command exited with|<[\w: ]{{1,40}} with exit) code {_CODE}>?\s*\Z", re.M)
+_STATED_CODE = re.compile(
+    rf"^(?:\[?(?:Command|Process) exited with|<[\w: ]{{1,40}} with exit) code {_CODE}[\]>]?\s*\Z", re.M
+)
 _SCRIPT_HEADER = re.compile(r"Script (completed|failed|terminated|running with .*)\nWall time.*\nOutput:\n*")
 _BACKGROUND = re.compile(r"Command (?:running in|was manually) background\w* (?:by user )?with ID: (\w+)")
+_STILL_GOING = re.compile(r"<command (?:started in .{0,20})?with shellId: (\w+)(?:>| is still running)")
 _BACKGROUND_END = re.compile(rf"<exit_code>{_CODE}</exit_code>")
 _POLLED = re.compile(r"""write_stdin\(\{[^{}]{0,200}?["']?session_id["']?:\s*(\d+)""")
 _UNTRUSTED = ("<untrusted_context>", "</untrusted_context>")
@@ -61,7 +64,7 @@ def polled_command(arguments: Any) -> str:
         return found[1] if (found := _POLLED.search(arguments)) else ""
     if "cell_id" in obj(arguments):
         return f"cell {arguments['cell_id']}"
-    return as_text(first(obj(arguments), "session_id", "bash_id", "task_id"))
+    return as_text(first(obj(arguments), "session_id", "bash_id", "task_id", "shellId"))
 
 
 def outcome(output: str, exit_code: int | None = None) -> Outcome:
@@ -90,7 +93,7 @@ def outcome(output: str, exit_code: int | None = None) -> Outcome:
         shown = "".join(text.partition("\nOutput: ")[1:]) if text.startswith("Command: ") else text
         shown = _GEMINI_FILLER.sub("", shown or text).strip().removeprefix("Output: ")
         return Outcome(shown, codes[-1] != "0", exit_code=int(codes[-1]))
-    if started := _BACKGROUND.match(text):
+    if started := _BACKGROUND.match(text) or _STILL_GOING.search(text[-400:]):
         return Outcome(text, False, running=started[1])
     if code := _stated_code(text):
         return Outcome(text, int(code[1]) != 0, exit_code=int(code[1]))

@@ -4,6 +4,7 @@ from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
+from handoff.formats.chat import check_keys
 from handoff.formats.content import blocks_of, text_of
 from handoff.formats.data import decoded, message_list, message_records, obj, records, string
 from handoff.formats.names import speak
@@ -16,6 +17,7 @@ def detect(data: Any) -> bool:
 def read(data: Any, out: Builder) -> None:
     out.say("system", string(obj(data), "system"))
     for turn in out.records(message_list(data)):
+        check_keys(turn, out, known=("value",))
         who, value = string(turn, "from"), turn.get("value")
         if who.lower() in ("function_call", "tool_call"):
             for call in records(blocks_of(decoded(value))) or [{"arguments": value}]:
@@ -27,7 +29,7 @@ def read(data: Any, out: Builder) -> None:
         elif who:
             speak(out, who, text_of(value))
         else:
-            out.skip("")
+            out.skip("", turn)
 
 
 FORMAT = Format("sharegpt", detect, read)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from handoff.decoding import decode_text
 from handoff.errors import InputError
-from handoff.formats import python_repr
+from handoff.formats import database, python_repr
 from handoff.formats.data import MAX_DEPTH, decoded, plain, too_deep
 from handoff.messages import History
 from handoff.wrapper import printable
@@ -30,7 +30,7 @@ _DECODER = json.JSONDecoder(strict=False)
 class Source:
     name: str
     data: Any
-    layout: Literal["json", "jsonl", "python", "text"] = "json"
+    layout: Literal["json", "jsonl", "python", "text", "database"] = "json"
     text: str = ""
     warnings: tuple[str, ...] = ()
     path: Path | None = None
@@ -67,7 +67,9 @@ def load(source: Any) -> Source:
         path = os.fspath(source)
         if path == "-":
             return _parsed("Standard input", _contents(path))
-        return replace(_parsed(path, _contents(path)), path=Path(path).expanduser())
+        content = _contents(path)
+        file = Path(path).expanduser()
+        return replace(_parsed(path, content, file), path=file)
     data = plain(source)
     if not isinstance(data, list | dict):
         raise InputError(f"Cannot read a history from a {type(source).__name__}. Give a path or messages.")
@@ -96,7 +98,9 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB. Split it into parts.")
 
 
-def _parsed(name: str, content: bytes) -> Source:
+def _parsed(name: str, content: bytes, path: Path | None = None) -> Source:
+    if content.startswith(database.MAGIC):
+        return Source(name, database.read_tables(name, path), "database")
     if content.startswith(_ZSTANDARD):
         content = _decompressed(name, content)
     if len(content) > MAX_BYTES:

@@ -4,6 +4,7 @@ from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
+from handoff.formats.chat import check_keys
 from handoff.formats.content import text_of
 from handoff.formats.data import first, message_list, message_records, string, time_of
 from handoff.formats.names import speak
@@ -18,10 +19,11 @@ def detect(data: Any) -> bool:
 
 def read(data: Any, out: Builder) -> None:
     for turn in out.records(message_list(data)):
+        check_keys(turn, out, known=_WORDS)
         if any(key in turn for key in _WORDS):
             speak(out, string(turn, *_WHO), text_of(first(turn, *_WORDS)), time_of(turn))
         else:
-            out.skip(string(turn, "type"))
+            out.skip(string(turn, "type"), turn)
 
 
 FORMAT = Format("speakers", detect, read)

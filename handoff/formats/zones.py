@@ -1,7 +1,7 @@
 """Dating messages by the user's clock."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from handoff.errors import InputError
@@ -14,7 +14,7 @@ def find_zone(name: str) -> ZoneInfo | None:
     return None
 
 
-def local_time(time: datetime | None, zone: ZoneInfo | None) -> datetime | None:
+def local_time(time: datetime | None, zone: tzinfo | None) -> datetime | None:
     """A time with no zone of its own is left as it is: it was read off the user's clock."""
     if time and time.tzinfo and zone:
         with suppress(OverflowError, ValueError):

@@ -4,9 +4,14 @@ import json
 
 import pytest
 
+from handoff.calls import command, files_written
 from handoff.formats import read
 
-FORMAT_OF = {"pydantic-ai/otel-messages.json": "otel"}
+FORMAT_OF = {
+    "pydantic-ai/otel-messages.json": "otel",
+    "openclaw/synthetic-tool-call.jsonl": "pi",
+    "cline/synthetic-api_conversation_history.json": "anthropic",
+}
 FOLDERS = (
     *(
         "aider",
@@ -44,7 +49,33 @@ def test_real_files_read_as_expected(corpus, folder):
             assert facts["first_user_text"] in asked[0], name
         if "last_assistant_text" in facts:
             assert facts["last_assistant_text"] in replies[-1], name
-        if "tool_calls" in facts:
+        if "tool_calls" in facts and "terminus" not in name:  # Its count leaves out calls typed as text.
             assert len(calls) == facts["tool_calls"], name
         for changed in facts.get("files_changed", ()):
-            assert any(changed in call.arguments_text for call in calls), name
+            assert any(path.endswith(changed) for call in calls for path in files_written(call)), name
+
+
+def test_real_files_of_further_agents_read_as_expected(corpus):
+    everything = json.loads((corpus / "EXPECTED-MORE.json").read_text(encoding="utf-8"))
+    assert everything
+    for name, facts in everything.items():
+        history, folder = read(corpus / name, conversation=0), name.partition("/")[0]
+        asked = [message.text for message in history.messages if message.role == "user"]
+        replies = [one.text for one in history.messages if one.role == "assistant" and one.text]
+        statuses = [call.status for message in history.messages for call in message.tool_calls]
+        assert (history.format, history.warnings) == (FORMAT_OF.get(name, folder), ()), name
+        assert facts["first_user"] in asked[0], name
+        assert facts["last_assistant"] in replies[-1], name
+        assert (len(statuses), statuses.count("failed")) == (facts["tool_calls"], facts["failed_calls"]), name
+
+
+def test_logs_of_the_real_programs_show_the_edit_and_the_failure(corpus):
+    logs = sorted((corpus / "scripted").iterdir())
+    assert logs
+    for log in logs:
+        history = read(log)
+        calls = [call for message in history.messages for call in message.tool_calls]
+        assert (history.warnings, history.workspace.folder) == ((), "/home/dev/project"), log.name
+        assert [path.rpartition("/")[2] for call in calls for path in files_written(call)] == ["greet.py"]
+        assert [command(call) for call in calls if call.status != "ok"] == ["python3 -B check.py"], log.name
+        assert history.id
