@@ -90,6 +90,7 @@ class Workspace(Value):
     folder: str | None = None
     branch: str | None = None
     commit: str | None = None
+    uncommitted: tuple[str, ...] | None = None  # Read from the folder itself, where that is at hand.
 
 
 class History(Value):

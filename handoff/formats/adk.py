@@ -45,4 +45,4 @@ def read(data: Any, out: Builder) -> None:
             read_content(obj(event, "content") | {"role": role}, out, speaker, time)
 
 
-FORMAT = Format("adk", detect, read)
+FORMAT = Format("adk", detect, read, keys="events author invocation_id content")

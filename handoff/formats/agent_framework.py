@@ -68,4 +68,4 @@ def _words(kind: str, content: Record, out: Builder, time: datetime | None) -> s
     return ""
 
 
-FORMAT = Format("agent-framework", detect, read)
+FORMAT = Format("agent-framework", detect, read, keys="messages role contents")

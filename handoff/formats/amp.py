@@ -71,4 +71,4 @@ TOOLS = name_tools(
     plans="todo_write",
     looks="Grep glob finder oracle librarian web_search read_web_page get_diagnostics todo_read",
 )
-FORMAT = Format("amp", detect, read, tools=TOOLS)
+FORMAT = Format("amp", detect, read, tools=TOOLS, keys="messages messageId role content")

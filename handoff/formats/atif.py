@@ -70,4 +70,4 @@ def _read_observation(step: Record, out: Builder) -> None:
 
 
 TOOLS = name_tools(runs="bash_command")
-FORMAT = Format("atif", detect, read, tools=TOOLS)
+FORMAT = Format("atif", detect, read, tools=TOOLS, keys="schema_version steps source")

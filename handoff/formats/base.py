@@ -22,5 +22,7 @@ class Format:
     """For a format whose one value holds several conversations. A list of values needs none."""
     instead: str = "Print the seed with `handoff seed DOC` and send it as the agent's next message."
     """The advice for someone who tries to inject, when there is no ``place``."""
+    keys: str = ""
+    """Keys that such a file has, with spaces between. They name the nearest format of an unknown file."""
     tools: Tools = field(default_factory=dict, compare=False)
     """What the agent's own tools do, from ``name_tools``."""

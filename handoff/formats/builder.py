@@ -237,7 +237,7 @@ class Builder:
             messages=self.messages(),
             warnings=tuple(well_formed([*earlier_warnings, *self.warnings()])),
             id=well_formed(self.id) or None,
-            workspace=Workspace(**well_formed(self._workspace)) if self._workspace else None,
+            workspace=Workspace.model_validate(well_formed(self._workspace)) if self._workspace else None,
         )
 
     def call_ids(self) -> list[list[str]]:

@@ -84,5 +84,9 @@ def _text(content: Record) -> str:
 
 
 FORMAT = Format(
-    "chatgpt-export", detect, read, instead="Paste the output of `handoff seed DOC` into a new ChatGPT chat."
+    "chatgpt-export",
+    detect,
+    read,
+    instead="Paste the output of `handoff seed DOC` into a new ChatGPT chat.",
+    keys="mapping current_node title parent message",
 )

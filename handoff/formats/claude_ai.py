@@ -41,4 +41,10 @@ def _live(messages: list[Record], conversation: Record) -> list[Record]:
     return (branch(nodes, leaf, "parent_message_uuid") if leaf else []) or messages
 
 
-FORMAT = Format("claude-ai", detect, read, instead="Paste the output of `handoff seed DOC` into a new chat.")
+FORMAT = Format(
+    "claude-ai",
+    detect,
+    read,
+    instead="Paste the output of `handoff seed DOC` into a new chat.",
+    keys="chat_messages sender text",
+)

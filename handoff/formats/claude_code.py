@@ -13,7 +13,7 @@ from handoff.formats.chat import read_reply, read_results
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, text_of, without_tag
 from handoff.formats.data import Record, as_text, obj, records, string, time_of
 from handoff.formats.drafts import Draft
-from handoff.formats.linked import read_subagent
+from handoff.formats.linked import read_subagents
 from handoff.formats.prompts import is_notice, read_prompt
 from handoff.formats.tools import name_tools
 from handoff.messages import TASK
@@ -70,8 +70,7 @@ def read(data: Any, out: Builder) -> None:
         elif kind not in _BOOKKEEPING:
             out.skip(kind, line if "role" in obj(line, "message") else None)
     if out.path:
-        for name, path in _subagent_logs(lines, out.path).items():
-            out.add_changes(read_subagent(path, name, read, out))
+        read_subagents(_subagent_logs(lines, out.path), read, out)
 
 
 def _read_session(line: Record, out: Builder) -> None:
@@ -180,4 +179,5 @@ FORMAT = Format(
     read,
     instead="Set up `handoff hook` in Claude Code, or paste the output of `handoff seed DOC`.",
     tools=TOOLS,
+    keys="type message uuid parentUuid sessionId",
 )

@@ -11,7 +11,7 @@ from handoff.formats.codex_commands import CommandEnds
 from handoff.formats.codex_files import find_rollout, read_bases, session_meta
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged, text_of
 from handoff.formats.data import Record, as_text, decoded, items, obj, records, role_of, string, time_of
-from handoff.formats.linked import read_subagent
+from handoff.formats.linked import read_subagents
 from handoff.formats.openai_responses import read_item
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
@@ -62,8 +62,7 @@ def read(data: Any, out: Builder) -> None:
         rollout.speaker = TASK
     rollout.read(lines)
     rollout.commands.settle()
-    for thread_id in rollout.subagents:
-        out.add_changes(read_subagent(find_rollout(thread_id, out.path), thread_id, read, out))
+    read_subagents({id: find_rollout(id, out.path) for id in rollout.subagents}, read, out)
     out.id, git = string(meta, "id"), obj(meta, "git")
     out.locate(branch=string(git, "branch"), commit=string(git, "commit_hash"))
 
@@ -205,4 +204,5 @@ FORMAT = Format(
     read,
     instead="Set up `handoff hook` in Codex, or paste the output of `handoff seed DOC`.",
     tools=TOOLS,
+    keys="timestamp type payload",
 )

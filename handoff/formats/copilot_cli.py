@@ -69,4 +69,4 @@ TOOLS = name_tools(
     plans="update_todo exit_plan_mode",
     looks="glob grep rg read_bash stop_bash list_bash read_powershell report_intent web_fetch",
 )
-FORMAT = Format("copilot-cli", detect, read, tools=TOOLS)
+FORMAT = Format("copilot-cli", detect, read, tools=TOOLS, keys="type data id parentId")

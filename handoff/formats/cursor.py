@@ -44,4 +44,4 @@ TOOLS = name_tools(
     plans="TodoWrite CreatePlan",
     looks="Glob Grep rg SemanticSearch codebase_search ReadLints WebSearch WebFetch list_dir",
 )
-FORMAT = Format("cursor", detect, read, tools=TOOLS)
+FORMAT = Format("cursor", detect, read, tools=TOOLS, keys="role message content")

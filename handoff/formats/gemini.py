@@ -65,4 +65,4 @@ def _part_text(part: Record) -> str:
     return block_text(part)
 
 
-FORMAT = Format("gemini", detect, read)
+FORMAT = Format("gemini", detect, read, keys="contents role parts")

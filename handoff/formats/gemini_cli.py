@@ -20,6 +20,7 @@ from handoff.formats.data import (
     time_of,
 )
 from handoff.formats.gemini import read_response
+from handoff.formats.linked import read_subagents
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
 from handoff.messages import TASK
@@ -28,6 +29,7 @@ _HARNESS = ("System: Please continue.", "<session_context>", "This is the Gemini
 _FOLDER = re.compile(r"(?:Workspace Directories:\*\*\n +- |working in the directory: )(.+)")
 _REWOUND = "$rewound"
 _SUMMARY = ("<state_snapshot>", "<scratchpad>", "```xml")
+_SESSION_ID = re.compile(r"[\w-]{1,80}")
 _ATTACHED = "--- Content from referenced files ---"
 
 
@@ -50,6 +52,9 @@ def read(data: Any, out: Builder) -> None:
             _read_message(message, out, speaker)
         if is_rewound:
             out.rewind(place)
+    if out.path and _SESSION_ID.fullmatch(out.id):
+        logs = sorted((out.path.parent / out.id).glob("*.json*"))
+        read_subagents({log.stem: log for log in logs}, read, out)
 
 
 def _read_message(message: Record, out: Builder, speaker: str) -> None:
@@ -144,4 +149,4 @@ TOOLS = name_tools(
     plans="write_todos exit_plan_mode tracker_create_task tracker_update_task",
     looks="glob grep_search search_file_content list_directory google_web_search web_fetch",
 )
-FORMAT = Format("gemini-cli", detect, read, tools=TOOLS)
+FORMAT = Format("gemini-cli", detect, read, tools=TOOLS, keys="sessionId projectHash messages")

@@ -87,4 +87,4 @@ def split(data: Any) -> list[Record]:
 
 
 TOOLS = name_tools(edits="text_editor write edit", runs="shell", plans="todo_write", looks="tree analyze")
-FORMAT = Format("goose", detect, read, split=split, tools=TOOLS)
+FORMAT = Format("goose", detect, read, split=split, tools=TOOLS, keys="working_dir conversation role content")

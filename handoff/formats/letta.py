@@ -133,4 +133,5 @@ FORMAT = Format(
     read,
     split=split,
     instead="Import it into Letta, then add the output of `handoff seed DOC` as a memory block.",
+    keys="agents blocks messages",
 )

@@ -1,12 +1,15 @@
 """The other files of a session that is spread over several."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from handoff.errors import InputError
 from handoff.formats.builder import Builder
+from handoff.formats.content import blocks_of
 from handoff.formats.source import load
+
+_NAMED = 3
 
 
 def load_linked(path: Path | None, what: str, out: Builder) -> Any:
@@ -24,19 +27,22 @@ def load_linked(path: Path | None, what: str, out: Builder) -> Any:
     return source.data
 
 
-def read_subagent(
-    path: Path | None, name: str, read: Callable[[Any, Builder], None], out: Builder
-) -> Builder:
-    """A subagent's own log, for ``Builder.add_changes``. Its report is in its parent's log already."""
-    child = Builder()
-    child.tools, child.path, child.zone, child.files_read = out.tools, path, out.zone, out.files_read
-    if path in out.files_read:
-        return child
-    if path:
+def read_subagents(
+    logs: Mapping[str, Path | None], read: Callable[[Any, Builder], None], out: Builder
+) -> None:
+    """Add what each subagent changed, from its own log. Its report is in its parent's log already."""
+    missing = [name for name, path in logs.items() if path is None or not path.is_file()]
+    if missing:
+        names = ", ".join(missing[:_NAMED]) + (
+            f" and {len(missing) - _NAMED} more" if missing[_NAMED:] else ""
+        )
+        out.warn(f"Left out the steps of subagents whose logs were not found: {names}.")
+    for name, path in logs.items():
+        if path is None or name in missing or path in out.files_read:
+            continue
         out.files_read.add(path)
-    child.is_subagent = True
-    if data := load_linked(path, f"the steps of subagent {name}", out):
-        read(data if isinstance(data, list) else [data], child)
-    for warning in child.warnings():
-        out.warn(warning)
-    return child
+        child = Builder()
+        child.tools, child.zone, child.files_read = out.tools, out.zone, out.files_read
+        child.path, child.is_subagent = path, True
+        read(blocks_of(load_linked(path, f"the steps of subagent {name}", out)), child)
+        out.add_changes(child)

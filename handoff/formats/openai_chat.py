@@ -5,8 +5,8 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_message
-from handoff.formats.content import joined, text_of
-from handoff.formats.data import as_text, message_list, message_records, obj, plain, records, role_of, string
+from handoff.formats.content import joined, prompt_text, text_of
+from handoff.formats.data import as_text, message_list, message_records, obj, records, role_of, string
 from handoff.formats.names import ROLES
 from handoff.formats.placing import place_in_chat
 from handoff.formats.tools import name_tools
@@ -19,6 +19,7 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
+    out.say("system", prompt_text(obj(data).get("system")))
     for message in out.records(message_list(data)):
         read_message(message, out)
     for choice in records(obj(data, "response").get("choices"))[:1]:
@@ -30,12 +31,8 @@ def read(data: Any, out: Builder) -> None:
 
 
 def place(target: Any, seed: Wrapped) -> Any:
-    # Bare user and assistant turns may be meant for Anthropic too, where roles should alternate.
-    for_either = all(
-        role_of(message) in ("user", "assistant") and set(message) <= {"role", "content"}
-        for message in message_records(plain(target))
-    )
-    return place_in_chat(target, seed, alternate=for_either)
+    # Many servers and chat templates refuse two user turns in a row, and a list does not say whose it is.
+    return place_in_chat(target, seed, alternate=True)
 
 
 # Names that are common among agents built on the plain API.
@@ -46,4 +43,4 @@ TOOLS = name_tools(
     "execute_shell_command exec_shell exec_bash",
     looks="file_search code_search",
 )
-FORMAT = Format("openai-chat", detect, read, place, tools=TOOLS)
+FORMAT = Format("openai-chat", detect, read, place, tools=TOOLS, keys="role content")

@@ -109,4 +109,4 @@ def place(target: Any, seed: Wrapped) -> Any:
     return place_in_chat(target, seed)
 
 
-FORMAT = Format("openai-responses", detect, read, place)
+FORMAT = Format("openai-responses", detect, read, place, keys="type call_id arguments output")

@@ -88,4 +88,4 @@ TOOLS = name_tools(
     plans="todowrite",
     looks="glob grep list lsp webfetch websearch codesearch todoread skill",
 )
-FORMAT = Format("opencode", detect, read, tools=TOOLS)
+FORMAT = Format("opencode", detect, read, tools=TOOLS, keys="info messages parts role")

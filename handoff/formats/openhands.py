@@ -172,4 +172,4 @@ TOOLS = name_tools(
     plans="task_tracker",
     looks="think",
 )
-FORMAT = Format("openhands", detect, read, tools=TOOLS)
+FORMAT = Format("openhands", detect, read, tools=TOOLS, keys="source action observation args")

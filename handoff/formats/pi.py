@@ -64,4 +64,4 @@ def _read_entry(message: Record, out: Builder, time: datetime | None) -> None:
 
 
 TOOLS = name_tools(reads="read", edits="edit write", runs="bash exec", looks="grep find ls memory_search")
-FORMAT = Format("pi", detect, read, tools=TOOLS)
+FORMAT = Format("pi", detect, read, tools=TOOLS, keys="type message id parentId cwd")

@@ -9,30 +9,92 @@ from handoff.formats.names import ROLES
 from handoff.formats.position import Turn, position, prefixed, replaced, user_turn
 from handoff.wrapper import Wrapped
 
+_CALLS = {"tool_use", "toolUse", "tool-call"}
+_RESULTS = {"tool_result", "toolResult"}
+
 
 def place_in_chat(target: Any, seed: Wrapped, *, alternate: bool = False, as_block: bool = False) -> Any:
     """Add ``seed`` as a user turn. With ``alternate`` it joins a user message that it would stand next to."""
     messages = message_list(target)
     if messages is None:
         raise InputError("The target has no list of messages. Give a list, or a request body with one.")
-    views = [obj(plain(message)) for message in messages]  # Some may be SDK objects.
     if any(replace_in(target, key, seed) for key in ("system", "instructions") if key in obj(target)):
         return target
-    for index, view in enumerate(views):
-        if ROLES.get(role_of(view)) in ("user", "system"):
+    start = _start_of_view(messages, seed)
+    views = [obj(plain(message)) for message in messages]  # Some may be SDK objects.
+    for index in range(start, len(views)):
+        if ROLES.get(role_of(views[index])) in ("user", "system"):
             message = _editable(messages[index])
             if replace_in(message, "content", seed):
                 messages[index] = message
                 return target
     turns = [_turn(view) for view in views]
-    index = position(turns)
-    neighbours = [near for near in (index, index - 1) if 0 <= near < len(turns)]
+    index = max(position(turns), start)
+    is_converse = "modelId" in obj(target) or any(map(_has_untyped_blocks, views))
+    block = {"text": seed.text} if is_converse else {"type": "text", "text": seed.text}
+    neighbours = [near for near in (index, index - 1) if start <= near < len(turns)]
     host = next((near for near in neighbours if turns[near] in ("user", "seed")), None)
-    if alternate and host is not None:
-        messages[host] = _with_seed(_editable(messages[host]), seed, as_block)
+    if start and index == start and role_of(views[start - 1]) == "assistant" and turns[start - 1] == "tool":
+        index, host = _after_results(views, start)
+    if host is not None and (is_converse or (alternate and not views[host].get("name"))):
+        messages[host] = _with_seed(_editable(messages[host]), seed, block, as_block or is_converse)
     else:
-        messages.insert(index, {"role": "user", "content": seed.text})
+        messages.insert(index, {"role": "user", "content": [block] if is_converse else seed.text})
     return target
+
+
+def _start_of_view(messages: list[Any], seed: Wrapped) -> int:
+    """A provider shows its model nothing before its last compaction. An older seed there is taken out."""
+    start = max((at + 1 for at, message in enumerate(messages) if _is_compaction(message)), default=0)
+    for index in reversed(range(start)):
+        message = _editable(messages[index])
+        if role_of(message) == "user" and replace_in(message, "content", seed):
+            if content := _without(message["content"], seed):
+                messages[index] = message | {"content": content}
+            else:
+                del messages[index]
+                start -= 1
+    return start
+
+
+def _is_compaction(message: Any) -> bool:
+    view = obj(plain(message))
+    kinds = {string(one, "type") for one in (view, *records(view.get("content")))}
+    return bool(kinds & {"compaction", "compaction_summary"})
+
+
+def _without(content: Any, seed: Wrapped) -> Any:
+    if isinstance(content, str):
+        return content.replace(seed.text, "").strip()
+    if isinstance(content, list):
+        return [kept for block in content if (kept := _without(block, seed))]
+    if seed.text in string(obj(content), "text"):
+        text = _without(content["text"], seed)
+        return text and content | {"text": text}
+    return content
+
+
+def _after_results(views: list[Record], start: int) -> tuple[int, int | None]:
+    """The place after the results of the calls in a compacted reply, and the message that holds them."""
+    if start == len(views):
+        raise InputError(
+            "The provider has just compacted this history, in a reply whose tool calls await their results, "
+            "so the model would not see a seed. Inject after the results."
+        )
+    if role_of(views[start]) == "user":
+        return start + 1, start
+    return next((at for at in range(start, len(views)) if role_of(views[at]) != "tool"), len(views)), None
+
+
+def _has_untyped_blocks(message: Record) -> bool:
+    """Bedrock's Converse API tells a block's kind by its key."""
+    blocks = records(message.get("content"))
+    return any("type" not in block and block.keys() & {"text", "toolUse", "toolResult"} for block in blocks)
+
+
+def _kind(block: Any) -> str:
+    view = obj(plain(block))
+    return string(view, "type") or next(iter(view), "")
 
 
 def replace_in(holder: Any, key: str | int, seed: Wrapped) -> bool:
@@ -46,7 +108,9 @@ def replace_in(holder: Any, key: str | int, seed: Wrapped) -> bool:
         if isinstance(block, str) and replace_in(content, index, seed):
             return True
         editable = _editable(block)
-        is_text = editable.get("type") in ("text", "input_text") and isinstance(editable.get("text"), str)
+        is_text = editable.get("type", "text") in ("text", "input_text") and isinstance(
+            editable.get("text"), str
+        )
         if is_text and replace_in(editable, "text", seed):
             content[index] = editable
             return True
@@ -67,27 +131,26 @@ def _editable(value: Any) -> Record:
 
 def _turn(message: Record) -> Turn:
     role = ROLES.get(role_of(message))
-    kinds = [string(block, "type") for block in records(message.get("content"))]
+    kinds = [_kind(block) for block in records(message.get("content"))]
     if role == "system":
         return "system"
     if role == "user":
-        return "tool" if "tool_result" in kinds else user_turn(prompt_text(message.get("content")))
+        return "tool" if _RESULTS.intersection(kinds) else user_turn(prompt_text(message.get("content")))
     calls = message.get("tool_calls") or message.get("function_call")
-    if role != "assistant" or calls or "tool_use" in kinds or kinds[-1:] == ["server_tool_use"]:
+    if role != "assistant" or calls or _CALLS.intersection(kinds) or kinds[-1:] == ["server_tool_use"]:
         return "tool"
     return "assistant"
 
 
-def _with_seed(message: Record, seed: Wrapped, as_block: bool) -> Record:
+def _with_seed(message: Record, seed: Wrapped, seed_block: Record, as_block: bool) -> Record:
     content = message.get("content")
     if isinstance(content, str) and not as_block:
         return message | {"content": prefixed(content, seed)}
     blocks = [
-        {"type": "text", "text": block} if isinstance(block, str) else block
+        seed_block | {"text": block} if isinstance(block, str) else block
         for block in blocks_of(content)
         if block != ""
     ]
-    index = 0
-    while index < len(blocks) and user_turn(block_text(plain(blocks[index]))) == "seed":
-        index += 1
-    return message | {"content": [*blocks[:index], {"type": "text", "text": seed.text}, *blocks[index:]]}
+    stays_first = [_kind(one) in _RESULTS or user_turn(block_text(plain(one))) == "seed" for one in blocks]
+    index = [*stays_first, False].index(False)
+    return message | {"content": [*blocks[:index], seed_block, *blocks[index:]]}

@@ -69,4 +69,5 @@ FORMAT = Format(
     detect,
     read,
     instead="Pass the output of `handoff seed DOC` as the next run's instructions.",
+    keys="kind parts part_kind",
 )

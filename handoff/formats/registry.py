@@ -9,10 +9,13 @@ from typing import Any
 
 from handoff.errors import HandoffWarning, InputError
 from handoff.formats.base import Format
+from handoff.formats.data import items, obj
 from handoff.formats.source import Source
 from handoff.formats.tools import Tools
 
 ENTRY_POINT_GROUP = "handoff.formats"
+
+_LEVELS = 5
 
 # The first to recognise a source reads it, so the more specific come first.
 _MODULES = (
@@ -91,7 +94,7 @@ def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
         found = [(named, part) for part in parts]
     if not found:
         raise InputError(
-            f"{source.name} is in an unknown format: {_described(data)}. "
+            f"{source.name} is in an unknown format: {_described(data)}.{_nearest(data)} "
             'Name its format with --format, or convert it to a JSON list of {"role", "content"} messages.'
         )
     return found
@@ -135,6 +138,28 @@ def _described(data: Any) -> str:
         return "data with no messages in it"
     keys = ", ".join(ascii(key[:30])[1:-1] for key in list(first)[:6])
     return f"{'an object' if first is data else 'a list whose first item is an object'} with the keys {keys}"
+
+
+def _nearest(data: Any) -> str:
+    found, level = set[str](), [data]
+    for _ in range(_LEVELS):
+        found.update(key for value in level for key in obj(value))
+        level = [child for value in level for child in items(value)[:5] or obj(value).values()][:500]
+
+    def likeness(kind: Format) -> tuple[float, int]:
+        shared = len(found.intersection(kind.keys.split()))
+        return shared / max(len(kind.keys.split()), 1), shared
+
+    kind = max(formats(), key=likeness)
+    if not likeness(kind)[1]:
+        return ""
+    lacking = [key for key in kind.keys.split() if key not in found]
+    cause = (
+        f"it lacks {', '.join(lacking)}"
+        if lacking
+        else f"its {', '.join(kind.keys.split())} are not laid out as there"
+    )
+    return f" The nearest format is {kind.name}, but {cause}."
 
 
 def _plug_ins() -> list[Format]:

@@ -32,4 +32,4 @@ def read(data: Any, out: Builder) -> None:
             out.skip("", turn)
 
 
-FORMAT = Format("sharegpt", detect, read)
+FORMAT = Format("sharegpt", detect, read, keys="conversations from value")

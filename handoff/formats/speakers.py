@@ -26,4 +26,4 @@ def read(data: Any, out: Builder) -> None:
             out.skip(string(turn, "type"), turn)
 
 
-FORMAT = Format("speakers", detect, read)
+FORMAT = Format("speakers", detect, read, keys="speaker text")

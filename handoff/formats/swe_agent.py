@@ -86,4 +86,4 @@ TOOLS = name_tools(
     edits="create edit insert",
     looks="goto scroll_up scroll_down find_file search_dir search_file",
 )
-FORMAT = Format("swe-agent", detect, read, tools=TOOLS)
+FORMAT = Format("swe-agent", detect, read, tools=TOOLS, keys="trajectory history environment")

@@ -4,36 +4,40 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from handoff.formats import autogen_console
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import SEED_START
-from handoff.formats.data import moment
 from handoff.formats.names import ROLES, role_for, speak
+from handoff.formats.text_times import read_times
 from handoff.wrapper import END
 
-_NAME = r"(?P<name>[^\W\d_][\w.'’ @-]{0,39}?)"
-_STAMP = r"\d[\d:/.,TZ+ -]{3,30}(?:[APap][Mm])?"
+# A name may hold emoji, commas and any script's marks, or be a phone number.
+_NAME = (
+    r"(?P<name>(?:[^\W\d_]|\+\d|~ ?\w|[\u2600-\u27bf\U0001f300-\U0001faff])"
+    r"[^:：()\[\]<>*`\"=/\\|{}?!;#]{0,39}?)"
+)
+_STAMP = r"\d[\d:/.,TZ+ -]{3,30}?(?:[APap]\.? ?[Mm]\.?)?"
 _BEFORE = rf" {{0,3}}(?:[-*>] )?(?:\\?[\[(]?(?P<before>{_STAMP})\\?[\])]? (?:- )?)?"
 _AFTER = r"(?: \\?[\[(](?P<after>[^\])\n]{1,40}?)\\?[\])])?"
 # A file keeps to one style, so a label in another, like "**Break**:" among "**Ana:**", is no speaker.
 _STYLES = tuple(
     re.compile(pattern)
     for pattern in (
+        r"(?:#{1,6} |\*\*)?(?P<name>You|[A-Z]\w{1,20}) said:?(?:\*\*)?\s*$",
         rf"{_BEFORE}(?:\*\*|__){_NAME}{_AFTER}[:：](?:\*\*|__)",
         rf"{_BEFORE}(?:\*\*|__){_NAME}(?:\*\*|__){_AFTER}[:：]",
-        rf"{_BEFORE}{_NAME}{_AFTER} ?(?::(?=\s|$)|：)",
+        rf"{_BEFORE}(?!\w+ said:\s*$){_NAME}{_AFTER} ?(?::(?=\s|$)|：)",
         rf"{_BEFORE}\[{_NAME}\]:?(?=\s|$)",
         rf"{_BEFORE}<{_NAME}> ",
         rf"(?:#{{1,6}} |\*\*){_NAME}{_AFTER}:?(?:\*\*)?\s*$",
     )
 )
 _HEADINGS = _STYLES[-1]
-_LABELS = {
-    *(
+_LABELS = frozenset(
+    [
         "note",
         "notes",
         "warning",
@@ -45,11 +49,38 @@ _LABELS = {
         "title",
         "subject",
         "date",
-    ),
-    *("time", "location", "attendees", "participants", "present", "agenda", "topic", "source", "url", "link"),
-    *("step", "option", "todo", "ps", "p.s.", "update", "edit", "important", "output", "input", "result"),
-    *("usage", "name", "version", "description", "status", "author", "from", "to", "cc", "re", "transcript"),
-    *(
+        "time",
+        "location",
+        "attendees",
+        "participants",
+        "present",
+        "agenda",
+        "topic",
+        "source",
+        "url",
+        "link",
+        "step",
+        "option",
+        "todo",
+        "ps",
+        "p.s.",
+        "update",
+        "edit",
+        "important",
+        "output",
+        "input",
+        "result",
+        "usage",
+        "name",
+        "version",
+        "description",
+        "status",
+        "author",
+        "from",
+        "to",
+        "cc",
+        "re",
+        "transcript",
         "meeting",
         "chapter",
         "section",
@@ -61,15 +92,52 @@ _LABELS = {
         "info",
         "debug",
         "file",
-    ),
-    *("duration", "pros", "cons", "reason", "conclusion", "exported", "created", "license", "type", "id"),
-}
+        "duration",
+        "pros",
+        "cons",
+        "reason",
+        "conclusion",
+        "exported",
+        "created",
+        "license",
+        "type",
+        "id",
+        "fix",
+        "bug",
+        "issue",
+        "problem",
+        "solution",
+        "cause",
+        "context",
+        "goal",
+        "plan",
+        "next",
+        "why",
+        "hint",
+        "caution",
+        "reminder",
+        "recommendation",
+        "suggestion",
+        "explanation",
+        "expected",
+        "actual",
+        "before",
+        "after",
+        "also",
+        "however",
+        "thanks",
+    ]
+)
+_STAMPED = re.compile(
+    r"\[?(\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4},? \d{1,2}[:.]\d\d[\d:.]{0,3}(?: ?[APap]\.? ?[Mm]\.?)?)(?:\] | - )"
+)
+_STAMPED_NAME = re.compile(r"([^:]{1,60}):(?: |$)")
+_INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200e": None, "\u200f": None})
 _TITLE_WORDS = {
     *("meeting", "sync", "standup", "call", "review", "interview", "episode", "session", "minutes"),
     *("notes", "transcript", "chat", "conversation", "log", "export", "report", "project"),
 }
 _PARTICLES = ("de", "van", "von", "der", "da", "di", "la", "bin", "al")
-_TITLE_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -77,7 +145,7 @@ class _Head:
     line: int
     name: str
     words: str
-    time: datetime | None
+    stamp: str
 
 
 def detect(data: Any) -> bool:
@@ -94,19 +162,53 @@ def read(data: Any, out: Builder) -> None:
     heads = _heads(lines)
     if not heads:
         return
-    if (above := sum(1 for line in lines[: heads[0].line] if line.strip())) > _TITLE_LINES:
-        out.warn(f"Skipped {above} lines above the first speaker.")
-    for head, end in zip(heads, [*(head.line for head in heads[1:]), len(lines)], strict=True):
-        text = "\n".join([head.words, *lines[head.line + 1 : end]]).strip()
-        speak(out, head.name, text.removesuffix("\n---").rstrip(), head.time)
+    out.notice("preamble", "\n".join(lines[: heads[0].line]).strip())
+    times, is_assumed = read_times([head.stamp for head in heads])
+    if is_assumed and (first := next(filter(None, times), None)):
+        out.warn(
+            f"The dates do not show whether the day or the month is first. Read the first as {first.date()}."
+        )
+    ends = [*(head.line for head in heads[1:]), len(lines)]
+    for head, end, time in zip(heads, ends, times, strict=True):
+        text = "\n".join([head.words, *lines[head.line + 1 : end]]).strip().removesuffix("\n---").rstrip()
+        if head.name:
+            speak(out, head.name, text, time)
+        else:
+            out.notice("chat", text, time)
 
 
 def _heads(lines: list[str]) -> list[_Head]:
     """The lines that open a turn, or none if this is not a conversation."""
-    outside = list(_outside_blocks(lines))
+    outside = [(number, line.translate(_INVISIBLE)) for number, line in _outside_blocks(lines)]
     found = [_turns(style, outside) for style in _STYLES]
     # Labelled lines inside replies can outnumber the turns, so explicit roles decide first.
-    return max(found, key=lambda heads: (_has_both_roles({head.name for head in heads}), len(heads)))
+    best = max(found, key=lambda heads: (_has_both_roles({head.name for head in heads}), len(heads)))
+    stamped = _stamped_turns(outside)
+    return stamped if len(stamped) >= max(sum(bool(head.stamp) for head in best), 1) else best
+
+
+def _stamped_turns(lines: list[tuple[int, str]]) -> list[_Head]:
+    """A messenger's export dates every turn, so there a name can be anything, and a label is never one."""
+    heads = []
+    for number, line in lines:
+        if stamp := _STAMPED.match(line):
+            named = _STAMPED_NAME.match(line, stamp.end())
+            heads.append(
+                _Head(
+                    number, named[1].strip("~* ") if named else "", line[(named or stamp).end() :], stamp[1]
+                )
+            )
+    names = [head.name for head in heads if head.name]
+    is_chat = (
+        len(set(names)) > 1
+        and len(names) > len(heads) / 2
+        and not any(name.lower() in _LABELS for name in names)
+    )
+    return (
+        heads
+        if is_chat and heads[0].line <= lines[:5][-1][0] and not any("*" in one.words[:2] for one in heads)
+        else []
+    )
 
 
 def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -129,14 +231,16 @@ def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
 def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[_Head]:
     heads = []
     for number, line in lines:
-        if found := style.match(line.replace("\xa0", " ")):
+        if found := style.match(line):
             parts = found.groupdict()
-            time = moment(parts.get("before") or parts.get("after"))
-            heads.append(_Head(number, parts["name"].strip(), line[found.end() :], time))
+            stamp = parts.get("before") or parts.get("after") or ""
+            heads.append(_Head(number, parts["name"].strip(), line[found.end() :], stamp))
     counts = Counter(head.name for head in heads)
     if _has_both_roles(set(counts)):
         # Here a one-off label is a part of a reply, and must not pass for the user's words.
-        speakers = {name for name in counts if _states_role(name) or _takes_turns(name, counts, style)}
+        speakers = set(filter(_states_role, counts)) | (
+            set() if style is _HEADINGS else _third_parties(heads)
+        )
     elif style is _HEADINGS and not any(map(_states_role, counts)):
         return []
     else:
@@ -156,12 +260,23 @@ def _has_both_roles(names: set[str]) -> bool:
     return has_user and any(role_for(name) == "assistant" for name in names)
 
 
-def _takes_turns(name: str, counts: Counter[str], style: re.Pattern[str]) -> bool:
-    return style is not _HEADINGS and counts[name] > 1 and name.istitle() and _is_name(name, counts[name])
+def _third_parties(heads: list[_Head]) -> set[str]:
+    """The assistant answers a person. A label in its reply is followed by the user's turn, or by nothing."""
+    answered: set[str] = set()
+    since_role: list[str] = []
+    counts, after_reply = Counter(head.name for head in heads), False
+    for head in heads:
+        if not _states_role(head.name):
+            since_role.append(head.name)
+            continue
+        is_reply = role_for(head.name) == "assistant"
+        answered |= {name for name in since_role if is_reply and (after_reply or counts[name] > 1)}
+        since_role, after_reply = [], is_reply
+    return {name for name in answered if not name.isupper() and _is_name(name, 1)}
 
 
 def _is_name(name: str, count: int) -> bool:
-    words = name.split()
+    words = name.replace(",", " ").split()
     if name.lower() in ROLES:
         return True
     if words[0].lower() in _LABELS or len(words) > 4:

@@ -118,4 +118,4 @@ TOOLS = name_tools(
     plans="manage_todo_list",
     looks="grep_search file_search semantic_search list_dir get_errors get_terminal_output",
 )
-FORMAT = Format("vscode-copilot", detect, read, tools=TOOLS)
+FORMAT = Format("vscode-copilot", detect, read, tools=TOOLS, keys="requests responderUsername response")

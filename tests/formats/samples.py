@@ -2,10 +2,8 @@
 
 import json
 
-ASK = "How many crates are in bay 4?"
-REPLY = "Bay 4 holds 17 crates."
-OUTPUT = "17 crates"
-ARGS = {"bay": 4}
+from tests.formats.agent_samples import AGENTS_WITH_A_CALL, AGENTS_WITHOUT_RESULTS, ARGS, ASK, OUTPUT, REPLY
+
 WHEN = "2024-03-05T09:30:00Z"
 
 
@@ -104,7 +102,7 @@ AUTO_GPT = {
 }
 
 # By format, with a slash before the name of a second layout. Each has one call, which returns OUTPUT.
-WITH_A_CALL = {
+WITH_A_CALL = AGENTS_WITH_A_CALL | {
     "openai-chat": OPENAI,
     "anthropic": {"system": "Be brief.", "messages": ANTHROPIC},
     "openai-responses": {"input": RESPONSES},
@@ -281,6 +279,7 @@ WITH_A_CALL = {
 }
 
 SAMPLES = WITH_A_CALL | {
+    **AGENTS_WITHOUT_RESULTS,
     "aider": (
         "# aider chat started at 2024-03-05 09:30:00\n\n"
         f"#### {ASK}  \n\n{REPLY}\n\n> Applied edit to a.py  \n"

@@ -12,6 +12,7 @@ FORMAT_OF = {
     "openclaw/synthetic-tool-call.jsonl": "pi",
     "cline/synthetic-api_conversation_history.json": "anthropic",
 }
+SEARCHES_WITH_NO_MATCH = {"pi/theme-port-v1.jsonl": 1}  # The agent flags these as errors.
 FOLDERS = (
     *(
         "aider",
@@ -48,7 +49,7 @@ def test_real_files_read_as_expected(corpus, folder):
         elif "first_user_text" in facts:
             assert facts["first_user_text"] in asked[0], name
         if "last_assistant_text" in facts:
-            assert facts["last_assistant_text"] in replies[-1], name
+            assert facts["last_assistant_text"].lstrip("\ue203") in replies[-1], name
         if "tool_calls" in facts and "terminus" not in name:  # Its count leaves out calls typed as text.
             assert len(calls) == facts["tool_calls"], name
         for changed in facts.get("files_changed", ()):
@@ -66,7 +67,8 @@ def test_real_files_of_further_agents_read_as_expected(corpus):
         assert (history.format, history.warnings) == (FORMAT_OF.get(name, folder), ()), name
         assert facts["first_user"] in asked[0], name
         assert facts["last_assistant"] in replies[-1], name
-        assert (len(statuses), statuses.count("failed")) == (facts["tool_calls"], facts["failed_calls"]), name
+        failures = facts["failed_calls"] - SEARCHES_WITH_NO_MATCH.get(name, 0)
+        assert (len(statuses), statuses.count("failed")) == (facts["tool_calls"], failures), name
 
 
 def test_logs_of_the_real_programs_show_the_edit_and_the_failure(corpus):

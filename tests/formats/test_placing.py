@@ -71,11 +71,38 @@ def test_seed_goes_at_the_end_or_before_the_open_exchange(turns, index):
     assert position(turns.split()) == index
 
 
-@pytest.mark.parametrize("exchange", [OPENAI, RESPONSES], ids=["chat", "responses"])
-def test_seed_never_lands_inside_an_exchange(exchange):
-    done = [SYSTEM, *exchange]
-    for cut in range(len(exchange)):
-        assert place(done + exchange[:cut], SEED) == [*done, user(SEED), *exchange[:cut]]
+@pytest.mark.parametrize("cut", range(len(RESPONSES)))
+def test_seed_never_lands_inside_an_exchange(cut):
+    done = [SYSTEM, *RESPONSES]
+    assert place(done + RESPONSES[:cut], SEED) == [*done, user(SEED), *RESPONSES[:cut]]
+
+
+@pytest.mark.parametrize("cut", range(1, len(OPENAI)))
+def test_chat_never_gets_two_user_turns_in_a_row(cut):
+    assert place([SYSTEM, *OPENAI[:cut]], SEED) == [SYSTEM, user(f"{SEED}\n\n{ASK}"), *OPENAI[1:cut]]
+
+
+def test_converse_list_gets_converse_blocks():
+    call, result = {"toolUse": {"toolUseId": "1", "name": "count"}}, {"toolResult": {"toolUseId": "1"}}
+    working = [user([{"text": ASK}]), assistant([call]), user([result])]
+    assert place(place(working, SEED), NEWER) == [user([{"text": NEWER}, {"text": ASK}]), *working[1:]]
+    assert place([*working, assistant([{"text": "17"}])], SEED)[-1] == user([{"text": SEED}])
+    assert place({"modelId": "m", "messages": []}, SEED)["messages"] == [user([{"text": SEED}])]
+
+
+def test_seed_goes_after_a_providers_compaction_and_an_older_one_leaves():
+    compacted = assistant([{"type": "compaction", "content": "So far."}, *ANTHROPIC[1]["content"]])
+    placed = place([user([text(SEED), text(ASK)]), compacted, ANTHROPIC[2]], NEWER)
+    assert placed == [user([text(ASK)]), compacted, user([TOOL_RESULT, text(NEWER)])]
+    with pytest.raises(InputError, match="Inject after the results"):
+        place([user(ASK), compacted], SEED)
+    item = {"type": "compaction", "encrypted_content": "x"}
+    assert place([user(SEED), user(ASK), item, *RESPONSES[2:4]], NEWER) == [
+        user(ASK),
+        item,
+        user(NEWER),
+        *RESPONSES[2:4],
+    ]
 
 
 @pytest.mark.parametrize("cut", range(9))

@@ -82,7 +82,8 @@ def test_claude_code_harness_lines_are_not_the_users_words():
         {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "And bay 5."}},
     ]
     assert turns(read(lines)) == [
-        ("system", "command", "/review 12"),
+        ("system", "command", "/review"),
+        ("user", None, "12"),
         ("system", None, "Always be thorough."),
         ("system", "shell", "$ ls"),
         ("system", "compaction summary", "So far: little."),

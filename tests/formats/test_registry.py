@@ -53,5 +53,5 @@ def test_plug_in_that_fails_to_read_gives_a_typed_error(install):
 
 
 def test_unknown_format_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="Choose from: aider, anthropic"):
+    with pytest.raises(InputError, match=r"Choose from: .*aider, amp, anthropic"):
         read(OPENAI, format="morse")

@@ -15,7 +15,47 @@ from tests.formats.samples import turns
 def test_named_speakers_are_read_in_each_style_under_any_title(title, style):
     said = [("Ana Díaz", "Ready?\n\nWe start now."), ("User Interface", "Yes."), ("Ana Díaz", "Good.")]
     transcript = title + "\n".join(style.format(name) + words for name, words in said)
-    assert turns(read(transcript.encode())) == [("user", name, words) for name, words in said]
+    above = [("system", "preamble", title.strip())] if title else []
+    assert turns(read(transcript.encode())) == [*above, *(("user", name, words) for name, words in said)]
+
+
+@pytest.mark.parametrize(
+    "name", ["Bo 🚀", "Smith, John", "+44 7700 900123", "प्रिया शर्मा", "李雷", "O'Neil-Ek"]
+)
+def test_any_persons_name_opens_a_turn(name):
+    said = turns(read(f"Ana: Hi\n{name}: Ho\nAna: Well?".encode()))
+    assert said[1] == ("user", name, "Ho")
+
+
+def test_a_label_in_every_reply_is_no_speaker_but_a_person_who_gets_answers_is():
+    exchange = "User: Review it.\nAssistant: One flaw.\nRemedy: Drop eval.\n"
+    said = turns(read(f"{exchange * 2}User: Thanks\nAI: Sure\nBo: And mine?\nAI: Fine.".encode()))
+    assert [speaker for _, speaker, _ in said if speaker] == ["Bo"]
+    assert said[1] == ("assistant", None, "One flaw.\nRemedy: Drop eval.")
+
+
+def test_a_chat_copied_from_a_web_page_has_both_sides():
+    said = turns(read(b"You said:\nHi\nChatGPT said:\nUser: is a label.\nYou said:\nOk"))
+    assert said == [("user", None, "Hi"), ("assistant", "ChatGPT", "User: is a label."), ("user", None, "Ok")]
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ("05/03/2024, 21:30 - ", "06/03/2024, 08:00 - "),
+        ("[3/5/24, 9:30:00\u202fPM] ", "\u200e[3/6/24, 8:00:00\u202fAM] "),
+        ("05.03.24, 21:30 - ", "05.03.24, 21:31 - "),
+    ],
+)
+def test_a_messengers_export_keeps_its_times_and_notices(stamps):
+    first, later = stamps
+    history = read(f"{first}Ana joined\n{first}mum: Buy\nMilk: 2\n{later}~ Bo: Ok".encode())
+    assert turns(history) == [
+        ("system", "chat", "Ana joined"),
+        ("user", "mum", "Buy\nMilk: 2"),
+        ("user", "Bo", "Ok"),
+    ]
+    assert (history.messages[1].time, history.warnings) == (datetime(2024, 3, 5, 21, 30), ())
 
 
 @pytest.mark.parametrize(

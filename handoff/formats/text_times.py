@@ -1,0 +1,46 @@
+"""The times in a pasted chat, whose dates are in the order of the exporting phone's locale."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
+
+from handoff.formats.data import moment
+
+_LOCAL = re.compile(
+    r"(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4}),? (\d{1,2})[:.](\d\d)(?:[:.](\d\d))? ?(?:([APap])\.? ?[Mm])?"
+)
+
+
+def read_times(stamps: Sequence[str]) -> tuple[list[datetime | None], bool]:
+    """Each stamp's time, and whether the order of day and month had to be assumed."""
+    day_first, month_first = ([_time(stamp, order) for stamp in stamps] for order in (True, False))
+    if day_first == month_first:
+        return day_first, False
+    if _oddness(day_first) != _oddness(month_first):
+        return min(day_first, month_first, key=_oddness), False
+    is_american = any("/" in stamp and stamp.rstrip().endswith(("AM", "PM")) for stamp in stamps)
+    return month_first if is_american else day_first, not any("." in stamp[:5] for stamp in stamps)
+
+
+def _time(stamp: str, day_first: bool) -> datetime | None:
+    found = _LOCAL.match(stamp)
+    if (exact := moment(stamp)) or not found:
+        return exact
+    one, two, three, hour, minute, second = (int(found[at] or 0) for at in (1, 3, 4, 5, 6, 7))
+    year, month, day = (
+        (one, two, three) if one > 31 else (three, two, one) if day_first else (three, one, two)
+    )
+    if found[8]:
+        hour = hour % 12 + (12 if found[8] in "Pp" else 0)
+    with suppress(ValueError):
+        return datetime(year + 2000 if year < 100 else year, month, day, hour, minute, second)
+    return None
+
+
+def _oddness(times: list[datetime | None]) -> tuple[int, int, int]:
+    """The wrong order gives impossible dates, dates that run backward, or months between replies."""
+    days = [time.toordinal() for time in times if time]
+    backward = sum(later < earlier for earlier, later in pairwise(days))
+    return -len(days), backward, max(days, default=0) - min(days, default=0)
