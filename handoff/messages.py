@@ -44,7 +44,8 @@ class ToolCall(Value):
     arguments: JsonValue = None
     result: str | None = None
     status: Status = "no_result"
-    effect: Effect | None = Field(default=None, repr=False)  # Without it, the tool's name decides.
+    # Without an effect, the tool's name decides.
+    effect: Effect | None = Field(default=None, repr=False, exclude_if=lambda effect: effect is None)
 
     @property
     def as_logged(self) -> dict[str, JsonValue]:
