@@ -63,6 +63,13 @@ def _settings() -> str:
     return f"{', '.join(named) or 'none set'}. Your own file is {settings.own_file()}"
 
 
+def _suggest_coding_agents() -> None:
+    from handoff.models.commands import list_installed
+
+    if installed := list_installed():
+        result(f"tip   --model {' or '.join(installed)} summarizes on your own login, with no API key.")
+
+
 def doctor(
     model: options.Model = None,
     api_base: options.ApiBase = None,
@@ -85,5 +92,7 @@ def doctor(
         except HandoffError as error:
             failed.append(name)
             result(printable(f"FAIL  {name}: {error}"))
+    if not (model or os.environ.get("HANDOFF_MODEL")):
+        _suggest_coding_agents()
     if failed:
         raise HandoffError(f"Not ready: {', '.join(failed)}. The lines above say what to do.")

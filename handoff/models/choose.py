@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from handoff.errors import InputError
+from handoff.models import commands
 from handoff.models.backend import Backend
 from handoff.models.base import Model
 from handoff.models.embedded.model import DEFAULT_MODEL, PREFIX, EmbeddedModel
@@ -57,6 +58,8 @@ def _named(model: str | None, api_base: str | None, window: int | None) -> Backe
         if api_base:
             raise InputError(f"{name} runs on this machine, so it cannot use --api-base. Leave one out.")
         return EmbeddedModel(name, window)
+    if name.startswith(commands.PREFIX):
+        return commands.choose_command(name, api_base, window, number("request_timeout", None, float, 0.1))
     api_base = api_base or setting("api_base")
     if not name:
         if api_base:
