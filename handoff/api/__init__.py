@@ -2,8 +2,9 @@
 
 from handoff.api.compacting import acompact, compact
 from handoff.api.exporting import Estimate, aexport, estimate, export, read
-from handoff.api.handoff import Handoff, load, merge
+from handoff.api.handoff import Handoff, merge
 from handoff.api.injecting import ainject, inject
+from handoff.api.loading import load
 
 __all__ = [
     "Estimate",

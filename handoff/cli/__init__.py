@@ -22,6 +22,8 @@ from handoff.cli import (
     nightly,
     seed,
     sessions,
+    setup,
+    switch,
     worker,
 )
 from handoff.cli.output import say
@@ -55,10 +57,12 @@ for command in (
     control.replay,
     nightly.nightly,
     worker.worker,
+    setup.setup,
     mcp.mcp,
     doctor.doctor,
 ):
     app.command()(command)
+app.command("continue")(switch.continue_session)
 app.command(cls=hook.Forgiving)(hook.hook)
 app.add_typer(block.app, name="block")
 

@@ -16,7 +16,7 @@ from handoff.cli.output import result, say
 from handoff.errors import HandoffWarning
 from handoff.settings import ENV_FILE, seed_budget
 
-_OWN_SECONDS = 15  # For reading the event and the log, on top of --wait.
+_OWN_SECONDS = 50  # On top of --wait. Gemini CLI ends a hook after 60, and the others later.
 _LARGEST_EVENT = 1 << 24
 
 
@@ -44,23 +44,23 @@ def hook(
         list[str] | None, Option(help="Text to carry through every compaction. Repeatable.")
     ] = None,
     wait: Annotated[
-        float, Option(min=0, max=600, help="Seconds that SessionStart waits for an unfinished export.")
+        float, Option(min=0, max=600, help="Seconds that a seed waits for an unfinished export.")
     ] = 5,
 ) -> None:
-    """Carry a Claude Code or Codex session through compaction. Reads the hook event on standard input."""
+    """Carry a coding agent's session through compaction. Reads the hook event on standard input."""
 
     def answer() -> None:
         try:
-            from handoff.integrations.hook import parse, respond
-            from handoff.integrations.hook_job import Options
+            from handoff.integrations.hook import answer_event, parse_event
+            from handoff.integrations.hook_job import ModelAndPins
 
-            event = parse(sys.stdin.buffer.read(_LARGEST_EVENT))
+            event = parse_event(sys.stdin.buffer.read(_LARGEST_EVENT))
             _leave_the_project()
-            chosen = Options(
+            chosen = ModelAndPins(
                 model=model, api_base=api_base, context_window=context_window, pins=tuple(pin or ())
             )
-            warnings.simplefilter("ignore", HandoffWarning)  # A draft is known to hold extracts.
-            if output := respond(event, chosen, seed_budget(budget), wait):
+            warnings.simplefilter("ignore", HandoffWarning)  # The export's own log has them.
+            if output := answer_event(event, chosen, seed_budget(budget), wait):
                 result(output)
         except Exception as error:
             say(f"handoff hook did nothing: {error}")

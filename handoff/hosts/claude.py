@@ -1,18 +1,31 @@
 """Claude Code."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from handoff.hosts.base import Host, Session, folder_from
-from handoff.hosts.logs import describe_logs, first_records, last_records, one_line, text_at, title_of_prompt
+from handoff.hosts.base import Host, folder_from
+from handoff.hosts.logs import (
+    Session,
+    describe_logs,
+    first_records,
+    last_records,
+    one_line,
+    text_at,
+    title_of_prompt,
+)
+from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
 
 _LONGEST_FOLDER_NAME = 200  # Claude Code cuts a longer one and adds a hash.
+_EVENTS = {"PreCompact": None, "SessionStart": "compact"}
 
 
 class ClaudeCode(Host):
     name = "claude"
+    mention = re.compile(r"(?<![A-Za-z0-9])@")
+    left_to_do = "Start Claude Code again."
 
     def log_folder(self) -> Path:
         return _config_folder() / "projects"
@@ -21,6 +34,26 @@ class ClaudeCode(Host):
         patterns = ["*"] if folders is None else map(_project_pattern, folders)
         logs = {log for pattern in patterns for log in self.log_folder().glob(f"{pattern}/*.jsonl")}
         return describe_logs(logs, _describe)
+
+    def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str]:
+        """An interactive Claude Code also reads its first prompt there, and then takes the keyboard."""
+        return list(given) if has_terminal or {"-p", "--print"} & set(given) else ["-p", *given]
+
+    def plan_setup(self, commands: Commands) -> list[Change]:
+        hooks_file = _config_folder() / "settings.json"
+        servers_file = (
+            _config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+        ) / ".claude.json"
+        return [
+            plan_json_change(hooks_file, lambda text: with_hooks(text, _EVENTS, commands.hook)),
+            plan_json_change(servers_file, lambda text: with_server(text, commands.server)),
+        ]
+
+
+def find_subagent_log(log: Path, agent_id: str) -> Path | None:
+    """A subagent's own log, given the log of the session that started it."""
+    logs = (log.with_suffix("") / "subagents").rglob("agent-*.jsonl")
+    return next((found for found in logs if found.stem == f"agent-{agent_id}"), None)
 
 
 def _config_folder() -> Path:

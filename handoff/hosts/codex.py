@@ -1,15 +1,43 @@
 """Codex."""
 
+import re
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from handoff.hosts.base import Host, Session, folder_from
-from handoff.hosts.logs import describe_logs, first_records, one_line, parse_record, text_at, title_of_prompt
+from handoff.hosts.base import Host, folder_from
+from handoff.hosts.logs import (
+    Session,
+    describe_logs,
+    first_records,
+    one_line,
+    parse_record,
+    text_at,
+    title_of_prompt,
+)
+from handoff.hosts.settings_files import (
+    SERVER_NAME,
+    Change,
+    Commands,
+    describe_difference,
+    plan_json_change,
+    read_settings,
+    unusable_settings,
+    with_hooks,
+)
+
+_EVENTS = {"PreCompact": None, "SessionStart": "compact"}
+# Codex hides all other variables from a server.
+_SERVER_VARIABLES = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "XDG_DATA_HOME"]
 
 
 class Codex(Host):
     name = "codex"
+    longest_input = 1 << 20
+    left_to_do = (
+        'Start `codex`, and trust the hooks at "Hooks need review". Until then, it skips them without a word.'
+    )
 
     def log_folder(self) -> Path:
         return _codex_home() / "sessions"
@@ -18,6 +46,53 @@ class Codex(Host):
         names = _thread_names()
         logs = self.log_folder().glob("**/rollout-*.jsonl*")  # Old logs are compressed, as .jsonl.zst.
         return describe_logs(logs, lambda log: _describe(log, names, folders))
+
+    def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str] | None:
+        if {"exec", "e"} & set(given):
+            return list(given)
+        return None if has_terminal else ["exec", *given]
+
+    def prompt_arguments(self, given: Sequence[str], prompt: str) -> list[str]:
+        return [*given, "--", prompt]
+
+    def plan_setup(self, commands: Commands) -> list[Change]:
+        return [
+            plan_json_change(
+                _codex_home() / "hooks.json", lambda text: with_hooks(text, _EVENTS, commands.hook)
+            ),
+            _plan_server(_codex_home() / "config.toml", commands.server),
+        ]
+
+
+def _plan_server(path: Path, command: list[str] | None) -> Change:
+    before = read_settings(path)
+    try:
+        after = _with_server(before, command)
+        return Change(path, after, describe_difference(tomllib.loads(before), tomllib.loads(after)))
+    except ValueError as error:
+        raise unusable_settings(path, error) from error
+
+
+def _with_server(text: str, command: list[str] | None) -> str:
+    import tomlkit
+    from tomlkit.items import InlineTable
+
+    settings = tomlkit.parse(text)
+    servers = settings.get("mcp_servers", {})
+    if not isinstance(servers, dict):
+        raise ValueError("mcp_servers is not a table")
+    if command is None:
+        servers.pop(SERVER_NAME, None)
+        return re.sub(r"(\r?\n)\r?\n\Z", r"\1", tomlkit.dumps(settings))  # The blank line above our table.
+    server = {"command": command[0], "args": command[1:], "env_vars": _SERVER_VARIABLES}
+    if SERVER_NAME in servers:
+        servers[SERVER_NAME].update(command=command[0], args=command[1:])
+    elif isinstance(servers, InlineTable):
+        servers[SERVER_NAME] = server
+    else:  # At the very end, where a new table cannot take in any of the user's keys.
+        table = tomlkit.dumps({"mcp_servers": {SERVER_NAME: server}})
+        return f"{text}\n{table}" if text else table
+    return tomlkit.dumps(settings)
 
 
 def _codex_home() -> Path:

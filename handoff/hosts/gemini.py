@@ -1,14 +1,17 @@
 """Gemini CLI."""
 
 import hashlib
+import mmap
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from handoff.hosts.base import Host, Session, folder_from
+from handoff.hosts.base import LONGEST_ARGUMENT, Host, folder_from
 from handoff.hosts.logs import (
+    Session,
     describe_logs,
     first_records,
     last_records,
@@ -17,10 +20,19 @@ from handoff.hosts.logs import (
     text_at,
     title_of_prompt,
 )
+from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
+
+# No event follows a compression, and an automatic PreCompress comes before every call of the model.
+# So the hook looks in the log for one, at the end and the start of each turn.
+_EVENTS = {"PreCompress": "manual", "AfterAgent": None, "BeforeAgent": None}
+_COMPRESSION_REPLY = b'"Got it. Thanks for the additional context!"'
+_PIECE = re.compile(rf"(.{{1,{LONGEST_ARGUMENT // 4}}})(?: (?=[^\W\d])|\Z)", re.DOTALL)
 
 
 class GeminiCli(Host):
     name = "gemini"
+    mention = re.compile("@")
+    left_to_do = "Start Gemini CLI again. It runs hooks and servers only in folders that you trust."
 
     def log_folder(self) -> Path:
         return _gemini_folder() / "tmp"
@@ -31,6 +43,35 @@ class GeminiCli(Host):
             cwd = _project_root(chats.parent) or known.get(chats.parent.name)
             if folders is None or cwd in folders:
                 yield from describe_logs(chats.glob("session-*.json*"), partial(_describe, cwd=cwd))
+
+    def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str] | None:
+        is_headless = any(argument.partition("=")[0] in ("-p", "--prompt") for argument in given)
+        return list(given) if is_headless or not has_terminal else None
+
+    def prompt_arguments(self, given: Sequence[str], prompt: str) -> list[str]:
+        if len(prompt.encode()) <= LONGEST_ARGUMENT:
+            return [*given, "-i", prompt]
+        # It joins plain arguments with spaces. Each piece starts with a letter, so that none reads as a flag.
+        pieces, position = [], 0
+        while piece := _PIECE.match(prompt, position):
+            pieces.append(piece[1])
+            position = piece.end()
+        return [*pieces, *filter(None, [prompt[position:]]), *given]
+
+    def plan_setup(self, commands: Commands) -> list[Change]:
+        def edit(text: str) -> str:
+            return with_server(with_hooks(text, _EVENTS, commands.hook), commands.server)
+
+        return [plan_json_change(_gemini_folder() / "settings.json", edit)]
+
+
+def has_compression(log: Path, since: int) -> bool:
+    """Whether Gemini CLI compressed the chat after ``log`` was ``since`` bytes long."""
+    if not log.is_file() or log.stat().st_size <= since:
+        return False
+    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        # Inside a message that only quotes these words, the closing quotation mark would be escaped.
+        return data.find(_COMPRESSION_REPLY, since) >= 0
 
 
 def _gemini_folder() -> Path:

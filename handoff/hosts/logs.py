@@ -1,14 +1,15 @@
-"""Reading the ends of a session's log, which may be hundreds of megabytes long."""
+"""A session, and reading the ends of its log, which may be hundreds of megabytes long."""
 
 import io
 import json
+import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from handoff.hosts.base import Session
 from handoff.wrapper import printable
 
 Record = dict[str, Any]
@@ -17,6 +18,23 @@ _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 25
 _TITLE_LENGTH = 80
+_ENDS_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Session:
+    """One session of a coding agent on this machine."""
+
+    tool: str
+    id: str
+    title: str
+    cwd: Path | None
+    updated: float  # Seconds since 1970.
+    log: Path
+
+    @property
+    def ref(self) -> str:
+        return f"{self.tool}:{self.id}"
 
 
 def first_records(log: Path, marker: bytes = b"", within: int = _HEAD_BYTES) -> Iterator[Record]:
@@ -50,6 +68,25 @@ def last_records(log: Path, marker: bytes) -> Iterator[Record]:
     while (found := tail.rfind(marker, 0, end)) >= 0:
         end = tail.rfind(b"\n", 0, found) + 1
         yield parse_record(tail[end:].partition(b"\n")[0])
+
+
+def read_log_ends(log: Path) -> bytes:
+    """A megabyte of lines from each end of ``log``. Longer lines, as with a paste, are passed over."""
+    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        head, start = bytearray(), 0
+        while start < len(data) and len(head) < _ENDS_BYTES:
+            line_end = data.find(b"\n", start) + 1 or len(data)
+            if line_end - start <= _ENDS_BYTES:
+                head += data[start:line_end]
+            start = line_end
+        tail, size, end = [], 0, len(data)
+        while end > start and size < _ENDS_BYTES:
+            line_start = data.rfind(b"\n", 0, end - 1) + 1
+            if end - line_start <= _ENDS_BYTES:
+                tail.append(data[line_start:end])
+                size += end - line_start
+            end = line_start
+    return b"".join([head, *reversed(tail)])
 
 
 def parse_record(line: bytes | str) -> Record:

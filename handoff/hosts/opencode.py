@@ -1,28 +1,38 @@
 """opencode. Its sessions are read from its database, as each start of the program takes seconds."""
 
+import json
 import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from handoff import formats
 from handoff.errors import InputError
-from handoff.hosts.base import Host, Session, folder_from
-from handoff.hosts.logs import one_line, parse_record
+from handoff.hosts.base import Host, folder_from
+from handoff.hosts.logs import Session, one_line, parse_record
+from handoff.hosts.settings_files import SERVER_NAME, Change, Commands, read_settings, unusable_settings
 from handoff.messages import History
+
+_PLUGIN = Path(__file__).with_name("opencode_plugin.js")
+_MESSAGES_AT_AN_END = 100
 
 
 class Opencode(Host):
     name = "opencode"
+    left_to_do = "Start opencode again."
 
     def log_folder(self) -> Path:
         return folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode"
 
+    def database_path(self) -> Path:
+        return self.log_folder() / (os.environ.get("OPENCODE_DB") or "opencode.db")
+
     def list_sessions(self, folders: Sequence[Path] | None) -> Iterator[Session]:
-        path = self.log_folder() / (os.environ.get("OPENCODE_DB") or "opencode.db")
+        path = self.database_path()
         if not path.is_file():
             return
         with _open_database(path) as database:
@@ -35,6 +45,37 @@ class Opencode(Host):
     def read_history(self, log: Path, session_id: str) -> History:
         with _open_database(log) as database:
             return formats.read(_export_session(database, session_id))
+
+    def read_ends(self, log: Path, session_id: str) -> History:
+        with _open_database(log) as database:
+            session = _export_session(database, session_id)
+        del session["messages"][_MESSAGES_AT_AN_END:-_MESSAGES_AT_AN_END]
+        return formats.read(session)
+
+    def measure_session(self, log: Path, session_id: str) -> int:
+        with _open_database(log) as database:
+            query = "SELECT total(length(data)) FROM part WHERE session_id = ?"
+            return int(database.execute(query, [session_id]).fetchone()[0])
+
+    def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str] | None:
+        if "run" in given:
+            return list(given)
+        return None if has_terminal else ["run", *given]
+
+    def prompt_arguments(self, given: Sequence[str], prompt: str) -> list[str]:
+        return [*given, "--prompt", prompt]
+
+    def plan_setup(self, commands: Commands) -> list[Change]:
+        """Its hooks are plugins, and ours also adds the server. So the user's settings are not touched."""
+        path = folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode/plugin/handoff.js"
+        before, template = read_settings(path), _PLUGIN.read_text(encoding="utf-8")
+        if before and "`handoff setup opencode`" not in before.partition("\n")[0]:
+            raise unusable_settings(path, "handoff did not write it, and needs its name")
+        if commands.hook is None:
+            return [Change(path, "", ["- the plugin"] if before else [])]
+        named = json.dumps(asdict(commands))
+        after = template.replace("SERVER_NAME", json.dumps(SERVER_NAME)).replace("COMMANDS", named)
+        return [Change(path, after, [] if after == before else [f"+ a plugin that runs {named}"])]
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from handoff import formats
+from handoff.hosts.base import Host
+from handoff.hosts.launch import restore_mentions
 from handoff.hosts.registry import HOSTS
 from handoff.hosts.sessions import find_session, is_ref
 from handoff.messages import History, Message
@@ -31,16 +33,17 @@ def read_session(
     if not is_ref(source):
         return formats.read(source, format=format, conversation=conversation)
     session = find_session(str(source))
-    history = HOSTS[session.tool].read_history(session.log, session.id)
-    return without_hook_seeds(history)
+    host = HOSTS[session.tool]
+    return tidy_history(host, host.read_history(session.log, session.id))
 
 
-def without_hook_seeds(history: History) -> History:
-    """``history`` without the hook's seeds, which only repeat the messages before them."""
+def tidy_history(host: Host, history: History) -> History:
+    """Take out the hook's seeds, which only repeat the messages before them, and unescape the other seeds."""
     kept, has_begun = [], False
     for message in history.messages:
         if not (has_begun and _is_hook_seed(message)):
-            kept.append(message)
+            text = restore_mentions(host, message.text) if message.role == "user" else message.text
+            kept.append(message if text is message.text else message.model_copy(update={"text": text}))
         has_begun = has_begun or message.role == "assistant"
     return history.model_copy(update={"messages": tuple(kept)})
 

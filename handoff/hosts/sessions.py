@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from handoff.errors import HandoffWarning, InputError
-from handoff.hosts.base import Host, Session
+from handoff.hosts.base import Host
+from handoff.hosts.logs import Session
 from handoff.hosts.registry import HOSTS, find_host
 
 _LISTED = 5

@@ -1,71 +1,88 @@
-"""Claude Code's and Codex's hooks: export at PreCompact, and answer the SessionStart that follows."""
+"""A coding agent's hooks: export when it compacts, and give it a seed afterwards."""
 
 import json
-import time
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from handoff.api import Handoff, load
 from handoff.errors import InputError
-from handoff.hosts.reading import HOOK_KEY
-from handoff.integrations.hook_job import Job, Options, Session
+from handoff.hosts.claude import find_subagent_log
+from handoff.hosts.gemini import has_compression
+from handoff.hosts.opencode import Opencode
+from handoff.integrations.hook_job import HookFiles, HookJob, ModelAndPins
+from handoff.integrations.hook_seed import fit_context, obtain_document
+from handoff.integrations.session_files import folder_for
 
-OUTPUT_BYTES = 10_000
-"""Claude Code takes 10,000 characters, and Codex 2,500 tokens, which it counts as four bytes each."""
-
-MOST_TOKENS = 2400
-_POLL_SECONDS = 0.05
+_GEMINI_EVENTS = ("PreCompress", "AfterAgent", "BeforeAgent")
 
 
-class Event(BaseModel):
-    """What both hosts send."""
+class HookEvent(BaseModel):
+    """What the hosts send."""
 
     hook_event_name: str
     session_id: str
     transcript_path: Path | None = None
     source: str | None = None
+    trigger: str | None = None
+    agent_id: str | None = None  # A subagent's event carries its parent's session_id.
+    host: Literal["opencode"] | None = None  # Our own plugin says so.
+
+    @property
+    def host_name(self) -> str:
+        if self.hook_event_name in _GEMINI_EVENTS:
+            return "gemini"
+        is_rollout = self.transcript_path and self.transcript_path.name.startswith("rollout-")
+        return self.host or ("codex" if is_rollout else "claude")
+
+    def find_log(self) -> Path | None:
+        log = Opencode().database_path() if self.host else self.transcript_path
+        if log and self.agent_id and self.agent_id not in log.name:  # Claude Code names the parent's log.
+            return find_subagent_log(log, self.agent_id)
+        return log
 
 
-def parse(data: bytes) -> Event:
+def parse_event(data: bytes) -> HookEvent:
     try:
-        event = Event.model_validate_json(data.removeprefix(b"\xef\xbb\xbf"))
+        event = HookEvent.model_validate_json(data.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError:
-        raise InputError("Standard input is not a hook event. Let Claude Code or Codex run this.") from None
+        raise InputError("Standard input is not a hook event. Let a coding agent run this.") from None
     log = event.transcript_path
     return event.model_copy(update={"transcript_path": log and log.expanduser().absolute()})
 
 
-def respond(event: Event, options: Options, budget: int, wait: float) -> str:
-    """What the host should read, which is nothing but at a start that follows a compaction."""
-    session = Session.of(event.session_id)
-    if event.hook_event_name == "PreCompact":
-        if event.transcript_path is None:
-            raise InputError("The host keeps no log of this session, so there is nothing to export.")
-        session.start(Job.of(event.transcript_path, options))
-    elif event.hook_event_name == "SessionStart" and event.source == "compact":
-        job = session.job() or (Job.of(event.transcript_path, options) if event.transcript_path else None)
-        if job:
-            return _output(*_document(session, job, wait), min(budget, MOST_TOKENS))
+def answer_event(event: HookEvent, options: ModelAndPins, budget: int, wait: float) -> str:
+    """What the host should read, which is nothing but at the first event after a compaction."""
+    files = HookFiles(folder_for(event.session_id + (f" {event.agent_id}" if event.agent_id else "")))
+    name, log = event.hook_event_name, event.find_log()
+    is_compressed = bool(name in _GEMINI_EVENTS[1:] and log and has_compression(log, files.seeded_size()))
+
+    if (
+        name == "PreCompact"
+        or (name, event.trigger) == ("PreCompress", "manual")
+        or (name == "AfterAgent" and is_compressed)
+    ):
+        files.start(HookJob.as_of_now(event.host_name, event.session_id, log, options))
+    elif (name, event.source) == ("SessionStart", "compact") or (name == "BeforeAgent" and is_compressed):
+        return _give_seed(event, files, options, budget, wait)
     return ""
 
 
-def _document(session: Session, job: Job, wait: float) -> tuple[Handoff, Path]:
-    deadline = time.monotonic() + wait
-    while session.is_running(job) and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
-    if session.has_exported(job):
-        return load(session.document), session.document
-    return session.draft(job)
+def _give_seed(event: HookEvent, files: HookFiles, options: ModelAndPins, budget: int, wait: float) -> str:
+    job = files.latest_job()
+    log = event.find_log() or (job.log if job else None)
+    if log is None:
+        return ""
+    pins = ModelAndPins(pins=options.pins or (job.options.pins if job else ()))
+    now = HookJob.as_of_now(event.host_name, event.session_id, log, pins.without_model())
+    # An export from before the last seed belongs to an earlier compaction, and lacks all that came since.
+    if job is None or job.size <= files.seeded_size() < now.size:
+        job = now
 
+    def as_output(context: str) -> str:
+        answer = {"hookEventName": event.hook_event_name, "additionalContext": context}
+        return json.dumps({"hookSpecificOutput": answer}, ensure_ascii=False)
 
-def _output(doc: Handoff, path: Path, budget: int) -> str:
-    """Past its cap, a host shows the model only a preview. So cut the seed again until it fits."""
-    while True:
-        seed = doc.seed(budget, key=HOOK_KEY)
-        context = {"hookEventName": "SessionStart", "additionalContext": f"{seed}\n\nDOC is {path}"}
-        output = json.dumps({"hookSpecificOutput": context}, ensure_ascii=False)
-        size = len(output.encode(errors="replace")) + 1
-        if size <= OUTPUT_BYTES:
-            return output
-        budget = seed.tokens * OUTPUT_BYTES // size * 49 // 50
+    output = fit_context(obtain_document(files, job, wait), budget, as_output)
+    files.note_seed(now)
+    return output

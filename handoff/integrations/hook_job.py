@@ -1,100 +1,122 @@
 """A hook's export, in a process of its own that outlives the hook."""
 
-import hashlib
 import os
-import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from handoff.api import Handoff, export, read
+from handoff.api import Handoff, export
 from handoff.errors import HandoffError, InputError
 from handoff.files import write_atomically
-from handoff.hosts.reading import without_hook_seeds
-from handoff.messages import Value
-from handoff.settings import home
+from handoff.hosts.reading import tidy_history
+from handoff.hosts.registry import HOSTS
+from handoff.integrations.session_files import prepare_folder
+from handoff.messages import History, Value
 
-_KEPT_SECONDS = 14 * 24 * 3600
 _LONGEST_EXPORT_SECONDS = 3600
+_LONG_BYTES = 4 << 20
 _NO_CONSOLE = getattr(subprocess, "DETACHED_PROCESS", 0)  # Windows has this in place of sessions.
 
 
-class Options(Value):
+class ModelAndPins(Value):
     model: str | None = None
     api_base: str | None = None
     context_window: int | None = None
     pins: tuple[str, ...] = ()
 
+    def without_model(self) -> Self:
+        return type(self)(model="none", pins=self.pins)
 
-class Job(Value):
-    """One compaction's export. The log's size tells it from the session's other compactions."""
 
+class HookJob(Value):
+    """One compaction's export. The session's size tells it from the session's other compactions."""
+
+    host: str
+    session_id: str
     log: Path
     size: int
-    options: Options
+    options: ModelAndPins
 
     @classmethod
-    def of(cls, log: Path, options: Options) -> Self:
-        if not log.is_file():
-            raise InputError(f"The session's log {log} is not a file, so there is nothing to export.")
-        return cls(log=log, size=log.stat().st_size, options=options)
+    def as_of_now(cls, host: str, session_id: str, log: Path | None, options: ModelAndPins) -> Self:
+        if log is None or not log.is_file():
+            raise InputError(
+                f"The session has no log{f' at {log}' if log else ''}, so there is nothing to export."
+            )
+        size = HOSTS[host].measure_session(log, session_id)
+        return cls(host=host, session_id=session_id, log=log, size=size, options=options)
 
-    def export(self, timeout: float, progress: Callable[[int, int], None] | None = None) -> Handoff:
-        options = self.options.model_dump()
-        return export(
-            without_hook_seeds(read(self.log)),
-            name="this session",
-            timeout=timeout,
-            progress=progress,
-            **options,
-        )
+    @property
+    def is_long(self) -> bool:
+        """Whether just reading the session could take more time than a hook has."""
+        return self.size > _LONG_BYTES
+
+    def read(self, only_ends: bool = False) -> History:
+        host = HOSTS[self.host]
+        read = host.read_ends if only_ends else host.read_history
+        return tidy_history(host, read(self.log, self.session_id))
 
 
-class _Record(Value):
-    job: Job
+def export_history(
+    history: History, options: ModelAndPins, progress: Callable[[int, int], None] | None = None
+) -> Handoff:
+    chosen = options.model_dump()
+    if options.model == "none":  # TEMPORARY
+        return export(history, name="this session", timeout=0, pins=options.pins)
+    return export(history, name="this session", timeout=_LONGEST_EXPORT_SECONDS, progress=progress, **chosen)
+
+
+class _JobState(Value):
+    job: HookJob
     state: str = "running"  # Then "exported" or "failed".
 
 
 @dataclass(frozen=True)
-class Session:
-    """The private folder in which the hook and its exports meet."""
+class HookFiles:
+    """The files through which the hook and its exports meet."""
 
     folder: Path
-
-    @classmethod
-    def of(cls, session_id: str) -> Self:
-        name = hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:16]
-        return cls(home() / "hooks" / name)
 
     @property
     def document(self) -> Path:
         return self.folder / "session.handoff.json"
 
-    def job(self) -> Job | None:
+    @property
+    def draft(self) -> Path:
+        """A document that was made with no model."""
+        return self.folder / "draft.handoff.json"
+
+    def latest_job(self) -> HookJob | None:
         """The export that the latest compaction asked for."""
         record = self._read("job.json")
         return record.job if record else None
 
-    def has_exported(self, job: Job) -> bool:
-        return self._read("outcome.json") == _Record(job=job, state="exported") and self.document.is_file()
+    def has_exported(self, job: HookJob) -> bool:
+        return self._read("outcome.json") == _JobState(job=job, state="exported") and self.document.is_file()
 
-    def is_running(self, job: Job) -> bool:
+    def is_running(self, job: HookJob) -> bool:
         outcome = self._read("outcome.json")
-        return self.job() == job and (outcome is None or outcome.job != job)
+        return self.latest_job() == job and (outcome is None or outcome.job != job)
 
-    def start(self, job: Job) -> None:
+    def seeded_size(self) -> int:
+        """How long the session was when it last got a seed."""
+        record = self._read("seeded.json")
+        return record.job.size if record else 0
+
+    def note_seed(self, now: HookJob) -> None:
+        self._write("seeded.json", _JobState(job=now, state="exported"))
+
+    def start(self, job: HookJob) -> None:
         """Start ``job`` and return at once."""
-        if self.job() == job and self.has_exported(job):
+        if self.latest_job() == job and self.has_exported(job):
             return
-        self._make_folder()
-        self._forget_old_sessions()
-        (self.folder / "outcome.json").unlink(missing_ok=True)
-        self._write("job.json", _Record(job=job))
+        prepare_folder(self.folder)
+        self._write("job.json", _JobState(job=job))
+        for outdated in (self.folder / "outcome.json", self.draft):
+            outdated.unlink(missing_ok=True)
         log = os.open(self.folder / "export.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         try:
             # The host waits for whoever holds the hook's pipes, and signals its whole process group.
@@ -109,55 +131,43 @@ class Session:
         finally:
             os.close(log)
 
-    def work(self) -> None:
-        """Run the latest job. A newer one takes over, and finds this one's summaries in the cache."""
-        job = self.job()
+    def run_latest_job(self) -> None:
+        """A newer job takes over from this one, and finds its summaries in the cache."""
+        job = self.latest_job()
         if job is None:
             return
 
         def stop_if_replaced(*_: int) -> None:
-            if self.job() != job:
+            if self.latest_job() != job:
                 os._exit(0)  # An error would first wait for every queued summary, and pay for it.
 
         state = "failed"
         try:
-            doc = job.export(_LONGEST_EXPORT_SECONDS, stop_if_replaced)
+            history = job.read()
+            if job.is_long and job.options != job.options.without_model():
+                draft = export_history(history, job.options.without_model())
+                stop_if_replaced()
+                draft.save(self.draft)
+            doc = export_history(history, job.options, stop_if_replaced)
             stop_if_replaced()
             doc.save(self.document)
             state = "exported"
         finally:
             stop_if_replaced()
-            self._write("outcome.json", _Record(job=job, state=state))
+            self._write("outcome.json", _JobState(job=job, state=state))
 
-    def draft(self, job: Job) -> tuple[Handoff, Path]:
-        """A document made with no model call: the summaries finished so far, and extracts for the rest."""
-        doc, path = job.export(timeout=0), self.folder / "draft.handoff.json"
-        self._make_folder()
-        doc.save(path)
-        return doc, path
-
-    def _make_folder(self) -> None:
-        for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-    def _forget_old_sessions(self) -> None:
-        for other in self.folder.parent.iterdir():
-            with suppress(OSError):
-                if other != self.folder and time.time() - other.stat().st_mtime > _KEPT_SECONDS:
-                    shutil.rmtree(other)
-
-    def _read(self, name: str) -> _Record | None:
+    def _read(self, name: str) -> _JobState | None:
         try:
-            return _Record.model_validate_json((self.folder / name).read_bytes())
+            return _JobState.model_validate_json((self.folder / name).read_bytes())
         except (OSError, ValueError):
             return None
 
-    def _write(self, name: str, record: _Record) -> None:
+    def _write(self, name: str, record: _JobState) -> None:
         write_atomically(self.folder / name, record.model_dump_json())
 
 
 if __name__ == "__main__":
     try:
-        Session(Path(sys.argv[1])).work()
+        HookFiles(Path(sys.argv[1])).run_latest_job()
     except HandoffError as error:
         sys.exit(f"Error: {error}")

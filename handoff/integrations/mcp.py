@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from handoff.api import Handoff, load, merge
 from handoff.api.tools import REFUSED, tools
 from handoff.errors import HandoffError, InputError, MissingExtraError
+from handoff.hosts import find_session, is_ref
+from handoff.integrations.mcp_sessions import ABOUT_SESSIONS, session_tools
 from handoff.seed.compose import Seed
 
 try:
@@ -32,6 +34,7 @@ _ABOUT_MEMORY = (
     "It cannot see this conversation, so write what should last into a block."
 )
 _ONLY_READ = {"seed", "search", "expand", "resume", "recall", "block_get", "whiteboard_read"}
+_ONLY_READ |= {"sessions", "session_seed", "session_search", "session_expand"}
 _ONLY_ADD = {"block_append", "whiteboard_post", "whiteboard_claim"}
 _LARGEST_SEED = 20_000  # Clients cut or refuse a longer result.
 
@@ -40,12 +43,14 @@ class _Documents:
     """The merged documents, read again when a file changes."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = paths
-        self._doc = merge(*map(load, paths))
+        # TOOL:last is settled now, or it would soon name the client's own session.
+        self._paths = [find_session(str(path)).ref if is_ref(str(path)) else path for path in paths]
+        self._doc = merge(*map(load, self._paths))
         self._versions = self._on_disk()
 
     def _on_disk(self) -> list[tuple[int, int]]:
-        return [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, self._paths)]
+        files = (find_session(path).log if isinstance(path, str) else path for path in self._paths)
+        return [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, files)]
 
     def current(self) -> Handoff:
         with suppress(OSError, InputError):  # A file that is gone or half copied: keep the last good one.
@@ -109,6 +114,7 @@ def server(
     default_budget: int,
     agent: "Agent | None" = None,
     audience: Sequence[str] | None = None,
+    with_sessions: bool = False,
 ) -> MCPServer[None]:
     """A server for the documents at ``paths``, and for what ``audience`` may see of ``agent``'s memory."""
     offered, about = [], []
@@ -118,6 +124,9 @@ def server(
     if agent is not None:
         offered += _memory_tools(agent, audience, default_budget)
         about.append(_ABOUT_MEMORY)
+    if with_sessions:
+        offered += session_tools(default_budget, max(default_budget, _LARGEST_SEED))
+        about.append(ABOUT_SESSIONS)
     made: MCPServer[None] = MCPServer("handoff", instructions=" ".join(about), log_level="WARNING")
     for tool in offered:
         hints = ToolAnnotations(

@@ -53,10 +53,12 @@ def test_the_start_of_an_id_names_a_session_of_any_folder_if_it_is_unique(tool, 
 
 
 @pytest.mark.parametrize("tool", ["claude", "codex", "gemini"])
-def test_a_ref_goes_wherever_a_history_does(tool, project):
+def test_a_ref_goes_wherever_a_history_or_a_document_does(tool, project):
     WRITERS[tool](project, "one", "Rename the parser.")
     for command in (["read"], ["export", "--timeout", "0"]):
         assert "Rename the parser." in run(*command, f"{tool}:last").out
+    for command, *more in (["seed"], ["search", "parser"], ["expand", "e1"]):
+        assert "Rename the parser." in run(command, f"{tool}:one", *more).out
     assert run("ingest", f"{tool}:one", "--agent", "coder").code == 0
     assert "Rename the parser." in run("recall", "coder", "parser").out
 

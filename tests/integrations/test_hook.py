@@ -1,4 +1,4 @@
-"""The hook, fed the events that the hosts send. Neither host is run."""
+"""The hook, fed the events that the hosts send. tests/hosts/real runs it in the real ones."""
 
 import io
 import json
@@ -13,7 +13,8 @@ import pytest
 
 from handoff import load, tokens
 from handoff.cli import main
-from handoff.integrations.hook_job import Session
+from handoff.integrations.hook_job import HookFiles
+from handoff.integrations.session_files import folder_for
 from handoff.wrapper import unwrap
 from tests.frameworks.kit import FACT, PIN, SUMMARY, words
 from tests.support.wire import Failure
@@ -80,7 +81,7 @@ def export_at_once(monkeypatch):
     """Do the background work in this process, which saves starting another."""
 
     def work(command, **_):
-        Session(Path(command[-1])).work()
+        HookFiles(Path(command[-1])).run_latest_job()
 
     monkeypatch.setattr(subprocess, "Popen", work)
 
@@ -139,7 +140,8 @@ def test_the_output_fits_both_hosts_caps(hook, server, filler):
 def test_after_a_failed_export_the_start_gets_extracts(hook, server, export_at_once):
     log, server.reply = session_log(), Failure(401, "Bad key.")
     assert hook(event("PreCompact", log), *choosing(server)).out == ""
-    assert not Session.of("one").is_running(Session.of("one").job())
+    files = HookFiles(folder_for("one"))
+    assert not files.is_running(files.latest_job())
     assert FACT in context_of(hook(after_compaction(log)).out)
 
 
@@ -159,9 +161,86 @@ def test_only_the_compacted_session_gets_the_seed(hook, server, export_at_once):
         assert tuple(hook(data)) == ("", "")
 
 
+def test_a_subagent_gets_a_seed_of_its_own_log_and_leaves_its_parents_alone(hook, export_at_once):
+    log = session_log()
+    own = log.with_suffix("") / "subagents/agent-a1.jsonl"
+    own.parent.mkdir(parents=True)
+    append(own, claude_line("user", "Weigh pallet PQ-9902."), claude_line("assistant", "It weighs 40 kg."))
+    for more in ({}, {"agent_id": "a1"}):
+        hook(event("PreCompact", log, **more), "--model", "none")
+    seeds = [context_of(hook(after_compaction(log, **more)).out) for more in ({"agent_id": "a1"}, {})]
+    assert [("PQ-9902" in seed, FACT in seed) for seed in seeds] == [(True, False), (False, True)]
+    assert hook(after_compaction(log, agent_id="no-log")).out == ""
+
+
+def test_an_earlier_compactions_export_is_not_given_again(hook, export_at_once):
+    log = session_log()
+    hook(event("PreCompact", log), "--model", "none", "--pin", PIN)
+    hook(after_compaction(log))
+    append(log, claude_line("user", "Lock it again."))
+    seed = context_of(hook(after_compaction(log)).out)
+    assert ("Lock it again." in seed, PIN in seed) == (True, True)
+
+
+def test_gemini_cli_gets_one_seed_at_the_turn_after_a_compression(hook, export_at_once):
+    log, reply = Path("session.jsonl").absolute(), "Got it. Thanks for the additional context!"
+    append(log, {"sessionId": "one", "projectHash": "0"}, {"id": "1", "type": "user", "content": FACT})
+    append(log, {"id": "2", "type": "gemini", "content": f'It would say "{reply}"'})
+    turn = [event("PreCompress", log, trigger="auto"), event("AfterAgent", log), event("BeforeAgent", log)]
+    assert [hook(data, "--model", "none").out for data in turn] == ["", "", ""]
+    assert not folder_for("one").exists()
+
+    append(log, {"id": "3", "type": "user", "content": "<state_snapshot>Short.</state_snapshot>"})
+    append(log, {"id": "4", "type": "gemini", "content": reply})
+    outputs = [hook(data, "--model", "none").out for data in turn * 2]
+    assert [bool(output) for output in outputs] == [False, False, True, False, False, False]
+    assert FACT in context_of(outputs[2])
+
+
+@pytest.fixture
+def long_log(monkeypatch):
+    """A log that counts as long, with a rule in its middle and a paste near its end."""
+    monkeypatch.setattr("handoff.integrations.hook_job._LONG_BYTES", 5000)
+    monkeypatch.setattr("handoff.hosts.logs._ENDS_BYTES", 2000)
+    log = session_log(
+        text=lambda number: "Never touch billing." if number == 30 else f"Step {number}.", turns=60
+    )
+    append(log, claude_line("user", "1,2,3\n" * 1000), claude_line("assistant", "The rows are loaded."))
+    return log
+
+
+def test_a_long_log_is_drafted_whole_before_the_model_is_asked(hook, server, export_at_once, long_log):
+    server.reply = Failure(401, "Bad key.")
+    hook(event("PreCompact", long_log), *choosing(server))
+    seed = context_of(hook(after_compaction(long_log)).out)
+    assert ("Never touch billing." in seed, "only the start and the end" in seed) == (True, False)
+
+
+def test_a_log_that_cannot_be_read_in_time_gives_a_seed_of_its_ends(hook, monkeypatch, long_log):
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: None)
+    monkeypatch.setattr("handoff.integrations.hook_seed._DRAFT_SECONDS", 0)
+    seed = context_of(hook(after_compaction(long_log), "--wait", "0").out)
+    for text in ("Step 0.", FACT, "The rows are loaded.", "only the start and the end"):
+        assert text in seed
+
+
+def test_pins_beyond_the_hosts_limit_are_pointed_to_and_the_seed_is_still_given(hook):
+    pin = " ".join(f"rule {number}" for number in range(3000))
+    output = hook(after_compaction(session_log()), "--pin", pin).out
+    seed = context_of(output)
+    assert (len(output.encode()) <= 10_000, FACT in seed, "pins are too long" in seed) == (True, True, True)
+    assert load(seed.rpartition("DOC is ")[2]).pins == (pin,)
+
+
+def test_a_model_that_is_wrongly_named_does_not_cost_the_seed(hook, export_at_once):
+    log = session_log()
+    hook(event("PreCompact", log), "--model", "cli/vim")
+    assert FACT in context_of(hook(after_compaction(log), "--model", "cli/vim").out)
+
+
 def test_sessions_untouched_for_two_weeks_are_removed(hook, server, export_at_once):
     server.reply = SUMMARY
-    old, recent = Session.of("old").folder, Session.of("recent").folder
+    old, recent = folder_for("old"), folder_for("recent")
     for folder in (old, recent):
         folder.mkdir(parents=True)
     os.utime(old, (0, 0))

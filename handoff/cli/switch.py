@@ -1,0 +1,93 @@
+"""``handoff continue``."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from handoff import api
+from handoff.api.exporting import ExportOptions
+from handoff.cli import options
+from handoff.cli.output import progress_bar, result, say
+from handoff.errors import InputError, MissingExtraError
+from handoff.settings import seed_budget, setting
+from handoff.wrapper import printable
+
+
+def continue_session(
+    ref: Annotated[str, Argument(metavar="REF", help="A session, such as claude:last, or a history file.")],
+    tool: Annotated[str, Option("--in", metavar="TOOL", help="claude, codex, gemini or opencode.")],
+    arguments: Annotated[
+        list[str] | None, Argument(metavar="[-- ARGS...]", help="The tool's own arguments.")
+    ] = None,
+    task: options.Task = None,
+    budget: options.Budget = None,
+    pin: Annotated[list[str] | None, Option(help="Text for the seed to carry. Repeatable.")] = None,
+    model: options.Model = None,
+    api_base: options.ApiBase = None,
+    context_window: options.ContextWindow = None,
+    concurrency: options.Concurrency = None,
+    timeout: Annotated[
+        float | None, Option(help="Seconds after which unfinished summaries become extracts.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the command and the seed; start nothing.")
+    ] = False,
+) -> None:
+    """Start a coding agent in a session's folder, with a seed of that session."""
+    from handoff.hosts import find_session, is_ref
+    from handoff.hosts.launch import find_program, start_program
+    from handoff.hosts.registry import find_host
+    from handoff.integrations.switch import prepare_launch
+    from handoff.seed.compose import check_request
+
+    host, budget = find_host(tool), seed_budget(budget)
+    check_request(budget, task, None, pin or ())
+    if ref == "-":
+        raise InputError("The tool needs standard input for itself. Give a ref or a file.")
+    program = None if dry_run else find_program(host)
+    session = find_session(ref) if is_ref(ref) else None
+    source = session.ref if session else str(Path(ref).expanduser().absolute())
+    folder = _choose_folder(session.cwd if session else None)
+    settings = ExportOptions(
+        model=model,
+        api_base=api_base,
+        context_window=context_window,
+        concurrency=concurrency,
+        timeout=timeout,
+        pins=pin or (),
+    )
+    doc = _export(source, settings, tool)
+    launch = prepare_launch(host, doc, source, budget, task, arguments or (), sys.stdin.isatty())
+
+    if program:
+        say(f"Starting {tool} in {folder}.")
+        start_program(program, launch, folder)
+    # The seed follows, so here a name stands for it.
+    own = {tool, *(arguments or ()), "exec", "run"}
+    words = [shlex.quote(word) if word in own or word.startswith("-") else "SEED" for word in launch.command]
+    command = " ".join(words) + (" < SEED" if launch.uses_stdin else "")
+    result(printable(f"cd {shlex.quote(str(folder))} && {command}") + f"\n\n{launch.prompt}")
+
+
+def _choose_folder(folder: Path | None) -> Path:
+    if folder and not folder.is_dir():
+        say(f"Warning: the session's folder {folder} is gone, so this one is used.")
+        return Path.cwd()
+    return folder or Path.cwd()
+
+
+def _export(source: str, settings: ExportOptions, tool: str) -> api.Handoff:
+    is_chosen = bool(settings["model"] or setting("model"))
+    if not is_chosen:
+        say(f"Tip: --model cli/{tool} summarizes on your {tool} login, and --model none starts at once.")
+    with progress_bar() as settings["progress"]:
+        try:
+            return api.export(source, **settings)
+        except MissingExtraError:
+            if is_chosen:
+                raise
+    say("The embedded model is not installed, so the seed is made with no model.")
+    return api.export(source, model="none", pins=settings["pins"])
