@@ -1,7 +1,6 @@
 """``handoff continue``, with stand-ins for the tools. tests/hosts/real starts the real ones."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -65,10 +64,10 @@ def test_the_tool_runs_in_the_sessions_folder_with_no_shell_and_its_exit_code_is
     arguments, folder, variable, prompt = json.loads(done.stdout)
     assert (done.returncode, arguments) == (7, ["-p", "--model", "a b"])
     assert folder == variable == str(project)
-    assert ("$(touch hacked)" in prompt, unwrap(prompt).task, os.listdir(project)) == (
+    assert ("$(touch hacked)" in prompt, unwrap(prompt).task, list(project.iterdir())) == (
         True,
         "Go; on",
-        [".git"],
+        [project / ".git"],
     )
     assert b"--model cli/claude" in done.stderr
 

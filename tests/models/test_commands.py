@@ -1,7 +1,6 @@
 """``--model cli/TOOL``, with stand-ins for the tools' faults. tests/hosts/real runs the real ones."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -92,10 +91,10 @@ for name in ("oauth_creds.json", "projects.json"):
     open(home + name, "w").write("new")
 """
     install_stand_in("gemini", refresh, monkeypatch)
-    assert (ask("cli/gemini").text, login.read_text(), os.listdir(login.parent)) == (
+    assert (ask("cli/gemini").text, login.read_text(), list(login.parent.iterdir())) == (
         "old",
         "new",
-        [login.name],
+        [login],
     )
 
 
