@@ -7,6 +7,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.content import text_of
 from handoff.formats.data import Record, first, items, obj, records, string, time_of
 from handoff.formats.gemini import read_content
+from handoff.formats.tools import name_tools
 
 
 def _events(data: Any) -> list[Any]:
@@ -45,4 +46,5 @@ def read(data: Any, out: Builder) -> None:
             read_content(obj(event, "content") | {"role": role}, out, speaker, time)
 
 
-FORMAT = Format("adk", detect, read, keys="events author invocation_id content")
+TOOLS = name_tools(looks="transfer_to_agent load_memory google_search")
+FORMAT = Format("adk", detect, read, tools=TOOLS, keys="events author invocation_id content")

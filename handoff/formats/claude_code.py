@@ -171,7 +171,7 @@ TOOLS = name_tools(
     runs="Bash PowerShell",
     plans="TodoWrite TaskCreate TaskUpdate ExitPlanMode",
     looks="Glob Grep LS LSP WebFetch WebSearch ToolSearch BashOutput KillShell TaskOutput TaskList TaskGet "
-    "TodoRead EnterPlanMode",
+    "TodoRead EnterPlanMode Task Agent TaskStop AskUserQuestion Skill SlashCommand",
 )
 FORMAT = Format(
     "claude-code",

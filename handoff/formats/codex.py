@@ -196,7 +196,8 @@ TOOLS = name_tools(
     edits="apply_patch",
     runs="shell shell_command local_shell exec exec_command container.exec",
     plans="update_plan proposed_plan",
-    looks="write_stdin wait wait_agent close_agent tool_search view_image list_dir grep_files",
+    looks="write_stdin wait wait_agent close_agent tool_search view_image list_dir grep_files "
+    "spawn_agent send_input followup_task resume_agent list_agents request_user_input sleep",
 )
 FORMAT = Format(
     "codex",

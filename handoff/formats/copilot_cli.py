@@ -67,6 +67,7 @@ TOOLS = name_tools(
     edits="create edit apply_patch",
     runs="bash powershell",
     plans="update_todo exit_plan_mode",
-    looks="glob grep rg read_bash stop_bash list_bash read_powershell report_intent web_fetch",
+    looks="glob grep rg read_bash stop_bash list_bash read_powershell report_intent web_fetch "
+    "task read_agent ask_user skill",
 )
 FORMAT = Format("copilot-cli", detect, read, tools=TOOLS, keys="type data id parentId")

@@ -42,6 +42,7 @@ TOOLS = name_tools(
     edits="Write StrReplace Delete EditNotebook ApplyPatch search_replace edit_file",
     runs="Shell run_terminal_cmd",
     plans="TodoWrite CreatePlan",
-    looks="Glob Grep rg SemanticSearch codebase_search ReadLints WebSearch WebFetch list_dir",
+    looks="Glob Grep rg SemanticSearch codebase_search ReadLints WebSearch WebFetch list_dir "
+    "Task AskQuestion",
 )
 FORMAT = Format("cursor", detect, read, tools=TOOLS, keys="role message content")

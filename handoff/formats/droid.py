@@ -44,6 +44,6 @@ TOOLS = name_tools(
     edits="Create Edit MultiEdit ApplyPatch",
     runs="Execute",
     plans="TodoWrite ExitSpecMode",
-    looks="LS Glob Grep WebSearch FetchUrl",
+    looks="LS Glob Grep WebSearch FetchUrl Task AskUser Skill",
 )
 FORMAT = Format("droid", detect, read, tools=TOOLS)

@@ -147,6 +147,8 @@ TOOLS = name_tools(
     edits="write_file replace",
     runs="run_shell_command",
     plans="write_todos exit_plan_mode tracker_create_task tracker_update_task",
-    looks="glob grep_search search_file_content list_directory google_web_search web_fetch",
+    looks="glob grep_search search_file_content list_directory google_web_search web_fetch "
+    "ask_user activate_skill invoke_agent delegate_to_agent codebase_investigator "
+    "enter_plan_mode update_topic",
 )
 FORMAT = Format("gemini-cli", detect, read, tools=TOOLS, keys="sessionId projectHash messages")

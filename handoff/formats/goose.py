@@ -86,5 +86,7 @@ def split(data: Any) -> list[Record]:
     ]
 
 
-TOOLS = name_tools(edits="text_editor write edit", runs="shell", plans="todo_write", looks="tree analyze")
+TOOLS = name_tools(
+    edits="text_editor write edit", runs="shell", plans="todo_write", looks="tree analyze delegate load_skill"
+)
 FORMAT = Format("goose", detect, read, split=split, tools=TOOLS, keys="working_dir conversation role content")

@@ -86,6 +86,6 @@ TOOLS = name_tools(
     edits="edit multiedit write patch apply_patch",
     runs="bash",
     plans="todowrite",
-    looks="glob grep list lsp webfetch websearch codesearch todoread skill",
+    looks="glob grep list lsp webfetch websearch codesearch todoread skill task question",
 )
 FORMAT = Format("opencode", detect, read, tools=TOOLS, keys="info messages parts role")
