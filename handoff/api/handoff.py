@@ -68,7 +68,7 @@ class Handoff:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the document. If that fails, an existing file stays as it was."""
-        write_atomically(Path(path), self.to_json())
+        write_atomically(Path(path), self.to_json(), "document")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Handoff) and self._document == other._document

@@ -1,21 +1,34 @@
 """``handoff export``."""
 
+import json
 import time
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from handoff import api
 from handoff.api.exporting import ExportOptions, checked_pins
 from handoff.cli import options
-from handoff.cli.output import dollars, progress_bar, result, say
-from handoff.cli.stored import known_agent
+from handoff.cli.output import (
+    STANDARD_OUTPUT,
+    collect_warnings,
+    dollars,
+    print_seed,
+    progress_bar,
+    result,
+    say,
+)
+from handoff.cli.stored import known_agent, open_store
 from handoff.errors import InputError
 from handoff.files import check_writable
 from handoff.seed.compose import check_request
 from handoff.settings import seed_budget
 from handoff.text import counted
+
+if TYPE_CHECKING:
+    from handoff.models.client import Client
 
 
 def export(
@@ -23,8 +36,12 @@ def export(
         str | None, Argument(metavar="[FILE]", help="A history in any known format; - is standard input.")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="DOC", help="Also save the document.")
+        str | None,
+        Option(
+            "--output", "-o", metavar="DOC", help="Also save the document; - prints it in the seed's place."
+        ),
     ] = None,
+    as_json: options.SeedJson = False,
     pin: Annotated[
         list[str] | None, Option(help="Text that every seed carries byte for byte. Repeatable.")
     ] = None,
@@ -69,8 +86,11 @@ def export(
     if audience and agent is None:
         raise InputError("--for chooses among a stored agent's conversations. Add --agent, or leave it out.")
     check_request(budget, task, key, pin or ())
-    if output:
-        check_writable(output, keep=file)
+    if as_json and output == STANDARD_OUTPUT:
+        raise InputError("--json and -o - would both print to stdout. Give -o a file, or leave one out.")
+    saved = Path(output) if output and output != STANDARD_OUTPUT else None
+    if saved:
+        check_writable(saved, "document", keep=file)
     settings = ExportOptions(
         model=model,
         api_base=api_base,
@@ -92,28 +112,46 @@ def export(
     if dry_run and agent is not None:
         raise InputError("--dry-run takes a FILE. For stored agents, use: handoff nightly --dry-run")
     if dry_run:
-        plan = api.estimate(file, **settings)
+        _print_estimate(api.estimate(file, **settings), as_json)
+        return
+    with collect_warnings() as warned:
+        with progress_bar() as settings["progress"]:
+            doc = api.export(file, **settings) if agent is None else _of_stored(db, agent, audience, settings)
+        seed = doc.seed(budget, task, key=key, include_system=include_system)
+        if saved:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
+            doc.save(saved)
+    client = _find_client(settings, db, is_stored=agent is not None)
+    if output == STANDARD_OUTPUT:
+        result(doc.to_json())
+    else:
+        print_seed(seed, as_json, [*doc.warnings, *warned], None if client.name == "none" else doc.usage)
+    say(_closing_line(doc, client, seed.tokens, time.monotonic() - started))
+
+
+def _print_estimate(plan: api.Estimate, as_json: bool) -> None:
+    if as_json:
+        result(json.dumps(asdict(plan)))
+    else:
         result(
             f"Estimate for {plan.model}: {counted(plan.calls, 'call')}, {plan.input_tokens:,} tokens in, "
             f"about {plan.output_tokens:,} out, {dollars(plan.cost)}"
         )
-        return
-    with progress_bar() as settings["progress"]:
-        doc = (
-            api.export(file, **settings)
-            if agent is None
-            else _of_stored(db, agent, audience, settings, output)
-        )
-    seed = doc.seed(budget, task, key=key, include_system=include_system)
-    if output:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
-        doc.save(output)
-    result(seed.text)
-    say(_closing_line(doc, seed.tokens, time.monotonic() - started))
 
 
-def _of_stored(
-    db: str | None, name: str, audience: list[str] | None, settings: ExportOptions, output: Path | None
-) -> api.Handoff:
+def _find_client(settings: ExportOptions, db: str | None, is_stored: bool) -> "Client":
+    """The model that the export used, to say where the history went. Making a client sends nothing."""
+    model, api_base = settings["model"], settings["api_base"]
+    if not is_stored:
+        from handoff.models.client import Client
+
+        return Client(model, api_base=api_base, context_window=settings["context_window"])
+    from handoff.memory.consolidate.model_choice import choose
+
+    with open_store(db) as store:
+        return choose(store._access, model, api_base, settings["context_window"]).client
+
+
+def _of_stored(db: str | None, name: str, audience: list[str] | None, settings: ExportOptions) -> api.Handoff:
     from handoff.api.agent import ConsolidateOptions
 
     given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
@@ -124,8 +162,6 @@ def _of_stored(
         raise InputError("A store keeps its summaries. To write them again, use: handoff nightly --rebuild")
     pins = checked_pins(settings["pins"])
     with known_agent(db, name) as agent:
-        if output and (path := agent._stream.access.database.path):
-            check_writable(output, keep=str(path))
         done = agent.consolidate(
             **{key: given[key] for key in ConsolidateOptions.__annotations__ if key in given}
         )
@@ -135,12 +171,13 @@ def _of_stored(
     return api.Handoff(document.model_copy(update=changes), settings["templates"])
 
 
-def _closing_line(doc: api.Handoff, seed_tokens: int, seconds: float) -> str:
+def _closing_line(doc: api.Handoff, client: "Client", seed_tokens: int, seconds: float) -> str:
     usage, document = doc.usage, doc._document
     dropped = len(document.sources[0].brief_dropped) + sum(len(node.dropped) for node in document.nodes)
     checked = f" The check dropped {counted(dropped, 'sentence')}." if dropped else ""
+    model = f"{client.name} at {client.address}" if client.address else client.name
     return (
-        f"{counted(usage.calls, 'call')} ({usage.cached:,} cached), {usage.input_tokens:,} tokens in, "
-        f"{usage.output_tokens:,} out, {dollars(usage.cost)}, {seconds:.1f} s. "
-        f"Seed: {seed_tokens:,} tokens.{checked}"
+        f"Model {model}: {counted(usage.calls, 'call')} ({usage.cached:,} cached), "
+        f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {dollars(usage.cost)}, "
+        f"{seconds:.1f} s. Seed: {seed_tokens:,} tokens.{checked}"
     )

@@ -1,6 +1,7 @@
 """The commands that look inside a history or a document."""
 
 import json
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,14 @@ from typer import Argument, Option
 
 from handoff import api
 from handoff.cli import options
-from handoff.cli.output import result, say
-from handoff.files import check_writable, write_atomically
+from handoff.cli.output import result, say, write_output
+from handoff.errors import InputError
+from handoff.files import find_kind
 from handoff.seed.browse import message_text
 from handoff.seed.compose import compose
 from handoff.settings import seed_budget
 from handoff.templates import Templates
+from handoff.wrapper import inline
 
 
 def read(
@@ -41,7 +44,7 @@ def read(
 def show(
     doc: options.Doc,
     html: Annotated[
-        Path | None, Option(metavar="OUT", help="Write a web page, which also shows a seed.")
+        str | None, Option(metavar="OUT", help="Write a web page, which also shows a seed.")
     ] = None,
     budget: options.Budget = None,
     task: options.Task = None,
@@ -52,8 +55,7 @@ def show(
 
     index = api.load(doc)._index
     if html:
-        check_writable(html, keep=doc)
-        write_atomically(html, page(*compose(index, Templates(), seed_budget(budget), task)))
+        write_output(html, page(*compose(index, Templates(), seed_budget(budget), task)), "page", keep=doc)
     else:
         print_tree(index)
 
@@ -69,12 +71,33 @@ def expand(
 
 
 def search(
-    doc: options.Doc,
-    query: Annotated[list[str], Argument(metavar="QUERY", help="The words to look for.")],
+    arguments: Annotated[
+        list[str], Argument(metavar="DOC... QUERY", help="Saved documents, then the words to look for.")
+    ],
     limit: Annotated[int, Option(min=1, help="The most results.")] = 10,
 ) -> None:
-    """Find passages in a document's messages and summaries."""
-    if found := api.load(doc).search(" ".join(query), limit):
-        result("\n".join(found))
+    """Find passages in documents' messages and summaries."""
+    docs, query = _split_search(arguments)
+    found = [api.load(doc).search(query, limit) for doc in docs]
+    if len(docs) > 1:  # Each has its own message numbers, so a line names the document to expand.
+        found = [[f"{inline(doc)} {line}" for line in lines] for doc, lines in zip(docs, found, strict=True)]
+    if in_turns := list(filter(None, chain.from_iterable(zip_longest(*found)))):
+        result("\n".join(in_turns[: max(limit, len(docs))]))
     else:
         say("Nothing matches. Try other words.")
+
+
+def _split_search(arguments: list[str]) -> tuple[list[str], str]:
+    """The leading arguments that name documents, and the rest as one query."""
+    from handoff.hosts import is_ref
+
+    count = 1
+    for argument in arguments[1:]:
+        # A mistyped name must fail to load, and not pass for a word. Alone, such a word is the query.
+        is_named_like_one = argument.endswith(".json") and count < len(arguments) - 1
+        if not (is_named_like_one or is_ref(argument) or find_kind(Path(argument)) == "document"):
+            break
+        count += 1
+    if count == len(arguments):
+        raise InputError('Give the words to look for last, as in: handoff search work.json "retry limit"')
+    return list(dict.fromkeys(arguments[:count])), " ".join(arguments[count:])

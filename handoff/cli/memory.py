@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from handoff.cli import options
-from handoff.cli.output import result, say
+from handoff.cli.output import collect_warnings, print_seed, result, say
 from handoff.cli.stored import known_agent, open_store
 from handoff.settings import seed_budget
 from handoff.text import counted
@@ -41,11 +41,13 @@ def resume(
     strategy: Annotated[str, Option(help="resume, planning or tool_use.")] = "resume",
     key: options.Key = None,
     templates: options.Templates = None,
+    as_json: options.SeedJson = False,
     db: options.Db = None,
 ) -> None:
     """Print a seed from a stored agent's memory. No language model is called."""
-    with known_agent(db, agent, templates) as stored:
-        result(stored.resume(seed_budget(budget), task, audience=audience, strategy=strategy, key=key).text)
+    with collect_warnings() as warned, known_agent(db, agent, templates) as stored:
+        seed = stored.resume(seed_budget(budget), task, audience=audience, strategy=strategy, key=key)
+    print_seed(seed, as_json, warned)
 
 
 def recall(

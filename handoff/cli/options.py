@@ -51,3 +51,6 @@ Timezone = Annotated[
     Option(metavar="ZONE", help="The agent's time zone, such as Europe/Oslo. It is kept.  [default: UTC]"),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+SeedJson = Annotated[
+    bool, Option("--json", help="Print JSON: the seed, its tokens, what it omitted, and warnings.")
+]

@@ -1,12 +1,20 @@
 """Results go to stdout, and everything else to stderr."""
 
+import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
+from handoff.document import Usage
+from handoff.files import FileKind, check_writable, write_atomically
+from handoff.seed.compose import Seed
 from handoff.wrapper import printable
 
+STANDARD_OUTPUT = "-"
 _QUIET_SECONDS = 10
 
 
@@ -16,6 +24,41 @@ def result(text: str) -> None:
 
 def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def write_output(output: str, text: str, kind: FileKind, keep: str) -> None:
+    """Send ``text`` where ``-o`` says. It replaces only a file of its ``kind``, and never ``keep``."""
+    if output == STANDARD_OUTPUT:
+        result(text)
+    else:
+        check_writable(Path(output), keep=keep)
+        write_atomically(Path(output), text, kind)
+
+
+def print_seed(seed: Seed, as_json: bool, warned: Iterable[str] = (), usage: Usage | None = None) -> None:
+    if not as_json:
+        result(seed.text)
+        return
+    fields = {"seed": seed.text, "tokens": seed.tokens, "omitted": dict(seed.omitted)}
+    fields["warnings"] = list(dict.fromkeys(warned))
+    result(json.dumps(fields | {"usage": dict(usage)} if usage else fields))
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[str]]:
+    """The warnings that are shown meanwhile. They still go to stderr."""
+    shown: list[str] = []
+    show = warnings.showwarning
+
+    def show_and_collect(message: Warning | str, *details: Any, **named: Any) -> None:
+        shown.append(str(message))
+        show(message, *details, **named)
+
+    warnings.showwarning = show_and_collect
+    try:
+        yield shown
+    finally:
+        warnings.showwarning = show
 
 
 def dollars(cost: float | None) -> str:

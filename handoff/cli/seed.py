@@ -1,5 +1,7 @@
 """``handoff seed`` and ``handoff inject``."""
 
+import json
+import stat
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +9,9 @@ from typer import Argument, Option
 
 from handoff import api
 from handoff.cli import options
-from handoff.cli.output import result
+from handoff.cli.output import STANDARD_OUTPUT, collect_warnings, print_seed, say, write_output
 from handoff.errors import InputError
-from handoff.files import check_writable, write_atomically
+from handoff.seed.compose import Seed
 from handoff.settings import seed_budget
 
 
@@ -20,21 +22,23 @@ def seed(
     key: options.Key = None,
     include_system: options.IncludeSystem = False,
     templates: options.Templates = None,
+    as_json: options.SeedJson = False,
 ) -> None:
     """Print a seed from saved documents. No model is called."""
-    doc = api.merge(*map(api.load, docs))
-    result(
-        doc.seed(seed_budget(budget), task, key=key, include_system=include_system, templates=templates).text
-    )
+    with collect_warnings() as warned:
+        doc = api.merge(*map(api.load, docs))
+        cut = doc.seed(seed_budget(budget), task, key=key, include_system=include_system, templates=templates)
+    print_seed(cut, as_json, [*doc.warnings, *warned])
 
 
 def inject(
     doc: options.Doc,
-    into: Annotated[str, Option(metavar="FILE", help="The next agent's messages or saved state.")],
+    into: Annotated[
+        str, Option(metavar="FILE", help="The next agent's messages or saved state. It may be a new file.")
+    ],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="OUT", help="Write here, which may be FILE, and not to stdout."),
-    ] = None,
+        str, Option("--output", "-o", metavar="OUT", help="Write here, which may be FILE; - is stdout.")
+    ] = STANDARD_OUTPUT,
     budget: options.Budget = None,
     task: options.Task = None,
     key: options.Key = None,
@@ -48,9 +52,29 @@ def inject(
     cut = api.load(doc).seed(
         seed_budget(budget), task, key=key, include_system=include_system, templates=templates
     )
-    text = api.inject(cut, into, format=format)
-    if output:
-        check_writable(output, keep=doc)
-        write_atomically(output, text)
+    if _is_new(into):
+        text = _start_file(cut, into, format)
+        if output != into:
+            say(f"{into} holds no messages yet, so the seed starts a new list.")
     else:
-        result(text)
+        text = api.inject(cut, into, format=format)
+    write_output(output, text, "other", keep=doc)
+
+
+def _is_new(target: str) -> bool:
+    from handoff.hosts import is_ref
+
+    if target == "-" or is_ref(target):
+        return False
+    try:
+        status = Path(target).expanduser().stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return stat.S_ISREG(status.st_mode) and not status.st_size
+
+
+def _start_file(cut: Seed, name: str, format: str | None) -> str:
+    messages = api.inject(cut, [], format=format)
+    if name.endswith(".jsonl"):
+        return "".join(json.dumps(message, ensure_ascii=False) + "\n" for message in messages)
+    return json.dumps(messages, ensure_ascii=False, indent=1) + "\n"

@@ -2,8 +2,10 @@
 
 import os
 import re
+from base64 import b64encode
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from handoff import settings
 from handoff.models import catalog
@@ -28,7 +30,7 @@ _KEY_REQUIRED = {"anthropic", "deepseek", "gemini", "groq", "mistral", "openai",
 # These start without a key, and would send a placeholder where their own sign-in belongs.
 _KEYLESS = ("bedrock", "ollama", "sagemaker", "vertex_ai")
 _SIGN_IN_SUFFIXES = ("AUTH_TOKEN", "AD_TOKEN", "CLIENT_ID")
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
+_LOGIN = re.compile(r"(?<=://)[^/]*@")
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,18 @@ class Route:
     def request_options(self) -> dict[str, Any]:
         """The arguments that every litellm call takes."""
         needs_placeholder = self.address and not self._signs_in_otherwise  # SDKs refuse to start without.
-        return {
+        options: dict[str, Any] = {
             "model": self.name,
             "api_base": self.address,
             "api_key": self.key or ("none" if needs_placeholder else None),
             "num_retries": 0,
         }
+        # litellm's HTTP client refuses a login in the address beside the header that it always sends.
+        if self.address and (login := _LOGIN.search(self.address)):
+            options["api_base"] = _LOGIN.sub("", self.address, count=1)
+            basic = b64encode(unquote_to_bytes(login[0].removesuffix("@"))).decode()
+            options["extra_headers"] = {"Authorization": f"Basic {basic}"}
+        return options
 
 
 def find_route(name: str, api_base: str | None, own_key_variable: str) -> Route:
@@ -84,7 +92,7 @@ def find_route(name: str, api_base: str | None, own_key_variable: str) -> Route:
 
 def without_credentials(address: str) -> str:
     """An address that is fit to print."""
-    return _CREDENTIALS.sub("", address).rstrip("/")
+    return _LOGIN.sub("", address).partition("?")[0].rstrip("/")
 
 
 def _key_variables(provider: str) -> tuple[str, ...]:

@@ -95,7 +95,8 @@ def test_odd_values_in_a_live_history_are_saved():
 
 def test_a_failed_save_leaves_the_old_file_and_no_litter(monkeypatch, tmp_path):
     doc, path = exported(chat(5)), tmp_path / "doc.json"
-    path.write_text("old")
+    exported(chat(2)).save(path)
+    old = path.read_text()
 
     def full(_):
         raise OSError(28, "No space left on device")
@@ -103,7 +104,7 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(monkeypatch, tmp_path):
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(HandoffError, match="No space"):
         doc.save(path)
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], old)
 
 
 def test_a_misspelt_keyword_is_refused():

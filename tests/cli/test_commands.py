@@ -49,11 +49,10 @@ def test_a_cost_cap_stops_before_the_call_that_could_pass_it(server):
     assert run("export", EXAMPLE, "--max-cost", "1").code == 2  # The price is unknown.
 
 
-def test_a_failed_export_leaves_the_old_document(server):
-    server.reply = Failure(401, "bad key")
-    Path("doc.json").write_text("old")
-    done = run("export", EXAMPLE, "-o", "doc.json")
-    assert (done.code, done.out, Path("doc.json").read_text()) == (1, "", "old")
+def test_a_failed_export_leaves_the_old_document(server, doc):
+    server.reply, old = Failure(401, "bad key"), Path(doc).read_text()
+    done = run("export", EXAMPLE, "-o", doc, "--context-window", 8192)
+    assert (done.code, done.out, Path(doc).read_text()) == (1, "", old)
     assert len(done.err.splitlines()) <= 2
 
 
