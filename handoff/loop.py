@@ -8,7 +8,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -68,16 +68,17 @@ async def on_callers_loop(work: Awaitable[T]) -> T:
     caller = _caller.get()
     if caller is None or not caller.is_waiting:
         return await work
-    outcome: Future[T] = Future()
 
-    def errand() -> None:
-        try:
-            outcome.set_result(_run_nested(caller.loop, work))
-        except Exception as error:
-            outcome.set_exception(error)
+    async def awaited() -> T:
+        return await work
 
-    outcome.set_running_or_notify_cancel()
-    caller.errands.put(errand)
+    # Started at once, so that it runs beside any errand for which the loop is being turned already.
+    outcome = asyncio.run_coroutine_threadsafe(awaited(), caller.loop)
+
+    async def finished() -> None:
+        await asyncio.gather(asyncio.wrap_future(outcome), return_exceptions=True)
+
+    caller.errands.put(lambda: _run_nested(caller.loop, finished()))
     return await asyncio.wrap_future(outcome)
 
 

@@ -74,3 +74,9 @@ def prompt_tokens(messages: Prompt) -> int:
 def most_prompt_tokens(messages: Prompt) -> int:
     """The size of a prompt, with a margin for a tokenizer that we do not have."""
     return int(prompt_tokens(messages) * _OTHER_TOKENIZERS)
+
+
+def split_system(messages: Prompt) -> tuple[str, Prompt]:
+    """The system prompt, and the other messages."""
+    system = "\n\n".join(message["content"] for message in messages if message["role"] == "system")
+    return system, [message for message in messages if message["role"] != "system"]

@@ -2,10 +2,13 @@
 
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
 Prompt = list[dict[str, str]]
 """Chat messages, each with a ``role`` and a ``content``."""
+
+ModelArgument: TypeAlias = Any
+"""What ``model=`` takes: a name, a ``Model``, ``(client, name)``, a framework's model, a function or None."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import TypeVar
 from handoff.errors import InputError
 from handoff.models import commands
 from handoff.models.backend import Backend
-from handoff.models.base import Model
+from handoff.models.base import ModelArgument
 from handoff.models.embedded.model import DEFAULT_MODEL, PREFIX, EmbeddedModel
 from handoff.models.hosted import HostedModel
-from handoff.models.own import OwnModel
+from handoff.models.own import adopt_model
 from handoff.settings import setting
 
 Number = TypeVar("Number", int, float)
@@ -34,16 +34,16 @@ def number(name: str, given: Number | None, kind: Callable[[str], Number], least
     raise InputError(f"{label} is {value!r}. Give {wanted} of at least {least:g}.")
 
 
-def choose(model: str | Model | None, api_base: str | None, context_window: int | None) -> Backend:
+def choose(model: ModelArgument, api_base: str | None, context_window: int | None) -> Backend:
     if model is None or isinstance(model, str):
         backend = _named(model, api_base, number("context_window", context_window, int, SMALLEST_WINDOW))
     elif api_base:
         raise InputError("A model object makes its own calls, so it cannot use api_base. Leave one out.")
-    else:  # The object's own window counts as an argument, and so comes before the setting.
-        given = context_window is not None
-        backend = OwnModel(
-            model, number("context_window", context_window, int, SMALLEST_WINDOW) if given else None
-        )
+    else:
+        # An object that states its own window needs no setting, which may be meant for another model.
+        is_asked = context_window is not None or not hasattr(model, "complete")
+        window = number("context_window", context_window, int, SMALLEST_WINDOW) if is_asked else None
+        backend = adopt_model(model, window)
     if backend.context_window < SMALLEST_WINDOW:
         raise InputError(
             f"{backend.name} has a window of {backend.context_window} tokens. "

@@ -18,7 +18,7 @@ from handoff.errors import (
     RequestRejectedError,
 )
 from handoff.models.backend import Readiness, Spoiled, most_prompt_tokens, prompt_tokens
-from handoff.models.base import Model, Prompt, Reply
+from handoff.models.base import ModelArgument, Prompt, Reply
 from handoff.models.choose import choose, number
 from handoff.models.failures import (
     DoubtfulError,
@@ -28,7 +28,7 @@ from handoff.models.failures import (
     UnreachableError,
 )
 from handoff.models.gate import Call, Caller, Gate
-from handoff.models.own import OwnModel
+from handoff.models.own.protocol import OwnModel
 from handoff.models.pace import Pacer
 from handoff.models.remote import RemoteModel
 from handoff.models.retries import with_retries
@@ -46,7 +46,7 @@ class Client:
 
     def __init__(
         self,
-        model: str | Model | None = None,
+        model: ModelArgument = None,
         *,
         api_base: str | None = None,
         context_window: int | None = None,

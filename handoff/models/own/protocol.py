@@ -1,12 +1,10 @@
-"""A user's own model object."""
-
-import inspect
+"""A user's object in the shape of ``handoff.Model``."""
 
 from handoff.errors import HandoffError, InputError, ModelError
 from handoff.models.backend import Backend, Readiness
 from handoff.models.base import Model, Prompt, Reply
 from handoff.models.failures import describe
-from handoff.models.threads import in_thread
+from handoff.models.own.base import call_users_code
 
 
 class OwnModel(Backend):
@@ -23,14 +21,8 @@ class OwnModel(Backend):
         self.context_window = window
 
     async def complete(self, messages: Prompt, max_tokens: int) -> Reply:
-        method = self._model.complete
         try:
-            if inspect.iscoroutinefunction(method):
-                answer: object = method(messages, max_tokens)
-            else:
-                answer = await in_thread(lambda: method(messages, max_tokens))
-            if inspect.isawaitable(answer):
-                answer = await answer
+            answer = await call_users_code(self._model.complete, messages, max_tokens)
         except HandoffError:
             raise
         except Exception as error:
