@@ -7,11 +7,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from handoff import formats, frameworks
 from handoff.api.exporting import read
+from handoff.api.forgetting import Forgotten, forget
 from handoff.api.handoff import Handoff, load
 from handoff.api.memory_tools import memory_tools
 from handoff.api.threaded import threaded
@@ -22,10 +24,11 @@ from handoff.memory import names
 from handoff.memory.blocks import Blocks
 from handoff.memory.consolidate import model_choice
 from handoff.memory.consolidate.job import Consolidated, consolidate
-from handoff.memory.forget import Forgotten, forget
-from handoff.memory.ingest import preparing
+from handoff.memory.forget.selection import select_messages
 from handoff.memory.ingest.appending import append
-from handoff.memory.ingest.conversation import Conversation, Ingested, unnamed
+from handoff.memory.ingest.conversation import Conversation, Ingested
+from handoff.memory.ingest.histories import ingest_history
+from handoff.memory.ingest.identity import Incoming, stamp_file
 from handoff.memory.ingest.importing import from_document
 from handoff.memory.ingest.seeds import without_seeds
 from handoff.memory.log.audience import View
@@ -140,16 +143,13 @@ class Agent:
                 imported = from_document(transaction, source._document, people)
             return _with_warnings(imported)
         number = conversation if isinstance(conversation, int) else None
+        stamp = stamp_file(path, number) if path else None
         history = read(source, format=format, conversation=number)
         said, legacies = without_seeds(history.messages, self._stream.own_lineages)
-        name = path and preparing.file_name(path, number or 0)
-        if isinstance(conversation, str):
-            name = names.checked(conversation, "a conversation's name")
+        incoming = Incoming(said, people, history.id, names.place_of(path) if path else "", stamp)
+        name = names.checked(conversation, "a conversation's name") if isinstance(conversation, str) else None
         with self._stream.write() as transaction:
-            target = (
-                Conversation(transaction, name, people) if name else unnamed(transaction, said, people or ())
-            )
-            done = target.ingest(said, legacies)
+            done = ingest_history(transaction, incoming, legacies, name)
         return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
 
     async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
@@ -235,9 +235,11 @@ class Agent:
         """Its events, from the one after the cursor ``after``."""
         return lookup.log(self._stream, after, limit)
 
-    def forget(self, person: str | None = None) -> Forgotten:
-        """Erase this agent, or one person's messages and block, with all that was made from them."""
-        return forget(self._stream, None if person is None else names.people([person])[0])
+    def forget(
+        self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None
+    ) -> Forgotten:
+        """Erase the agent, or its messages that meet all that is given, with all made from them."""
+        return forget(self._stream.access, [self.name], select_messages(person, conversation, before))
 
     def tools(self, *, audience: Ids = None, prefix: str = "") -> Tools:
         """Function tools for the agent to read and edit its memory, as far as ``audience`` allows."""

@@ -1,7 +1,7 @@
 """The public nightly run."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import fields
 from functools import partial
@@ -17,6 +17,7 @@ from handoff.jobs.plan import AgentFrom, Calls, Plan
 from handoff.jobs.report import Report
 from handoff.jobs.run import Run
 from handoff.loop import run_sync
+from handoff.memory import names
 from handoff.memory.log.agent_settings import checked_timezone
 from handoff.models.base import Model
 from handoff.models.threads import in_thread
@@ -29,6 +30,7 @@ class NightlyOptions(TypedDict, total=False):
 
     db: Store | Place | None
     agent_from: AgentFrom
+    participants: Iterable[str] | None
     format: str | None
     timezone: str | None
     out: Place | None
@@ -70,7 +72,7 @@ async def carry_out(
         if options.get("dry_run"):
             return await estimate(store._access, plan, chosen.client, progress)
         if plan.out:
-            await in_thread(partial(out.prepare, plan.out))
+            await in_thread(partial(out.prepare, store._access, plan.out))
         run = Run(store._access, plan, chosen, store._options.embedder, progress)
         if on_start:
             on_start(run)
@@ -104,6 +106,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
         focus=options.get("focus"),
         templates=_absolute(templates),
         episode_tokens=options.get("episode_tokens"),
+        participants=names.people(options.get("participants")),
     )
 
 

@@ -4,16 +4,19 @@ import copy
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Self
 
 from sqlalchemy import select
 
 from handoff.api.agent import Agent, StoreOptions
+from handoff.api.forgetting import Forgotten, forget
 from handoff.errors import InputError
 from handoff.memory import names
 from handoff.memory.db.database import Database
 from handoff.memory.db.schema import streams
+from handoff.memory.forget.selection import select_messages
 from handoff.memory.log import views
 from handoff.memory.log.agent_settings import configure
 from handoff.memory.log.stream import Access, Policy, Stream
@@ -57,6 +60,17 @@ class Store:
     def agents(self) -> list[Status]:
         """Each agent, and how far behind its summaries are."""
         return sorted(roster(self._access), key=lambda status: status.name)
+
+    def forget(
+        self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None
+    ) -> Forgotten:
+        """``Agent.forget`` for every agent. At least one of the three must be given."""
+        if (selection := select_messages(person, conversation, before)).is_everything:
+            raise InputError("Say what to forget: an agent, a person, a conversation or a date.")
+        query = select(streams.c.name).where(streams.c.kind == "agents", streams.c.written.is_not(None))
+        with self._access.database.read() as connection:
+            agents = connection.scalars(query.order_by(streams.c.id)).all()
+        return forget(self._access, agents, selection, in_all=True)
 
     def whiteboard(self, team: str) -> Whiteboard:
         """A team's whiteboard, with this store's principal as the member."""

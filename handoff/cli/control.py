@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from handoff.cli import options
 from handoff.cli.output import result, say
@@ -95,23 +95,35 @@ def log(
 
 
 def forget(
-    agent: options.AgentName,
+    agent: Annotated[
+        str | None, Argument(metavar="[AGENT]", help="Without one, the options apply to every agent.")
+    ] = None,
     person: Annotated[str | None, Option(help="Erase only this person's messages and block.")] = None,
+    conversation: Annotated[
+        str | None, Option(metavar="NAME", help="Erase only this conversation: its name, id or file.")
+    ] = None,
+    before: Annotated[str | None, Option(metavar="DATE", help="Erase only what was said before it.")] = None,
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
     db: options.Db = None,
 ) -> None:
-    """Erase an agent or a person, with the summaries and index entries made from them."""
-    whom = printable(agent if person is None else f"{person} from the memory of {agent}")
+    """Erase an agent, a person, a conversation or the past, with all that was made from it."""
+    from handoff.memory.forget.selection import select_messages
+
+    selection = select_messages(person, conversation, before)
+    if agent is None and selection.is_everything:
+        raise InputError("Say what to forget: an AGENT, --person, --conversation or --before.")
+    what = f"everything {selection} in {agent or 'every agent'}" if str(selection) else str(agent)
     if not yes and not sys.stdin.isatty():
-        raise InputError(f"This erases {whom} for good. Add --yes to go ahead.")
+        raise InputError(f"This erases {printable(what)} for good. Add --yes to go ahead.")
     with open_store(db) as store:
         if not yes:
-            typer.confirm(f"Erase {whom} for good?", abort=True, err=True)
-        done = store.agent(agent).forget(person)
-    if not (done.messages or done.blocks):
-        say(f"Warning: the store had no message or block of {person or agent}. Check the spelling.")
-    summaries = counted(done.summaries, "summary", "summaries")
-    erased = f"Erased {counted(done.messages, 'message')}, {summaries} and {counted(done.blocks, 'block')}."
+            typer.confirm(f"Erase {printable(what)} for good?", abort=True, err=True)
+        holder = store if agent is None else store.agent(agent)
+        done = holder.forget(person, conversation=conversation, before=before)
+    counts = [counted(done.messages, "message"), counted(done.summaries, "summary", "summaries")]
+    counts += [counted(done.whiteboard_items, "whiteboard item")] if done.whiteboard_items else []
+    where = f" from {counted(len(done.agents), 'agent')}" if agent is None else ""
+    erased = f"Erased {', '.join(counts)} and {counted(done.blocks, 'block')}{where}."
     result(printable("\n- ".join([f"{erased} This cannot reach:", *done.out_of_reach])))
 
 

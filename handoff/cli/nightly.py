@@ -38,6 +38,12 @@ def nightly(
     agent_from: Annotated[
         AgentFrom, Option(help="Whether a file or a folder is one agent.")
     ] = AgentFrom.file,
+    participants: Annotated[
+        list[str] | None,
+        Option(
+            "--with", metavar="PERSON", help="Who is in each file's conversation: an id, {folder} or {stem}."
+        ),
+    ] = None,
     format: options.Format = None,
     timezone: options.Timezone = None,
     db: options.Db = None,
@@ -71,6 +77,7 @@ def nightly(
     settings = NightlyOptions(
         db=db,
         agent_from=agent_from.value,
+        participants=participants,
         format=format,
         timezone=timezone,
         out=out,

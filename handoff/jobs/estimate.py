@@ -49,7 +49,7 @@ async def estimate(
     queue, has_work = dict.fromkeys((*scan.changed, *waiting, *rest)), {*waiting, *rest}
     seen: set[str] = set()
     for done, name in enumerate(queue, 1):
-        readings = await in_thread(partial(_read, plan, scan.changed.get(name, ()), tally))
+        readings = await in_thread(partial(_read, access, plan, scan.changed.get(name, ()), tally))
         if name in has_work:
             readings.setdefault(name, [])
         for agent in [agent for agent in readings if agent not in seen]:
@@ -64,11 +64,11 @@ async def estimate(
     return tally.report(client.name, dry_run=True)
 
 
-def _read(plan: Plan, changed: Sequence[File], tally: Tally) -> dict[str, list[Reading]]:
+def _read(access: Access, plan: Plan, changed: Sequence[File], tally: Tally) -> dict[str, list[Reading]]:
     by_agent: dict[str, list[Reading]] = {}
     for file in changed:
         try:
-            for reading in files.read(plan, file):
+            for reading in files.read(access, plan, file):
                 by_agent.setdefault(reading.agent, []).append(reading)
         except Exception as error:
             tally.add(failure(file.agent, error))

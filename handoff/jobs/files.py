@@ -1,7 +1,6 @@
 """Storing what is new in a fleet's transcripts. No model is called, and everything here blocks."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,19 +13,18 @@ from handoff import formats
 from handoff.errors import InputError
 from handoff.formats.source import load
 from handoff.jobs import marks
+from handoff.jobs.owners import choose_agent, not_forgotten, participants_for
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
 from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
-from handoff.memory.ingest.conversation import Conversation
-from handoff.memory.ingest.seeds import without_seeds
-from handoff.memory.ingest.tombstones import without_forgotten
+from handoff.memory.ingest.histories import ingest_history
+from handoff.memory.ingest.identity import Incoming, stamp_file, without_number
+from handoff.memory.ingest.seeds import Legacy, without_seeds
 from handoff.memory.log import agent_settings
 from handoff.memory.log.stream import Access, Stream, Transaction
-from handoff.messages import History
 
 _LOOKUP = 500
-_NUMBERED = re.compile(r"(.+)#[1-9]\d*")
 
 
 @dataclass
@@ -38,16 +36,17 @@ class Scan:
 
     def take(self, agent: str) -> list[File]:
         """Remove and return the files that may hold something for ``agent``."""
-        return self.changed.pop(agent, None) or self.changed.pop(_first_of(agent), [])
+        return self.changed.pop(agent, None) or self.changed.pop(without_number(agent), [])
 
 
 @dataclass(frozen=True)
 class Reading:
-    """One conversation of a file."""
+    """One conversation of a file, and the agent that it belongs to."""
 
     agent: str
-    conversation: str
-    history: History
+    incoming: Incoming
+    legacies: Sequence[Legacy]
+    warnings: tuple[str, ...]
 
 
 def ingest_all(access: Access, plan: Plan) -> Iterator[Outcome]:
@@ -94,8 +93,9 @@ def _refuse_a_second_copy(connection: Connection, plan: Plan, new: Sequence[File
 def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clashes: dict[str, str]) -> None:
     for file in files:
         home = file.path if plan.agent_from == "file" else os.path.dirname(file.path)  # noqa: PTH120
-        if plan.agent_from == "file" and _first_of(home) != home and os.path.isfile(_first_of(home)):  # noqa: PTH113
-            clashes[file.agent] = f"{home} has the name of a conversation of {_first_of(home)}. Rename it."
+        first = without_number(home)
+        if plan.agent_from == "file" and first != home and os.path.isfile(first):  # noqa: PTH113
+            clashes[file.agent] = f"{home} has the name of a conversation of {first}. Rename it."
         may_clash = len(plan.paths) > 1 or plan.agent_from == "dir"
         if may_clash and (other := homes.setdefault(file.agent, home)) != home:
             clashes[file.agent] = (
@@ -104,35 +104,41 @@ def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clas
             )
 
 
-def _first_of(agent: str) -> str:
-    numbered = _NUMBERED.fullmatch(agent)
-    return numbered[1] if numbered else agent
-
-
 def _key(file: File) -> str:
     return f"file/{names.digest(file.agent, file.name)}"
 
 
 def _mark(plan: Plan, file: File) -> str | None:
     """Its stamp was taken before the read, so a write during the read shows next time."""
-    return file.stamp and f"{file.stamp} {plan.format} {plan.timezone}"
+    return file.stamp and " ".join([file.stamp, str(plan.format), str(plan.timezone), *plan.participants])
 
 
-def read(plan: Plan, file: File) -> list[Reading]:
-    """The first conversation has no number, so it keeps its name when the file gains a second."""
+def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
+    """Each one's agent is chosen when it is asked for, so store one before taking the next."""
     try:
+        stamp = stamp_file(file.path, None)
         histories = formats.read_all(file.path, format=plan.format)
+    except FileNotFoundError:  # It was moved a moment ago, and the next run will find it.
+        return
     except InputError:
         if file.is_empty or _is_a_document(file):
-            return []
+            return
         raise
-    readings = []
+    place, agent = (
+        names.checked(file.name, "a transcript's name"),
+        names.checked(file.agent, "an agent's name"),
+    )
+    participants = participants_for(plan, file)
     for number, history in enumerate(histories):
-        name = names.checked(f"{file.name}#{number}" if number else file.name, "a transcript's name")
-        agent = name if plan.agent_from == "file" else names.checked(file.agent, "an agent's name")
-        if history.messages:
-            readings.append(Reading(agent, name, history))
-    return readings
+        if not history.messages:
+            continue
+        said, legacies = without_seeds(history.messages, ())
+        own = stamp if len(histories) == 1 else stamp._replace(number=number)
+        incoming = Incoming(said, participants, history.id, place, own)
+        chosen = choose_agent(access, incoming, agent if plan.agent_from == "dir" else None)
+        if legacies:  # Only now is it known which of the seeds are the agent's own.
+            _, legacies = without_seeds(history.messages, Stream(access, "agents", chosen).own_lineages)
+        yield Reading(chosen, incoming, legacies, history.warnings)
 
 
 def _is_a_document(file: File) -> bool:
@@ -146,24 +152,24 @@ def ingest(access: Access, plan: Plan, file: File) -> Iterator[Outcome]:
     """Store a file's conversations one by one. It is marked as read only if all of them were stored."""
     mark = _mark(plan, file)
     try:
-        readings = read(plan, file)
-        if mark and not readings:
+        for reading in read(access, plan, file):
+            try:
+                with Stream(access, "agents", reading.agent).write() as transaction:
+                    outcome = store(transaction, plan, [reading])
+                    is_the_only_one = reading.incoming.stamp and reading.incoming.stamp.number < 0
+                    if mark and is_the_only_one:  # That saves a commit for nearly every file.
+                        marks.save(transaction.connection, _key(file), mark)
+                        mark = None
+            except Exception as error:
+                outcome, mark = failure(reading.agent, error), None
+            yield outcome
+        if mark:
             with access.database.write() as connection:
                 marks.save(connection, _key(file), mark)
     except Exception as error:
         yield failure(file.agent, error)
-        return
-    if not readings and file.is_empty:
+    if file.is_empty:
         yield Outcome(file.agent, warnings=(f"{file.name} is empty.",))
-    for reading in readings:
-        try:
-            with Stream(access, "agents", reading.agent).write() as transaction:
-                outcome = store(transaction, plan, [reading])
-                if mark and reading is readings[-1]:
-                    marks.save(transaction.connection, _key(file), mark)
-        except Exception as error:
-            outcome, mark = failure(reading.agent, error), None
-        yield outcome
 
 
 def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> Outcome:
@@ -171,16 +177,14 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     agent = transaction.stream.name
     outcome = Outcome(agent)
     for reading in readings:
-        said, legacies = without_seeds(reading.history.messages, transaction.stream.own_lineages)
-        is_forgotten = transaction.epoch and not transaction.exists
-        if is_forgotten and not without_forgotten(transaction, names.digest(reading.conversation), said):
+        if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.incoming):
             continue  # Even a time zone would put it back on the roster.
         if change := agent_settings.changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
-        done = Conversation(transaction, reading.conversation, None).ingest(said, legacies)
-        added, warnings = transaction.last_number - before, (*reading.history.warnings, *done.warnings)
+        done = ingest_history(transaction, reading.incoming, reading.legacies)
+        added, warnings = transaction.last_number - before, (*reading.warnings, *done.warnings)
         is_news = added or done.completed
         outcome = outcome.then(
             Outcome(agent, "updated" if is_news else "unchanged", added, warnings=warnings)

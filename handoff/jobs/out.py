@@ -1,13 +1,16 @@
 """Writing the Handoff of each agent that has changed since a run last wrote it."""
 
+import json
 import re
+import warnings
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 
-from handoff.errors import InputError
+from handoff.errors import HandoffWarning, InputError
 from handoff.files import write_atomically
 from handoff.jobs import marks
 from handoff.jobs.report import Outcome, failure
@@ -18,7 +21,7 @@ from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream
 from handoff.memory.recall.exporting import to_document
 
-_KEY = "out/"
+_KEY, _FOLDERS = "out/", "out-folder/"
 _READABLE = 100  # Characters of an agent's name.
 
 
@@ -28,13 +31,50 @@ def file_name(agent: str) -> str:
     return f"{readable}-{names.digest(agent)[:16]}.handoff.json"
 
 
-def prepare(folder: str) -> None:
+def prepare(access: Access, folder: str) -> None:
+    """Make the folder, and note it in the store, so that ``forget`` can reach its documents."""
+    _make(folder)
+    with access.database.write() as connection:
+        marks.save(connection, _FOLDERS + names.digest(folder), json.dumps(folder))
+
+
+def _make(folder: str) -> None:
     try:
         Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
             f"Cannot use {folder} as a folder: {error.strerror}. Choose another --out."
         ) from None
+
+
+def remove_forgotten(access: Access) -> None:
+    """From every folder that a run has used, remove the documents from before their agent last forgot."""
+    forgot = select(streams.c.name, func.max(events.c.time)).join(events, events.c.stream == streams.c.id)
+    forgot = forgot.where(streams.c.epoch > 0, events.c.kind == "forgotten").group_by(streams.c.name)
+    with access.database.read() as connection:
+        if not (agents := connection.execute(forgot).all()):
+            return
+        noted = select(schema.marks.c.value).where(schema.marks.c.key.startswith(_FOLDERS))
+        folders = [json.loads(value) for value in connection.scalars(noted)]
+    for folder, (agent, forgotten_at) in product(folders, agents):
+        path = Path(folder, file_name(agent))
+        try:
+            if path.stat().st_mtime <= forgotten_at or _is_outdated(Stream(access, "agents", agent)):
+                path.unlink()
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            warning = f"Cannot remove {path}, which holds what was forgotten: {error.strerror}. Delete it."
+            warnings.warn(warning, HandoffWarning, stacklevel=2)
+
+
+def _is_outdated(stream: Stream) -> bool:
+    """Whether no document was written since it last forgot. A file's time may be that of a copy."""
+    with stream.access.database.read() as connection:
+        transaction = stream.within(connection)
+        written = marks.load(connection, [key := f"{_KEY}{transaction.id}"]).get(key, "0")
+        later = (transaction.own(events), events.c.kind == "forgotten", events.c.id > int(written))
+        return bool(connection.scalar(select(exists().where(*later))))
 
 
 def _version(stream: Any) -> ColumnElement[str]:
@@ -62,7 +102,7 @@ def write(stream: Stream, folder: str) -> bool:
         if is_current or not (view := View(transaction)).circles:
             return False
         document = to_document(view)
-    prepare(folder)
+    _make(folder)
     write_atomically(path, document.to_json())
     with stream.access.database.write() as connection:
         marks.save(connection, key, str(version))

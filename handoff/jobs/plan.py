@@ -20,6 +20,7 @@ class Plan:
     focus: str | None = None
     templates: str | None = None
     episode_tokens: int | None = None
+    participants: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

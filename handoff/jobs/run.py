@@ -78,7 +78,7 @@ class Run:
         for name in self._open:
             (self._last if name in failed else self._queue).append(name)
         if self._open:  # An idle night need not load the model's library.
-            await in_thread(partial(steps.begin, plan, self._client, self._templates))
+            await in_thread(partial(steps.begin, access, plan, self._client, self._templates))
         log.info("%d agents to look at", len(self._open))
         self._tell()
         return scan

@@ -18,15 +18,16 @@ from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
 
-def begin(plan: Plan, client: Client, templates: Templates) -> None:
+def begin(access: Access, plan: Plan, client: Client, templates: Templates) -> None:
     """A bad template, episode size or folder is bad usage, and must not be each agent's failure."""
     Writer(client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
     if plan.out:
-        out.prepare(plan.out)
+        out.prepare(access, plan.out)
 
 
 def finish(access: Access, chosen: Choice, report: Report) -> None:
-    """Leave for the next run which agents go last, and which model to use."""
+    """Clear out what was forgotten, and note for the next run the failed agents and the model."""
+    out.remove_forgotten(access)
     failed_last.remember(access, report)
     if report.totals.calls or report.ok:  # After an idle night too: the user may have changed models.
         chosen.remember()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import quote
 
 from handoff.errors import InputError
@@ -47,6 +48,11 @@ def audience(given: str | Iterable[str] | None) -> People:
     if given is not None and not found:  # A list that came out empty must not show everything.
         raise InputError("The audience is empty. Name its people, or leave it out for the owner's view.")
     return found
+
+
+def place_of(path: Path) -> str:
+    """A file's path as text that can be stored."""
+    return printable(str(path.resolve()).encode(errors="replace").decode())
 
 
 def digest(*parts: object) -> str:

@@ -60,6 +60,13 @@ class ReplyCache:
         self._run(lambda db: db.executemany("DELETE FROM replies WHERE key = ?", rows))
         self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
+    def clear(self) -> None:
+        """Remove every reply from the disk, and close the file."""
+        if self.path.exists():
+            self._run(lambda db: db.execute("DELETE FROM replies"))
+            self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+            self.close()
+
     def close(self) -> None:
         with self._lock, suppress(sqlite3.Error):
             connection, self._connection = self._connection, None

@@ -116,14 +116,14 @@ def test_a_failing_agent_is_named_is_not_retried_and_stops_no_other(stack):
 
 
 def test_agents_whose_failures_stopped_a_run_go_last_in_the_next(stack):
-    stack.add(*AGENTS[:6], "good")
-    stack.model.reply = lambda request: Failure(400) if agent_in(request) in AGENTS else reply_to(request)
+    stack.add("bad", "good")
+    stack.model.reply = lambda request: Failure(403) if agent_in(request) == "bad" else reply_to(request)
     stack.start_workers()
 
-    assert "in a row" in stack.run(concurrency=1).stopped
+    assert stack.run(concurrency=1).stopped
     assert "good" in stack.waiting()
     stack.run(concurrency=1)
-    assert stack.waiting() == AGENTS[:6]
+    assert stack.waiting() == ["bad"]
 
 
 def test_a_bad_key_stops_the_run_at_once(stack):

@@ -69,7 +69,7 @@ class Activities:
         plan, client = kit.plan, kit.chosen.client
 
         def survey() -> Fleet:
-            steps.begin(plan, client, kit.templates)
+            steps.begin(self._access, plan, client, kit.templates)
             for outcome in files.ingest_all(self._access, plan):
                 self._keep(records, uuid.uuid4().hex, outcome)
                 if pulse.pause.is_set():

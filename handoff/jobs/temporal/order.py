@@ -64,4 +64,7 @@ class Order:
     def load(cls, records: Records) -> Self:
         if (value := records.get("order")) is None:
             raise OtherStoreError(f"The run was not submitted to this store, {records.database.name}.")
-        return cls(Plan(**value["plan"] | {"paths": tuple(value["plan"]["paths"])}), Calls(**value["calls"]))
+        plan: dict[str, Any] = {
+            name: tuple(one) if isinstance(one, list) else one for name, one in value["plan"].items()
+        }
+        return cls(Plan(**plan), Calls(**value["calls"]))

@@ -40,7 +40,7 @@ class Submission:
         """Cancelling this leaves the run to go on."""
         access, plan, records = self._access, self._order.plan, self._records
         if plan.out:
-            await in_thread(partial(out.prepare, plan.out))
+            await in_thread(partial(out.prepare, access, plan.out))
         steps = await in_thread(lambda: list(files.ingest_all(access, plan)))
         await in_thread(partial(replace(self._order, plan=replace(plan, paths=(), out=None)).save, records))
         with explained():
@@ -54,6 +54,7 @@ class Submission:
                 if fault:
                     self._explain(fault)
                 if plan.out:
+                    out.remove_forgotten(access)
                     steps.extend(out.write_owed(access, plan.out))
                 return backlog.report(access, records, steps)
             finally:

@@ -89,7 +89,7 @@ conversations = Table(
     _key("stream", Id),
     _key("conversation"),
     _required("participants", Text),
-    Column("seen", Text),  # A hash of its file as last read, and which of its messages that held.
+    Column("seen", Text),  # Which of its messages its file held when last read, and that file's stamp.
 )
 
 messages = Table(
@@ -114,7 +114,7 @@ messages = Table(
     Index("handoff_messages_by_position", "circle", "stream", "position", "at", "number"),
     Index("handoff_messages_by_conversation", "conversation", "stream", "number"),
     Index("handoff_messages_to_learn", "unlearned", "stream", "person"),
-    Index("handoff_messages_by_digest", "digest", "stream"),
+    Index("handoff_messages_by_digest", "digest", "stream", "id"),
 )
 
 nodes = Table(

@@ -4,13 +4,14 @@ import os
 import sqlite3
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, NullPool, Pool, QueuePool, create_engine
 
-from handoff.errors import InputError, StoreError
+from handoff.errors import HandoffWarning, InputError, StoreError
 from handoff.memory import faults, migrations
 from handoff.memory.db import forks
 from handoff.memory.db.address import CURE
@@ -151,6 +152,12 @@ class SqliteFile:
         try:
             with self._writer() as connection:
                 connection.exec_driver_sql("VACUUM")
+                _, written, moved = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+                if moved < written:
+                    waiting = (
+                        f"Waiting up to {BUSY_SECONDS} s for a process that is still reading {self.name}."
+                    )
+                    warnings.warn(waiting, HandoffWarning, stacklevel=2)
                 if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
                     return
             cause = f"Another process is still reading {self.name}."

@@ -21,6 +21,7 @@ _LOOK_BACK = 50  # Messages.
 
 def append(conversation: Conversation, part: Part) -> None:
     transaction, now = conversation.transaction, datetime.now(UTC)
+    transaction.stream.require("write", conversation.topic)
     joined = {answer.place for answer in part.answers if _join(conversation, answer)}
     history = [message for at, message in enumerate(part.history.messages) if at not in joined]
     said, legacies = without_seeds(history, transaction.stream.own_lineages)

@@ -1,16 +1,17 @@
 """Writing to a conversation, and taking in what is new in a history that may have grown."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import exists, select
 
 from handoff.memory import names
 from handoff.memory.db.schema import conversations, events, messages, nodes, standing
-from handoff.memory.ingest import preparing, tombstones
-from handoff.memory.ingest.compare import compare
+from handoff.memory.ingest import preparing
+from handoff.memory.ingest.compare import Difference, StoredForm, compare, read_layout, write_layout
 from handoff.memory.ingest.seeds import Legacy
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
@@ -19,12 +20,11 @@ from handoff.memory.log.stream import Transaction
 from handoff.memory.log.vectors import remove_vectors
 from handoff.memory.names import People
 from handoff.messages import Message
-from handoff.summary.inherit import Heritage, lineage
 from handoff.summary.transcript import people
 from handoff.text import counted
 
 _BATCH = 1000
-_OPENING = 6  # Messages. A lineage is settled within so many.
+_READER = 2  # Raise it when the readers change what they make of a log.
 
 
 @dataclass(frozen=True)
@@ -37,67 +37,87 @@ class Ingested:
 
 
 class Conversation:
-    """One conversation, in a write transaction. With no participants given, it keeps those it has."""
+    """One conversation of an agent. With no participants given, it keeps those it has."""
 
     def __init__(self, transaction: Transaction, name: str, participants: People | None) -> None:
         self.transaction, self.name, self.key = transaction, name, names.digest(name)
         query = select(conversations).where(
             transaction.own(conversations), conversations.c.conversation == self.key
         )
-        self._row = transaction.connection.execute(query).first()
-        self.numbers: list[int] = []  # After an ingest, the number of each of its history's messages.
-        self._had = participants_of(self._row.participants if self._row else "")
-        self.participants = self._had if participants is None else participants
+        row = transaction.connection.execute(query).first()
+        self.exists = row is not None
+        self.had = participants_of(row.participants if row else "")
+        self._seen, _, self.stamp = str(row.seen or "" if row else "").partition("|")
+        self.participants = self.had if participants is None else participants
         self.topic = names.circle_topic(self.participants)
-        transaction.stream.require("write", self.topic)
+        self.numbers: list[int] = []  # After an ingest, the number of each of its history's messages.
+
+    @cached_property
+    def stored(self) -> dict[int, str]:
+        """The digest of each message by its number, from before this object wrote any."""
+        query = select(messages.c.number, messages.c.digest).where(self.transaction.own(messages))
+        query = query.where(messages.c.conversation == self.key).order_by(messages.c.number)
+        rows = self.transaction.connection.execute(query) if self.exists else ()
+        return {row.number: row.digest for row in rows}
+
+    def compare(self, said: Sequence[Message], digests: Sequence[str]) -> Difference:
+        numbers, stored = list(self.stored), list(self.stored.values())
+
+        @cache
+        def load(place: int) -> StoredForm:
+            data = self._data(numbers[place])
+            is_own = tuple(data["participants"]) == self.participants
+            return StoredForm(Message.model_validate(data["message"]), data.get("reader") != _READER, is_own)
+
+        return compare(said, digests, stored, read_layout(self._seen, stored), load)
 
     def ingest(
-        self, said: list[Message], legacies: Sequence[Legacy], is_import: bool = False, learned: int = 0
+        self,
+        said: list[Message],
+        legacies: Sequence[Legacy],
+        is_import: bool = False,
+        learned: int = 0,
+        *,
+        place: str = "",
+        stamp: str = "",
     ) -> Ingested:
-        """An import is not checked against tombstones, and its first ``learned`` messages teach no block."""
-        transaction, warnings = self.transaction, list[str]()
-        if not is_import and (forgotten := tombstones.load(transaction)):
-            said = self._without_forgotten(said, forgotten, warnings)
-            legacies = [legacy for legacy in legacies if legacy.data()["key"] not in forgotten]
-        stored = select(messages.c.number, messages.c.digest).where(transaction.own(messages))
-        stored = stored.where(messages.c.conversation == self.key).order_by(messages.c.number)
-        known = [(r.number, r.digest) for r in transaction.connection.execute(stored)] if self._row else []
-        seen = self._row.seen if self._row else None
-        difference = compare(said, list(map(preparing.digest, said)), seen, known, self._own_message)
+        """Store what is new. The first ``learned`` messages teach no block.
+
+        ``place`` and ``stamp`` say where it was read, and are kept for the next time.
+        """
+        transaction, digests = self.transaction, list(map(preparing.digest, said))
+        transaction.stream.require("write", self.topic)
+        difference, numbers = self.compare(said, digests), list(self.stored)
+        new = [at for at in range(difference.older, len(said)) if at not in difference.places]
 
         ats = preparing.moments(said, transaction.zone, time.time())
-        self.inherit(legacies, ats[difference.new[0]] if difference.new else time.time())
-        for number, at in difference.completed.items():
-            self.complete(number, said[at])
+        self.inherit(legacies, ats[new[0]] if new else time.time())
+        for old, at in difference.completed.items():
+            self.complete(numbers[old], said[at])
         # Named people talking with no agent among them give no orders.
         marks = {"overheard": True} if len(people(said)) > 1 else {}
         extras = [marks | {"imported": True}] * learned + [marks] * (len(said) - learned)
-        first = transaction.last_number + 1
-        self.add(said, ats, difference.new, extras)
-        numbers = [*(number for number, _ in known), *range(first, transaction.last_number + 1)]
-        self.numbers = [numbers[place] for place in difference.places]
+        self.add(said, ats, new, extras)
 
-        if not self._row and not is_import and len(said) > _OPENING and self._is_a_copy(difference.seen):
-            warnings.append(f"{self.name} holds the same messages as another of this agent's conversations.")
-        if difference.is_rewritten:
-            added = counted(len(difference.new), "new message")
-            warnings.append(f"{self.name} was rewritten or shortened. What was stored stays, with {added}.")
-        if has_moved := self._row is not None and self._had != self.participants:
-            warnings.append(f"The messages of {self.name} that were stored before keep their participants.")
-        if (has_moved or seen != difference.seen) and (self._row or difference.new):
-            reading = {"conversation": self.name, "participants": self.participants, "seen": difference.seen}
-            transaction.record(self.topic, "ingested", reading)
-        return Ingested(len(difference.new), len(difference.completed), tuple(warnings))
+        numbers += range(transaction.last_number - len(new) + 1, transaction.last_number + 1)
+        places = difference.places | {at: place for place, at in enumerate(new, len(self.stored))}
+        self.numbers = [numbers[places[at]] for at in sorted(places)]
+        stored = [*self.stored.values(), *(digests[at] for at in new)]
+        for old, at in difference.completed.items():
+            stored[old] = digests[at]
+        seen = write_layout([places[at] for at in sorted(places)], stored)
+        if new or (self.exists and (seen, self.participants) != (self._seen, self.had)):
+            reading = {"conversation": self.name, "participants": self.participants, "place": place}
+            transaction.record(self.topic, "ingested", reading | {"seen": f"{seen}|{stamp}"})
+        warnings = self._warnings(difference, len(new), place or self.name)
+        return Ingested(len(new), len(difference.completed), tuple(warnings))
 
-    def _without_forgotten(
-        self, said: list[Message], forgotten: set[str], warnings: list[str]
-    ) -> list[Message]:
-        kept = tombstones.without_forgotten(self.transaction, self.key, said, self.participants)
-        if len(kept) < len(said):
-            warnings.append(f"Skipped {counted(len(said) - len(kept), 'forgotten message')} of {self.name}.")
-        if kept and not (self._row or self.participants) and tombstones.was_with(self.key) in forgotten:
-            warnings.append(f"{self.name} lost its participants when they were forgotten. Name them again.")
-        return kept
+    def _warnings(self, difference: Difference, added: int, name: str) -> Iterator[str]:
+        if not set(difference.layout) <= set(difference.places.values()):
+            new = counted(added, "new message")
+            yield f"{name} was rewritten or shortened. What was stored stays, with {new}."
+        if self.exists and self.had != self.participants:
+            yield f"The messages of {name} that were stored before keep their participants."
 
     def add(
         self,
@@ -123,32 +143,23 @@ class Conversation:
     def inherit(self, legacies: Sequence[Legacy], at: float) -> None:
         """Each seed counts once, however many histories open with it."""
         transaction, circle = self.transaction, names.digest(*self.participants)
+        whose = {"participants": self.participants, "conversation": self.name}
         for legacy in legacies:
             if legacy.is_own and transaction.last_number:  # In an agent that never had messages, it is news.
                 continue
             data = legacy.data()
             same = (standing.c.circle == circle, standing.c.kind == "heritage", standing.c.key == data["key"])
             if not transaction.connection.scalar(select(exists().where(transaction.own(standing), *same))):
-                transaction.record(self.topic, "heritage", {"participants": self.participants, **data})
+                transaction.record(self.topic, "heritage", {**whose, **data})
                 if legacy.notice:  # Apart, so that the conversation still mirrors its file.
                     Conversation(transaction, f"seed {data['key']}", self.participants).add(
                         [legacy.notice], [at]
                     )
 
-    def _is_a_copy(self, seen: str) -> bool:
-        same = exists().where(self.transaction.own(conversations), conversations.c.seen == seen)
-        return bool(self.transaction.connection.scalar(select(same)))
-
     def _data(self, number: int) -> dict[str, Any]:
         query = select(events.c.data).join(messages, messages.c.event == events.c.id)
         query = query.where(self.transaction.own(messages), messages.c.number == number)
         return dict(decode(self.transaction.connection.execute(query).scalar_one()))
-
-    def _own_message(self, number: int) -> Message | None:
-        """What other participants heard is not to be completed with these ones' words."""
-        data = self._data(number)
-        is_own = tuple(data["participants"]) == self.participants
-        return Message.model_validate(data["message"]) if is_own else None
 
     def complete(self, number: int, message: Message) -> None:
         """Store a message's finished form, and take back the summaries that knew only its start."""
@@ -161,28 +172,10 @@ class Conversation:
             transaction.record(self.topic, "retraction", {"participants": old.participants, "start": start})
 
 
-def unnamed(transaction: Transaction, said: Sequence[Message], participants: People) -> Conversation:
-    """The conversation of a history with no path or name: it is known by its opening and its participants."""
-
-    def name(opening: Sequence[Message]) -> str:
-        return f"history {lineage(opening, Heritage(), names.digest(*participants))}"
-
-    # Read before its opening was complete, it got a name from less of it.
-    for earlier in dict.fromkeys(name(said[:length]) for length in range(1, _OPENING)):
-        conversation = Conversation(transaction, earlier, participants)
-        query = select(messages.c.number).where(
-            transaction.own(messages), messages.c.conversation == conversation.key
-        )
-        numbers = transaction.connection.scalars(query.order_by(messages.c.number).limit(_OPENING)).all()
-        stored = [Message.model_validate(conversation._data(number)["message"]) for number in numbers]
-        if stored and name(stored) == name(said[: len(stored)]):
-            return conversation
-    return Conversation(transaction, name(said), participants)
-
-
 def _content(message: Message) -> dict[str, Any]:
     return {
         "digest": preparing.digest(message),
+        "reader": _READER,
         "message": message.model_dump(mode="json", exclude_defaults=True),
     }
 

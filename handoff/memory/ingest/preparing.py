@@ -3,19 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
-from pathlib import Path
 
 from handoff.memory import names
 from handoff.memory.ingest.seeds import TASK_SPEAKER
 from handoff.memory.names import People
 from handoff.messages import Message
-from handoff.wrapper import printable
-
-
-def file_name(path: Path, number: int) -> str:
-    """The name of a file's conversation."""
-    name = printable(str(path.resolve()).encode(errors="replace").decode())
-    return f"{name}#{number}" if number else name
 
 
 def _seconds(time: datetime | None, zone: tzinfo) -> float | None:

@@ -1,96 +1,175 @@
 """Hashes of forgotten messages, by which a later ingest knows them.
 
-None of them takes a new "ok", or someone else's words, for what was forgotten.
+None of them takes a new "ok", or someone else's words, for what was forgotten. A message's mark is a hash
+of how it opens, and its link a hash of all the marks up to it. The tombstones are hashes of:
+
+    mark                        an erased message that is dated
+    conversation, mark, n       the nth such message of that conversation, erased
+    "said", mark, n             the same, in whichever conversation
+    "held", conversation, mark  a message of a conversation that lost some, whether erased or not
+    "part" or "gone", link      the same by its link, and whether it was erased
+    "whole", link, person       the end of that conversation, and who was in it
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
 from itertools import accumulate
+from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import Connection, func, select
 
-from handoff.memory import names
-from handoff.memory.db.schema import tombstones
+from handoff.memory.db.schema import streams, tombstones
+from handoff.memory.ingest.likeness import is_distinctive, without_time
 from handoff.memory.log.stream import Transaction
-from handoff.memory.names import People
+from handoff.memory.names import People, digest
 from handoff.messages import Message
+from handoff.summary.redact import MASK
 
-_OPENING, _LONG = 200, 40  # Characters.
-
-
-def load(transaction: Transaction) -> set[str]:
-    if not transaction.epoch:  # It has never forgotten.
-        return set()
-    query = select(tombstones.c.digest).where(transaction.own(tombstones))
-    return set(transaction.connection.scalars(query))
+_OPENING = 200  # Characters.
+_LONGEST_GAP = 3  # Messages in a row that today's readers and redaction may give otherwise.
+_PROBES, _CANDIDATES = 12, 8
 
 
-def _mark(message: Message) -> str:
+def _mark(message: Message, in_utc: bool = True) -> str:
     """It stays the same when an unfinished reply gains its results or the rest of its text."""
     opening = message.text[:_OPENING] or [(call.name, call.arguments_text) for call in message.tool_calls[:1]]
-    return names.digest(message.role, message.speaker, str(message.time), opening)
+    time = message.time
+    with suppress(OverflowError):
+        time = time.astimezone(UTC) if in_utc and time and time.tzinfo else time
+    return digest(message.role, message.speaker, str(time), opening)
 
 
-def _chain(marks: Sequence[str]) -> list[str]:
-    """For each message, a hash of the conversation up to it."""
-    return list(accumulate(marks, names.digest, initial=""))[1:]
+def _spellings(said: Sequence[Message]) -> dict[tuple[str, ...], Sequence[Message]]:
+    """The messages by their marks. Handoff 0.1 kept each time's zone, and read some formats without times."""
+    undated = [without_time(message) for message in said]
+    forms = ((said, True), (said, False), (undated, True))
+    return {tuple(_mark(message, in_utc) for message in form): form for form, in_utc in forms}
+
+
+def _links(marks: Iterable[str]) -> list[str]:
+    return list(accumulate(marks, digest, initial=""))[1:]
+
+
+def _numbered(marks: Iterable[str]) -> Iterator[tuple[str, int]]:
+    times = Counter[str]()
+    for mark in marks:
+        times[mark] += 1
+        yield mark, times[mark]
 
 
 def was_with(conversation: str, person: str = "") -> str:
     """Stands for a conversation that was erased whole, and with it the record of whose it was."""
-    return names.digest("was with", conversation, person)
+    return digest("was with", conversation, person)
 
 
-def traces(
-    conversation: str, said: Sequence[Message], erased: Collection[int], people: People, known: set[str]
-) -> Iterator[str]:
-    """``erased`` are places in ``said``, which is all that the store had of the conversation."""
-    marks, times = list(map(_mark, said)), Counter[str]()
-    chain = _chain(marks)
-    for at, mark in enumerate(marks):
-        times[mark] += 1
-        while names.digest(conversation, mark, times[mark]) in known:  # In its file, these came first.
+def find_forgetters(connection: Connection, said: Sequence[Message]) -> list[str]:
+    """The agents that may have forgotten this history, the likeliest first."""
+    probes: set[str] = set()
+    for marks in _spellings(said[:_PROBES]):
+        probes.update(marks, (digest("part", link) for link in _links(marks)))
+        probes.update(digest("said", mark, 1) for mark in marks)
+    query = select(streams.c.name).join(tombstones, tombstones.c.stream == streams.c.id)
+    query = query.where(tombstones.c.digest.in_(sorted(probes))).group_by(streams.c.name)
+    return list(connection.scalars(query.order_by(func.count().desc(), streams.c.name).limit(_CANDIDATES)))
+
+
+@dataclass(frozen=True)
+class Tombstones:
+    """Those of one agent."""
+
+    digests: frozenset[str]
+
+    @classmethod
+    def load(cls, transaction: Transaction) -> Self:
+        query = select(tombstones.c.digest).where(transaction.own(tombstones))
+        return cls(frozenset(transaction.connection.scalars(query) if transaction.epoch else ()))
+
+    def _has(self, *parts: object) -> bool:
+        return digest(*parts) in self.digests
+
+    def make_more(
+        self, conversation: str, said: Sequence[Message], erased: Collection[int], people: People
+    ) -> Iterator[str]:
+        """``erased`` are places in ``said``, which is all that the store had of the conversation."""
+        marks, times = list(map(_mark, said)), Counter[str]()
+        links = _links(marks)
+        for at, mark in enumerate(marks):
             times[mark] += 1
-        yield from (names.digest("part", chain[at]), names.digest("held", conversation, mark))
-        if at in erased:
-            yield from (names.digest(conversation, mark, times[mark]), names.digest("gone", chain[at]))
-            yield from [mark] * (said[at].time is not None)
-    yield from (names.digest("whole", chain[-1], person) for person in ("", *people))
+            while self._has(conversation, mark, times[mark]):  # In its file, these came first.
+                times[mark] += 1
+            yield from (digest("part", links[at]), digest("held", conversation, mark))
+            if at in erased:
+                yield from (digest(holder, mark, times[mark]) for holder in (conversation, "said"))
+                yield digest("gone", links[at])
+                yield from [mark] * (said[at].time is not None)
+        yield from (digest("whole", links[-1], person) for person in ("", *people))
+
+    def filter(self, said: list[Message], names: Iterable[str], people: People) -> list[Message]:
+        """The messages that were not forgotten. ``names`` are those that their conversation may have had."""
+        if not self.digests:
+            return said
+        gone: set[int] = set()
+        for marks, form in _spellings(said).items():
+            gone |= self._erased_places(form, marks, [digest(name) for name in names], people)
+        return [message for at, message in enumerate(said) if at not in gone]
+
+    def _erased_places(
+        self, said: Sequence[Message], marks: Sequence[str], keys: Sequence[str], people: People
+    ) -> set[int]:
+        numbered = list(enumerate(_numbered(marks)))
+        held = {at for at, mark in enumerate(marks) if any(self._has("held", key, mark) for key in keys)}
+        here = {at for at, nth in numbered if any(self._has(key, *nth) for key in keys)}
+        dated = {at for at, mark in enumerate(marks) if mark in self.digests}
+        links = list(enumerate(_links(marks)))
+        anywhere = here | dated | {at for at, link in links if self._has("gone", link)}
+        anywhere |= {at for at, nth in numbered if self._has("said", *nth)}
+
+        # A name may be used again for another conversation, whose stock lines are its own.
+        requests = [at for at, message in enumerate(said) if message.role == "user"][:2]
+        is_the_same = held.issuperset(requests or [0])
+        copied = self._in_a_copy(marks, people)
+        gone = dated | copied | (here if is_the_same else set())
+        agreed = sum(self._has("part", link) for _, link in links)
+        gone |= _in_a_changed_reading(said, anywhere, held, None if copied else agreed)
+        # Each further round undoes one more forgetting, of what the one before had left.
+        left = [at for at in range(len(marks)) if at not in copied]
+        while copied and not (is_the_same and here):
+            copied = {left[at] for at in self._in_a_copy([marks[at] for at in left], people)}
+            gone, left = gone | copied, [at for at in left if at not in copied]
+        return gone
+
+    def _in_a_copy(self, marks: Sequence[str], people: People) -> set[int]:
+        """The erased places, if the history starts with all of a forgotten one, or is the start of one."""
+        links = _links(marks)
+        ends = [
+            at
+            for at, link in enumerate(links, 1)
+            if any(self._has("whole", link, person) for person in people or ("",))
+        ]
+        end = len(links) if links and self._has("part", links[-1]) else max(ends, default=0)
+        return {at for at in range(end) if self._has("gone", links[at])}
 
 
-def _in_a_copy(marks: Sequence[str], people: People, known: set[str]) -> set[int]:
-    """The erased places, if the history starts with all of a forgotten one, or is the start of one."""
-    chain = _chain(marks)
-    ends = [
-        at
-        for at, link in enumerate(chain, 1)
-        if any(names.digest("whole", link, person) in known for person in people or ("",))
-    ]
-    end = len(chain) if chain and names.digest("part", chain[-1]) in known else max(ends, default=0)
-    return {at for at in range(end) if names.digest("gone", chain[at]) in known}
+def _in_a_changed_reading(
+    said: Sequence[Message], erased: set[int], held: set[int], agreed: int | None
+) -> set[int]:
+    """The erased places and the gaps between them, if the history plainly opens with a forgotten one.
 
-
-def without_forgotten(
-    transaction: Transaction, conversation: str, messages: list[Message], people: People = ()
-) -> list[Message]:
-    if not (known := load(transaction)):
-        return messages
-    marks, times = list(map(_mark, messages)), Counter[str]()
-    # A path may be used again for another conversation, whose short turns are its own.
-    first = [mark for mark, message in zip(marks, messages, strict=True) if message.role != "system"][:1]
-    is_the_same = all(names.digest("held", conversation, mark) in known for mark in first)
-    kept = []
-    for at, mark in enumerate(marks):
-        times[mark] += 1
-        is_comparable = is_the_same or len(messages[at].text) >= _LONG or messages[at].tool_calls
-        if mark not in known and not (
-            is_comparable and names.digest(conversation, mark, times[mark]) in known
-        ):
-            kept.append(at)
-    if len(kept) == len(marks) or any(message.time for message in messages):  # It may be a copy.
-        left = list(range(len(marks)))
-        # Each round undoes one forgetting, of what the one before had left.
-        while gone := _in_a_copy([marks[at] for at in left], people, known):
-            left = [at for place, at in enumerate(left) if place not in gone]
-        kept = sorted({*kept} & {*left})
-    return [messages[at] for at in kept]
+    A message that is read or redacted otherwise than when it was stored matches no tombstone of its own.
+    So many links ``agreed`` with a forgotten history that went on beyond them. None if it ended there.
+    """
+    end = 0
+    for at in sorted(erased | held):
+        if at - end > _LONGEST_GAP:
+            break
+        end = at + 1
+    found = {at for at in erased if at < end}
+    gaps = set(range(end)) - found - held
+    if agreed is not None and end < len(said) and (agreed == end or MASK in said[end].text):
+        gaps.add(end)
+    is_sure = sum(is_distinctive(said[at]) or bool(said[at].tool_calls) for at in found) >= 2
+    is_only_masked = bool(gaps) and bool(found & held) and all(MASK in said[at].text for at in gaps)
+    return found | gaps if len(found) >= len(gaps) and (is_sure or is_only_masked) else set()

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
+from handoff.decoding import well_formed
 from handoff.errors import InputError
 from handoff.memory import names
 from handoff.memory.db.schema import events, notes
@@ -26,7 +27,7 @@ def storable(text: object, what: str) -> str:
         raise InputError(f"{what} must be text, not a {type(text).__name__}.")
     if len(text) > LONGEST_TEXT:
         raise InputError(f"{what} has {len(text):,} characters. The limit is {LONGEST_TEXT:,}.")
-    return redact_text(text.encode(errors="replace").decode())
+    return redact_text(well_formed(text))
 
 
 def load(

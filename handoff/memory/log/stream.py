@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from itertools import chain
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -15,7 +16,7 @@ from handoff.memory import names
 from handoff.memory.db.database import Database, upsert
 from handoff.memory.db.schema import events, streams
 from handoff.memory.log import views
-from handoff.memory.log.events import Event, encode, moment
+from handoff.memory.log.events import Event, encode, moment, pages
 
 Action = Literal["read", "write", "forget"]
 Policy = Callable[[str, str, str], bool]
@@ -84,11 +85,14 @@ class Stream:
     def write(self) -> Iterator["Transaction"]:
         """Hold the stream until the block ends. The policy is asked about each event."""
         with self.access.database.write() as connection:
-            if (row := connection.execute(_LOCKED_ROW, self._key).first()) is None:
-                new = {**self._key, "epoch": 0, "last_number": 0}
-                connection.execute(upsert(connection, streams).on_conflict_do_nothing(), new)
-                row = connection.execute(_LOCKED_ROW, self._key).one()
-            yield Transaction(self, connection, row)
+            yield self.locked_within(connection)
+
+    def locked_within(self, connection: Connection) -> "Transaction":
+        if (row := connection.execute(_LOCKED_ROW, self._key).first()) is None:
+            new = {**self._key, "epoch": 0, "last_number": 0}
+            connection.execute(upsert(connection, streams).on_conflict_do_nothing(), new)
+            row = connection.execute(_LOCKED_ROW, self._key).one()
+        return Transaction(self, connection, row)
 
     @property
     def _key(self) -> dict[str, str]:
@@ -111,6 +115,11 @@ class Transaction:
     def own(self, table: Table) -> ColumnElement[bool]:
         """The condition for this stream's rows."""
         return table.c.stream == self.id
+
+    def events(self, *kinds: str) -> Iterator[Event]:
+        """Those of these kinds, or all, oldest first. The policy is not asked."""
+        wanted = [events.c.kind.in_(kinds)] if kinds else []
+        return chain.from_iterable(pages(self.connection, self.id, *wanted))
 
     def take_numbers(self, count: int) -> range:
         """Numbers for new messages or whiteboard items."""

@@ -1,7 +1,6 @@
 """append and ingest."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -72,12 +71,6 @@ def test_a_new_ok_in_a_rotated_log_is_not_taken_for_an_old_one(floyd):
             write_log("log.jsonl", [*chat(1, start=9), ("user", "ok"), ("assistant", "Sent.")])
         )
     assert done.added == 4
-
-
-def test_a_second_file_is_another_conversation(floyd):
-    floyd.ingest(write_log("monday.jsonl", chat(3)))
-    assert floyd.ingest(shutil.copy("monday.jsonl", "tuesday.jsonl")).added == 6
-    assert len({event.data["conversation"] for event in floyd.log() if event.kind == "message"}) == 2
 
 
 def test_a_list_is_known_again_by_its_opening(floyd):

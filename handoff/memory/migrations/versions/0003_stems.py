@@ -25,7 +25,7 @@ _PAGE = sa.text(
 
 def upgrade() -> None:
     op.execute(f"INSERT INTO handoff_marks (key, value) VALUES ('store/id', '{uuid.uuid4().hex}')")
-    op.create_index("handoff_messages_by_digest", "handoff_messages", ["digest", "stream"])
+    op.create_index("handoff_messages_by_digest", "handoff_messages", ["digest", "stream", "id"])
     op.create_index("handoff_tombstones_by_digest", "handoff_tombstones", ["digest"])
     _index_words()
 

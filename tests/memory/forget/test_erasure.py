@@ -1,4 +1,5 @@
 import shutil
+from contextlib import suppress
 
 import pytest
 from sqlalchemy import MetaData, select
@@ -96,7 +97,7 @@ def test_a_summary_that_is_being_written_meanwhile_is_not_stored(db_url, store, 
     floyd.append([*chat(4), *said(SECRET)], participants=["ana"])
 
     def forgetting(prompt):
-        with Store(db_url) as other:
+        with Store(db_url) as other, suppress(InputError):
             other.agent("floyd").forget("ana")
         return leaking(prompt)
 
@@ -150,5 +151,7 @@ def test_a_display_name_erases_nothing_in_a_group_and_an_unheard_person_leaves_i
     floyd.append([*chat(20), user("I am another Ana.", speaker="Ana")], participants=["u1", "u2"])
     consolidated(floyd)
     floyd.append([user("Hi.", speaker="u1")], participants=["u1", "u2"])
-    assert (floyd.forget("ana").messages, floyd.forget("u1").messages) == (0, 1)
+    with pytest.raises(InputError, match="floyd has nothing of ana"):
+        floyd.forget("ana")
+    assert floyd.forget("u1").messages == 1
     assert "A brief" in floyd.resume(500).text

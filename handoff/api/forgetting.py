@@ -1,0 +1,153 @@
+"""Forgetting, in the store and in every other place where handoff keeps a history's words."""
+
+import json
+import os
+import shutil
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from handoff import hosts, settings
+from handoff.api.exporting import read
+from handoff.errors import InputError
+from handoff.jobs import marks, out
+from handoff.memory import names
+from handoff.memory.forget.erasure import Erased, Erasure
+from handoff.memory.forget.selection import Selection
+from handoff.memory.ingest.identity import BY_ID, Incoming, find_conversation, stamp_file
+from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.log import word_index
+from handoff.memory.log.stream import Access, Stream, Transaction
+from handoff.messages import Message
+from handoff.models.cache import ReplyCache
+from handoff.text import counted
+
+_UNFINISHED = "forget/unfinished"
+_OPENING = 100  # Characters by which a message is known in a hook's document.
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """How much was erased, and a sentence for each thing that is ``out_of_reach``."""
+
+    messages: int
+    summaries: int
+    blocks: int
+    out_of_reach: tuple[str, ...]
+    whiteboard_items: int = 0
+    agents: tuple[str, ...] = ()
+
+
+def forget(access: Access, agents: Sequence[str], selection: Selection, in_all: bool = False) -> Forgotten:
+    """Erase from each agent in a transaction of its own. If nothing matches, that is an error."""
+    erased: dict[str, Erased] = {}
+    history = _read_conversation(selection.conversation)
+    for stream in (Stream(access, "agents", name) for name in agents):
+        if not in_all:
+            stream.require("forget", names.circle_topic((selection.person,)) if selection.person else "")
+        with suppress(_NothingMatched), stream.write() as transaction:
+            meant = _conversations_meant(transaction, selection.conversation, history)
+            if (erasure := Erasure(transaction, selection, meant)).is_empty:
+                raise _NothingMatched
+            erased[stream.name] = done = erasure.carry_out()
+            marks.save(transaction.connection, _UNFINISHED, "yes")
+            # Before the commit: after a kill, a second call would not know what to look for.
+            _erase_local_copies(done.messages)
+    if not _finish(access, is_due=bool(erased)):
+        raise InputError(_why_nothing(None if in_all else Stream(access, "agents", agents[0]), selection))
+    return _report(access, selection, erased, in_all)
+
+
+class _NothingMatched(Exception):
+    """Rolls a transaction back, so that a mistyped name leaves nothing behind."""
+
+
+def _finish(access: Access, is_due: bool) -> bool:
+    """Remove the last copies of what this call erased, or an earlier one that failed here. False if none."""
+    database = access.database
+    with database.read() as connection:
+        if not is_due and not marks.load(connection, [_UNFINISHED]).get(_UNFINISHED):
+            return False
+    out.remove_forgotten(access)
+    with database.write() as connection:
+        word_index.scrub(connection)
+    database.scrub()
+    with database.write() as connection:
+        marks.save(connection, _UNFINISHED, "")
+    return True
+
+
+def _why_nothing(agent: Stream | None, selection: Selection) -> str:
+    if agent is None:
+        return f"Nothing was erased: no agent has anything {selection}. Check the spelling."
+    with agent.access.database.read() as connection:
+        if not agent.within(connection).exists:
+            return f"Nothing was erased: the store has no agent {agent.name!r}. See `handoff agents`."
+    return f"Nothing was erased: {agent.name} has nothing {selection}. Check it against `handoff log`."
+
+
+def _read_conversation(given: str | None) -> Incoming | None:
+    """The history, if the conversation was given as a file or a session."""
+    with suppress(InputError):
+        if given is not None and ((is_file := os.path.isfile(given)) or hosts.is_session(given)):  # noqa: PTH113
+            history = read(given)
+            where = (names.place_of(Path(given)), stamp_file(given, None)) if is_file else ("", None)
+            return Incoming(without_seeds(history.messages, ())[0], None, history.id, *where)
+    return None
+
+
+def _conversations_meant(transaction: Transaction, given: str | None, history: Incoming | None) -> set[str]:
+    """The one with this name or id, or that this file holds now, or else those once read from this path."""
+    if given is None:
+        return set()
+    if history and (found := find_conversation(transaction, history)):
+        return {given, found[1]}
+    paths = {given, names.place_of(Path(given))}
+    readings = (event.data for event in transaction.events("ingested"))
+    from_there = {one["conversation"] for one in readings if one.get("place") in paths}
+    return {*paths, BY_ID + given, *from_there}
+
+
+def _erase_local_copies(messages: Collection[Message]) -> None:
+    """A cached reply does not say which history it is from, so all go. They only save a model's work."""
+    ReplyCache().clear()
+    openings = {message.text[:_OPENING] for message in messages if not message.is_system_prompt} - {""}
+    for path in list((settings.home() / "hooks").glob("*/*.handoff.json")):
+        with suppress(OSError):
+            if _may_hold(path, openings):
+                shutil.rmtree(path.parent)
+
+
+def _may_hold(path: Path, openings: set[str]) -> bool:
+    try:
+        document = json.loads(path.read_bytes())
+        said = [*(document.get("messages") or ()), *document.get("tail", {}).values()]
+        return any(message.get("text", "")[:_OPENING] in openings for message in said)
+    except (ValueError, AttributeError):  # A hook can always make its files again.
+        return True
+
+
+def _report(access: Access, selection: Selection, by_agent: dict[str, Erased], in_all: bool) -> Forgotten:
+    erased, left = by_agent.values(), []
+    if selection.person:
+        mentions = sum(one.mentions for one in erased)
+        named = f"{counted(mentions, 'record')} still name{'s' * (mentions == 1)} {selection.person}"
+        left.append(f"What others said of them, and its summaries: {named}.")
+    if unattributed := sum(one.unattributed for one in erased):
+        left.append(f"{counted(unattributed, 'message')} in their groups with no participant as speaker.")
+    for team in sorted({team for one in erased for team in one.closed_teams}):
+        left.append(f"The whiteboard of the team {team}, which the policy closes.")
+    if not in_all:
+        left.append("Other agents' memories.")
+    left.append("Exported documents, seeds that were handed out, the transcript files, and backups.")
+    if access.database.path is None:
+        left.append("PostgreSQL's old row versions and write-ahead log, until it vacuums and recycles them.")
+    return Forgotten(
+        messages=sum(len(one.messages) for one in erased),
+        summaries=sum(one.summaries for one in erased),
+        blocks=sum(one.blocks for one in erased),
+        out_of_reach=tuple(left),
+        whiteboard_items=sum(one.whiteboard_items for one in erased),
+        agents=tuple(by_agent),
+    )

@@ -1,0 +1,70 @@
+"""Whether a stored message and one in a file are the same, although they differ."""
+
+from handoff.memory.log.word_index import as_text
+from handoff.messages import Message, ToolCall
+from handoff.summary.redact import MASK, same_but_for_masks
+from handoff.text import normal
+
+_DISTINCTIVE = 40  # Characters.
+_SHORT_MESSAGES, _SHORT_CHARACTERS = 4, 400
+
+
+def is_distinctive(message: Message) -> bool:
+    """Whether an equal message is surely the same one. An undated "ok", or an agent's stock line, is not."""
+    return message.time is not None or (message.role == "user" and len(message.text) >= _DISTINCTIVE)
+
+
+def without_time(message: Message) -> Message:
+    return message.model_copy(update={"time": None}) if message.time else message
+
+
+def could_recur(messages: list[Message]) -> bool:
+    """Whether they are so few, short and undated that another conversation may hold the very same."""
+    said = [message for message in messages if not message.is_system_prompt]
+    if len(said) > _SHORT_MESSAGES or any(message.time for message in said):
+        return False
+    return sum(len(as_text(message)) for message in said) < _SHORT_CHARACTERS
+
+
+def completes(old: Message, new: Message) -> bool:
+    """Whether ``new`` is ``old`` once it had finished: with more text or calls, or with its results."""
+    if (old.role, old.speaker, old.time) != (new.role, new.speaker, new.time if old.time else None):
+        return False
+    has_grown = len(new.tool_calls) > len(old.tool_calls) or has_more_results(old, new)
+    has_grown |= len(new.text) > len(old.text) and new.text.startswith(old.text)
+    is_same_start = new.text.startswith(old.text) or same_but_for_masks(old.text, new.text)
+    calls = map(_is_same_call, old.tool_calls, new.tool_calls)
+    return has_grown and is_same_start and len(new.tool_calls) >= len(old.tool_calls) and all(calls)
+
+
+def has_more_results(old: Message, new: Message) -> bool:
+    pairs = zip(old.tool_calls, new.tool_calls, strict=False)
+    return any(was.status == "no_result" and now.status != "no_result" for was, now in pairs)
+
+
+def is_masked_otherwise(old: Message, new: Message) -> bool:
+    """Redaction changes with the user's settings, and with the secrets that later messages show."""
+    if (old.role, old.time, len(old.tool_calls)) != (new.role, new.time, len(new.tool_calls)):
+        return False
+    return same_but_for_masks(old.text, new.text) and all(map(_is_same_call, old.tool_calls, new.tool_calls))
+
+
+def _is_same_call(was: ToolCall, now: ToolCall) -> bool:
+    if was.name != now.name or not same_but_for_masks(was.arguments_text, now.arguments_text):
+        return False
+    return was.status == "no_result" or same_but_for_masks(was.result or "", now.result or "")
+
+
+def is_read_otherwise(old: Message, new: Message) -> bool:
+    """For a message that an earlier release stored: its readers kept other parts of a log's text."""
+    if old.time and new.time and old.time != new.time:
+        return False
+    was, now = _words(old), _words(new)
+    if old.time and new.time and old.role == new.role:
+        return len(was & now) * 2 >= min(len(was), len(now))
+    return bool(was and now) and (was <= now or now <= was)
+
+
+def _words(message: Message) -> set[str]:
+    text = message.text or " ".join(call.arguments_text or call.name for call in message.tool_calls)
+    return set(normal(text.replace(MASK, " ")).split())
