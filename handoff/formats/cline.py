@@ -7,7 +7,15 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_reply
-from handoff.formats.content import block_text, blocks_of, joined, tagged, text_of, without_tag
+from handoff.formats.content import (
+    block_text,
+    blocks_of,
+    joined,
+    opens_with_seed,
+    tagged,
+    text_of,
+    without_tag,
+)
 from handoff.formats.data import (
     Record,
     decoded,
@@ -94,9 +102,11 @@ def _read_user(blocks: list[Any], out: Builder, time: datetime | None) -> None:
     if texts and _RESULT_HEAD.match(texts[0]):
         _read_output(joined(text for text in texts if not text.startswith(_HARNESS)), {}, out, time)
         return
+    seeds = list(filter(opens_with_seed, texts))
+    texts = [text for text in texts if text not in seeds]
     typed = [words.strip() for text in texts for _, words in _TYPED.findall(text)]
     others = [text for text in texts if not _TYPED.search(text) and not text.startswith(_HARNESS)]
-    read_prompt([*typed, *others], out, time)
+    read_prompt([*seeds, *typed, *others], out, time)
 
 
 def _read_result_block(block: Record, out: Builder, time: datetime | None) -> None:

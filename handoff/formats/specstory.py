@@ -17,8 +17,8 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:?\d\d)?
 _SESSION = re.compile(r"<!-- [\w ]{1,40} Session ([\w-]{8,80})")
 _TOOL = re.compile(r'<tool-use data-tool-type="(\w*)" data-tool-name="([^"]*)">([\s\S]*?)(?:</tool-use>|\Z)')
 _SUMMARY = re.compile(r"<summary>(.{0,2000}?)</summary>")
-_FENCE = re.compile(r"^(`{3,})(\w*)\n([\s\S]*?)(?:^\1[ \t]*$|\Z)", re.MULTILINE)
-_CODE_SPAN = re.compile(r"^ ?`(.+)`$", re.MULTILINE)
+_FENCE = re.compile(r"^(`{3,})(\w*)[ \t]*\n([\s\S]*?)(?:^\1[ \t]*$|\Z)", re.MULTILINE)
+_CODE_SPAN = re.compile(r"^ ?`(.+)`[ \t]*$", re.MULTILINE)
 _NAMED_FILE = re.compile(r"(?:Read|Edit|Create|Delete|Write) file: (.+)")
 _CHANGED_FILE = re.compile(r"The file (.+?) has been updated|File created successfully at: (.+)")
 _REJECTED = "The user doesn't want to proceed"

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from handoff.formats import autogen_console
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import SEED_START
-from handoff.formats.names import ROLES, role_for, speak
-from handoff.formats.text_times import read_times
+from handoff.formats.names import speak
+from handoff.formats.text_speakers import Head, has_both_roles, is_name, states_role, third_parties
+from handoff.formats.text_times import read_times, stamped_turns
 from handoff.wrapper import END
 
 # A name may hold emoji, commas and any script's marks, or be a phone number.
@@ -36,116 +36,7 @@ _STYLES = tuple(
     )
 )
 _HEADINGS = _STYLES[-1]
-_LABELS = frozenset(
-    [
-        "note",
-        "notes",
-        "warning",
-        "error",
-        "tip",
-        "example",
-        "examples",
-        "summary",
-        "title",
-        "subject",
-        "date",
-        "time",
-        "location",
-        "attendees",
-        "participants",
-        "present",
-        "agenda",
-        "topic",
-        "source",
-        "url",
-        "link",
-        "step",
-        "option",
-        "todo",
-        "ps",
-        "p.s.",
-        "update",
-        "edit",
-        "important",
-        "output",
-        "input",
-        "result",
-        "usage",
-        "name",
-        "version",
-        "description",
-        "status",
-        "author",
-        "from",
-        "to",
-        "cc",
-        "re",
-        "transcript",
-        "meeting",
-        "chapter",
-        "section",
-        "action",
-        "decision",
-        "pinned",
-        "your",
-        "the",
-        "info",
-        "debug",
-        "file",
-        "duration",
-        "pros",
-        "cons",
-        "reason",
-        "conclusion",
-        "exported",
-        "created",
-        "license",
-        "type",
-        "id",
-        "fix",
-        "bug",
-        "issue",
-        "problem",
-        "solution",
-        "cause",
-        "context",
-        "goal",
-        "plan",
-        "next",
-        "why",
-        "hint",
-        "caution",
-        "reminder",
-        "recommendation",
-        "suggestion",
-        "explanation",
-        "expected",
-        "actual",
-        "before",
-        "after",
-        "also",
-        "however",
-        "thanks",
-    ]
-)
-_STAMPED = re.compile(
-    r"\[?(\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4},? \d{1,2}[:.]\d\d[\d:.]{0,3}(?: ?[APap]\.? ?[Mm]\.?)?)(?:\] | - )"
-)
-_STAMPED_NAME = re.compile(r"([^:]{1,60}):(?: |$)")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200e": None, "\u200f": None})
-_TITLE_WORDS = {
-    *("meeting", "sync", "standup", "call", "review", "interview", "episode", "session", "minutes"),
-    *("notes", "transcript", "chat", "conversation", "log", "export", "report", "project"),
-}
-_PARTICLES = ("de", "van", "von", "der", "da", "di", "la", "bin", "al")
-
-
-@dataclass(frozen=True)
-class _Head:
-    line: int
-    name: str
-    words: str
-    stamp: str
 
 
 def detect(data: Any) -> bool:
@@ -177,38 +68,14 @@ def read(data: Any, out: Builder) -> None:
             out.notice("chat", text, time)
 
 
-def _heads(lines: list[str]) -> list[_Head]:
+def _heads(lines: list[str]) -> list[Head]:
     """The lines that open a turn, or none if this is not a conversation."""
     outside = [(number, line.translate(_INVISIBLE)) for number, line in _outside_blocks(lines)]
     found = [_turns(style, outside) for style in _STYLES]
     # Labelled lines inside replies can outnumber the turns, so explicit roles decide first.
-    best = max(found, key=lambda heads: (_has_both_roles({head.name for head in heads}), len(heads)))
-    stamped = _stamped_turns(outside)
+    best = max(found, key=lambda heads: (has_both_roles({head.name for head in heads}), len(heads)))
+    stamped = stamped_turns(outside)
     return stamped if len(stamped) >= max(sum(bool(head.stamp) for head in best), 1) else best
-
-
-def _stamped_turns(lines: list[tuple[int, str]]) -> list[_Head]:
-    """A messenger's export dates every turn, so there a name can be anything, and a label is never one."""
-    heads = []
-    for number, line in lines:
-        if stamp := _STAMPED.match(line):
-            named = _STAMPED_NAME.match(line, stamp.end())
-            heads.append(
-                _Head(
-                    number, named[1].strip("~* ") if named else "", line[(named or stamp).end() :], stamp[1]
-                )
-            )
-    names = [head.name for head in heads if head.name]
-    is_chat = (
-        len(set(names)) > 1
-        and len(names) > len(heads) / 2
-        and not any(name.lower() in _LABELS for name in names)
-    )
-    return (
-        heads
-        if is_chat and heads[0].line <= lines[:5][-1][0] and not any("*" in one.words[:2] for one in heads)
-        else []
-    )
 
 
 def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
@@ -228,70 +95,32 @@ def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
             closing = mark if mark and last[mark] > number else None
 
 
-def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[_Head]:
+def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[Head]:
     heads = []
     for number, line in lines:
         if found := style.match(line):
             parts = found.groupdict()
             stamp = parts.get("before") or parts.get("after") or ""
-            heads.append(_Head(number, parts["name"].strip(), line[found.end() :], stamp))
+            heads.append(Head(number, parts["name"].strip(), line[found.end() :], stamp))
     counts = Counter(head.name for head in heads)
-    if _has_both_roles(set(counts)):
+    if has_both_roles(set(counts)):
         # Here a one-off label is a part of a reply, and must not pass for the user's words.
-        speakers = set(filter(_states_role, counts)) | (
-            set() if style is _HEADINGS else _third_parties(heads)
-        )
-    elif style is _HEADINGS and not any(map(_states_role, counts)):
+        speakers = set(filter(states_role, counts)) | (set() if style is _HEADINGS else third_parties(heads))
+    elif style is _HEADINGS and not any(map(states_role, counts)):
         return []
     else:
         # A lowercase word with nothing after its colon is a key or a keyword, as in YAML or code.
         spoken = Counter(head.name for head in heads if head.words.strip())
-        speakers = {name for name in counts if _is_name(name, spoken[name])}
+        speakers = {name for name in counts if is_name(name, spoken[name])}
     heads = [head for head in heads if head.name in speakers]
     return heads if _is_conversation(heads, len(lines)) else []
 
 
-def _states_role(name: str) -> bool:
-    return name.lower() in ROLES or role_for(name) == "assistant"
-
-
-def _has_both_roles(names: set[str]) -> bool:
-    has_user = any(ROLES.get(name.lower()) == "user" for name in names)
-    return has_user and any(role_for(name) == "assistant" for name in names)
-
-
-def _third_parties(heads: list[_Head]) -> set[str]:
-    """The assistant answers a person. A label in its reply is followed by the user's turn, or by nothing."""
-    answered: set[str] = set()
-    since_role: list[str] = []
-    counts, after_reply = Counter(head.name for head in heads), False
-    for head in heads:
-        if not _states_role(head.name):
-            since_role.append(head.name)
-            continue
-        is_reply = role_for(head.name) == "assistant"
-        answered |= {name for name in since_role if is_reply and (after_reply or counts[name] > 1)}
-        since_role, after_reply = [], is_reply
-    return {name for name in answered if not name.isupper() and _is_name(name, 1)}
-
-
-def _is_name(name: str, count: int) -> bool:
-    words = name.replace(",", " ").split()
-    if name.lower() in ROLES:
-        return True
-    if words[0].lower() in _LABELS or len(words) > 4:
-        return False
-    if count < 2 and _TITLE_WORDS.intersection(name.lower().split()):
-        return False
-    is_handle = len(words) == 1 and count > 1
-    return is_handle or all(not word[0].islower() or word in _PARTICLES for word in words)
-
-
-def _is_conversation(heads: list[_Head], line_count: int) -> bool:
+def _is_conversation(heads: list[Head], line_count: int) -> bool:
     names = {head.name for head in heads}
-    if not heads or (len(names) == 1 and not _states_role(heads[0].name)):
+    if not heads or (len(names) == 1 and not states_role(heads[0].name)):
         return len(heads) == line_count > 1  # A monologue has nothing but turns.
-    if _has_both_roles(names) or (heads[0].line == 0 and _states_role(heads[0].name)):
+    if has_both_roles(names) or (heads[0].line == 0 and states_role(heads[0].name)):
         return True
     # People come back to speak, where the labels of a form or an article stand once among other lines.
     return len(heads) > len(names) > 1 or len(heads) >= max(2, line_count - 1)

@@ -1,4 +1,4 @@
-"""The times in a pasted chat, whose dates are in the order of the exporting phone's locale."""
+"""A messenger's dated turns. Their dates are in the order of the exporting phone's locale."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,34 @@ from datetime import datetime
 from itertools import pairwise
 
 from handoff.formats.data import moment
+from handoff.formats.text_speakers import LABELS, Head
 
 _LOCAL = re.compile(
-    r"(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4}),? (\d{1,2})[:.](\d\d)(?:[:.](\d\d))? ?(?:([APap])\.? ?[Mm])?"
+    r"(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4}),? {0,2}(\d{1,2})[:.](\d\d)(?:[:.](\d\d))? ?(?:([APap])\.? ?[Mm])?"
 )
+_STAMPED = re.compile(
+    r" {0,3}\[?(\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4},? {0,2}"
+    r"\d{1,2}[:.]\d\d[\d:.]{0,3}(?: ?[APap]\.? ?[Mm]\.?)?)(?:\] | - )"
+)
+_TITLE_LINES = 5
+_STAMPED_NAME = re.compile(r"([^:*]{1,60}):(?: |$)")
+
+
+def stamped_turns(lines: list[tuple[int, str]]) -> list[Head]:
+    """A messenger's export dates every turn, so there a name can be anything, and a label is never one."""
+    heads = []
+    for number, line in lines:
+        if stamp := _STAMPED.match(line):
+            named = _STAMPED_NAME.match(line, stamp.end())
+            heads.append(
+                Head(number, named[1].strip("~ ") if named else "", line[(named or stamp).end() :], stamp[1])
+            )
+    names = [head.name for head in heads if head.name]
+    if len(set(names)) < 2 or len(names) <= len(heads) / 2:
+        return []
+    is_program_log = any(name.lower() in LABELS for name in names)
+    is_quoted = heads[0].line > lines[:_TITLE_LINES][-1][0]  # It stands inside some other text.
+    return [] if is_program_log or is_quoted else heads
 
 
 def read_times(stamps: Sequence[str]) -> tuple[list[datetime | None], bool]:

@@ -1,18 +1,25 @@
 """Damaged input gives a history or an InputError, and nothing else."""
 
 import json
+import os
 import random
+import resource
+import signal
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from handoff import calls
 from handoff.errors import InputError
 from handoff.formats import place, read
 from handoff.messages import History
 from handoff.wrapper import wrap
 from tests.formats.samples import SAMPLES, encoded
+from tests.formats.test_sessions import FAILURES, REWOUND
 
-ROUNDS = 100
+FIXTURES = SAMPLES | {f"rewound {name}": log for name, log in REWOUND.items()} | FAILURES
+ROUNDS = int(os.environ.get("HANDOFF_FUZZ_ROUNDS", "40"))
 SEED = wrap("Earlier work.", "k1")
 ODD_VALUES = (
     None,
@@ -65,16 +72,36 @@ def check(content, format):
         assert str(error).encode()
     else:
         assert History.model_validate_json(history.model_dump_json()).messages
+        for call in (call for message in history.messages for call in message.tool_calls):
+            assert calls.render(call, 20, 20).encode()
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.fixture(autouse=True)
+def _caps():
+    """Make a reader that loops, or that swallows memory, fail rather than hang the run."""
+
+    def stop(*_):
+        raise TimeoutError("The readers took over a minute of processor time.")
+
+    handler, limits = signal.signal(signal.SIGVTALRM, stop), resource.getrlimit(resource.RLIMIT_AS)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 60)
+    if (sizes := Path("/proc/self/statm")).exists() and limits[0] == resource.RLIM_INFINITY:
+        in_use = int(sizes.read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, limits)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, handler)
+
+
+@pytest.mark.parametrize("name", FIXTURES)
 def test_mutated_input_gives_a_history_or_a_typed_error(name):
-    chance = random.Random(name)
+    chance, own_format = random.Random(name), read(encoded(FIXTURES[name])).format
     for _ in range(ROUNDS):
-        format = chance.choice([None, name.partition("/")[0]])
-        data = with_changed_values(SAMPLES[name], chance)
+        format = chance.choice([None, own_format])
+        data = with_changed_values(FIXTURES[name], chance)
         check(json.dumps(data).encode(), format)
-        check(with_changed_bytes(SAMPLES[name], chance), format)
+        check(with_changed_bytes(FIXTURES[name], chance), format)
         with suppress(InputError):
             assert "Earlier work." in json.dumps(place(data, SEED, format=format))
 
