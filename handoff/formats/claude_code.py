@@ -1,6 +1,7 @@
 """Claude Code session logs, with the changes made by their subagents."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -50,6 +51,7 @@ def read(data: Any, out: Builder) -> None:
     has_main = any(line.get("type") == "user" and not line.get("isSidechain") for line in lines)
     seen: dict[str, Record] = {}
     replies: dict[str, Draft] = {}
+    typed_mid_turn = _only_in_queue(lines)
     for line in replay_tree(lines, out, "uuid", "parentUuid", _is_prompt):
         kind, aside = string(line, "type"), has_main and bool(line.get("isSidechain"))
         if uuid := string(line, "uuid"):
@@ -67,10 +69,34 @@ def read(data: Any, out: Builder) -> None:
             _read_user(line, blocks, out, aside)
         elif kind == "attachment":
             _read_attachment(obj(line, "attachment"), out, time_of(line))
+        elif id(line) in typed_mid_turn:
+            read_prompt([typed_mid_turn[id(line)]], out, time_of(line))
         elif kind not in _BOOKKEEPING:
             out.skip(kind, line if "role" in obj(line, "message") else None)
     if out.path:
         read_subagents(_subagent_logs(lines, out.path), read, out)
+
+
+def _only_in_queue(lines: list[Record]) -> dict[int, str]:
+    """Versions that log no attachments show words typed mid-turn only as they leave the queue."""
+    kinds = {string(line, "operation", "type") for line in lines}
+    if "attachment" in kinds or "remove" not in kinds:
+        return {}
+    logged = {text_of(obj(line, "message").get("content")) for line in lines if line.get("type") == "user"}
+    queue: deque[str] = deque()
+    typed = {}
+    for line in (line for line in lines if line.get("type") == "queue-operation"):
+        operation, text = line.get("operation"), text_of(line.get("content"))
+        if operation == "enqueue":
+            queue.append(text)
+        elif operation == "popAll":  # The user took them back into the editor.
+            queue.clear()
+        elif queue:
+            oldest = queue.popleft()
+            text = text or oldest
+            if operation == "remove" and text not in logged and not text.startswith(("/", "{")):
+                typed[id(line)] = text
+    return typed
 
 
 def _read_session(line: Record, out: Builder) -> None:

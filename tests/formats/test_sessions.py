@@ -147,6 +147,23 @@ def test_only_what_was_typed_is_the_users_in_any_agents_log(message):
     assert [said(read(log)) for log in logs] == [[ASK]] * 3
 
 
+def test_words_typed_mid_turn_are_the_users_once_unless_taken_back():
+    def queued(words, leaving):
+        return [
+            {"type": "queue-operation", "operation": "enqueue", "content": words},
+            {"type": "queue-operation", "operation": leaving},
+        ]
+
+    lines = [
+        *queued(ASK, "dequeue"),
+        claude_line(user(ASK)),
+        *queued("No", "popAll"),
+        *queued("Bay 5", "remove"),
+    ]
+    attached = {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "Bay 5"}}
+    assert said(read(lines)) == said(read([*lines, attached])) == [ASK, "Bay 5"]
+
+
 def test_a_seed_from_a_gemini_hook_is_unescaped():
     seed = wrap("Earlier work.", "k")
     context = f"<hook_context>{seed.replace('<', '&lt;').replace('>', '&gt;')}</hook_context>"
