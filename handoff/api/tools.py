@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
 from handoff import tokens
 from handoff.errors import InputError
 from handoff.seed import browse
@@ -19,7 +21,6 @@ REFUSED = "Not done. "
 
 _RESULTS = 8
 _NOTE_TOKENS = 60
-_JSON_TYPES = {str: "string", int: "integer"}
 
 
 class Tools(list[Callable[..., str]]):
@@ -53,16 +54,10 @@ class Tools(list[Callable[..., str]]):
 def _described(tool: Callable[..., str]) -> dict[str, Any]:
     description, _, arguments = (inspect.getdoc(tool) or "").partition("\n\nArgs:\n")
     notes = dict(line.strip().split(": ", 1) for line in arguments.splitlines())
-    parameters = inspect.signature(tool).parameters.values()
-    schema = {
-        "type": "object",
-        "properties": {
-            one.name: {"type": _JSON_TYPES[one.annotation], "description": notes[one.name]}
-            for one in parameters
-        },
-        "required": [one.name for one in parameters if one.default is one.empty],
-        "additionalProperties": False,
-    }
+    schema = TypeAdapter(tool).json_schema()
+    for name, parameter in schema["properties"].items():
+        schema["properties"][name] = {"type": parameter["type"], "description": notes[name]}
+    schema.setdefault("required", [])
     return {"name": tool.__name__, "description": description, "parameters": schema}
 
 

@@ -12,12 +12,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import MetaData, create_engine, inspect
+from sqlalchemy import MetaData, create_engine, insert, inspect
 
 from handoff import Store
-from handoff.memory import migrations
+from handoff.memory import migrations, names
 from handoff.memory.db import schema
 from handoff.memory.db.database import Database, locate
+from handoff.memory.log.vectors import make_ready, packed
+from tests.memory.recall.search.kit import ScriptedEmbedder
 from tests.support.faults import refused
 from tests.support.needs import need
 from tests.support.scripted import ROOT, user
@@ -87,7 +89,7 @@ def test_each_older_schema_is_brought_up_to_date(db_url, engine, revision):
         assert [memory.label for memory in store.agent("floyd").recall("quokka")] == ["m1"]
 
 
-def test_an_index_of_older_terms_is_made_again(db_url, engine):
+def test_older_words_and_vectors_are_indexed_again(db_url, engine):
     migrate_to(engine, "0002")
     data = {"participants": [], "message": {"role": "user", "text": "Happily in Zürich."}}
     with engine.begin() as connection:
@@ -98,8 +100,13 @@ def test_an_index_of_older_terms_is_made_again(db_url, engine):
             "handoff_messages VALUES (1, 1, 1, 1, 'c', 0, 'main', 1, 'd', NULL, NULL, false)",
         ):
             connection.exec_driver_sql(f"INSERT INTO {statement}")
-    with Store(db_url) as store:
-        assert [memory.text for memory in store.agent("floyd").recall("zurich")] == ["Happily in Zürich."]
+        vector = {"embedder": names.digest("scripted"), "vector": packed(connection, [1, 0, 0])}
+        connection.execute(insert(schema.vectors).values(stream=1, id=1, event=1, **vector))
+        if connection.dialect.name == "postgresql":
+            make_ready(connection)
+    with Store(db_url, embedder=ScriptedEmbedder()) as store:
+        for query in ("zurich", "beverage"):
+            assert [memory.text for memory in store.agent("floyd").recall(query)] == ["Happily in Zürich."]
 
 
 def test_a_migration_that_fails_halfway_changes_nothing(db_url, engine):

@@ -14,7 +14,15 @@ from handoff.memory.log import word_index
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Stream, Transaction
-from handoff.memory.log.vectors import EMBEDDED_CHARACTERS, is_current, is_ready, make_ready, mark_key, packed
+from handoff.memory.log.vectors import (
+    EMBEDDED_CHARACTERS,
+    is_current,
+    is_ready,
+    make_ready,
+    make_sketch,
+    mark_key,
+    packed,
+)
 from handoff.models.embedder import Embedder, Vector, embed
 from handoff.models.threads import in_thread
 from handoff.search.words import clip
@@ -107,16 +115,19 @@ def _store(stream: Stream, embedder: str, batch: _Batch, made: dict[tuple[int, i
     with stream.write() as transaction:
         connection = transaction.connection
         # A message may have been forgotten or revised during the call.
-        now = select(messages.c.id, messages.c.event).where(messages.c.id.in_([id for id, _ in made]))
-        still = {(id, event): made[id, event] for id, event in connection.execute(now) if (id, event) in made}
-        rows = [
-            {"stream": transaction.id, "id": id, "embedder": names.digest(embedder), "event": event}
-            | {"vector": vector and packed(connection, vector)}
-            for (id, event), vector in still.items()
-        ]
+        now = select(messages.c.id, messages.c.event, messages.c.circle)
+        rows = []
+        for id, event, circle in connection.execute(now.where(messages.c.id.in_([id for id, _ in made]))):
+            if (id, event) in made:
+                vector, is_sqlite = made[id, event], connection.dialect.name == "sqlite"
+                rows.append(
+                    {"stream": transaction.id, "id": id, "embedder": names.digest(embedder), "event": event}
+                    | {"vector": vector and packed(connection, vector), "circle": circle}
+                    | {"sketch": make_sketch(id, vector) if vector and is_sqlite else None}
+                )
         if rows:
             new = upsert(connection, vectors)
-            changed = {"event": new.excluded.event, "vector": new.excluded.vector}
+            changed = {name: new.excluded[name] for name in ("event", "vector", "sketch")}
             connection.execute(
                 new.on_conflict_do_update(index_elements=vectors.primary_key, set_=changed), rows
             )

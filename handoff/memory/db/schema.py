@@ -186,4 +186,7 @@ vectors = Table(
     _key("embedder"),
     _required("event", Id),
     Column("vector", ARRAY(REAL).with_variant(LargeBinary, "sqlite")),  # Null if the embedder refused it.
+    Column("circle", Text),
+    Column("sketch", Text),  # On SQLite, a small form of the vector that a search scans first.
+    Index("handoff_vectors_by_circle", "stream", "embedder", "circle", "sketch"),
 )

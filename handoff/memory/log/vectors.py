@@ -6,24 +6,13 @@ made from, and counts only while that event is its message's latest form.
 
 import importlib
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    bindparam,
-    delete,
-    func,
-    select,
-    text,
-)
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, text
 from sqlalchemy.exc import DBAPIError
 
-from handoff.errors import (
-    MissingExtraError,
-    StoreError,
-)
+from handoff.errors import MissingExtraError, StoreError
 from handoff.memory import names
 from handoff.memory.db.schema import marks, messages, vectors
 from handoff.models.embedder import Vector
@@ -42,9 +31,14 @@ def packed(connection: Connection, vector: Vector) -> bytes | list[float]:
     single = struct.pack(f"<{len(vector)}f", *vector)
     if connection.dialect.name == "sqlite":
         return single
-    return list(
-        struct.unpack(f"<{len(vector)}f", single)
-    )  # PostgreSQL refuses a number too small for a real.
+    # Rounded to single precision, as PostgreSQL refuses a number too small for a real.
+    return list(struct.unpack(f"<{len(vector)}f", single))
+
+
+def make_sketch(id: int, vector: Sequence[float]) -> str:
+    """In hexadecimal: the message's id in 8 bytes, and then one bit for the sign of each number."""
+    signs = sum(1 << at for at, number in enumerate(vector) if number > 0)
+    return (id.to_bytes(8, "little") + signs.to_bytes(-(-len(vector) // 8), "little")).hex()
 
 
 def import_numpy() -> Any:

@@ -1,27 +1,23 @@
 """Comparing vectors: with pgvector in PostgreSQL, with numpy beside SQLite.
 
-The comparison is exact. An approximate index would answer differently once hidden messages exist.
+Only visible messages are compared, so hidden ones cannot change the answer. Reading all of a long
+history's vectors from SQLite would take most of a second, so their sketches first make a shortlist.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    Select,
-    func,
-    select,
-    text,
-)
+from sqlalchemy import Connection, Select, func, select, text
 
+from handoff.memory import names
 from handoff.memory.db.schema import messages, vectors
 from handoff.memory.log.audience import View
-from handoff.memory.log.vectors import import_numpy, is_current, is_ready, packed
+from handoff.memory.log.vectors import import_numpy, is_current, is_ready, make_sketch, packed
 from handoff.models.embedder import Vector
 
 _MARGIN = 0.01
 _UNRELATED = 0.2  # A cosine that texts with nothing in common reach.
-_ROWS_AT_ONCE = 2048
+_SHORTLIST = 2000
 
 
 @dataclass(frozen=True)
@@ -42,8 +38,12 @@ def nearest(view: View, probe: Probe, limit: int) -> dict[int, float]:
     )
     if not is_ready(connection):  # Then nothing was embedded.
         return {}
-    compare = _in_numpy if connection.dialect.name == "sqlite" else _in_pgvector
-    found = compare(connection, rows, probe.vector, limit)
+    if connection.dialect.name == "sqlite":
+        found = _in_numpy(
+            connection, rows.where(vectors.c.id.in_(_shortlist(view, probe))), probe.vector, limit
+        )
+    else:
+        found = _in_pgvector(connection, rows, probe.vector, limit)
     # Embedders differ in how alike they find everything, so the last of a full list sets the level too.
     level = max(_UNRELATED, found[-1][1] - _MARGIN) if len(found) == limit else _UNRELATED
     return {id: cosine - level for id, cosine in found if cosine > level}
@@ -61,10 +61,32 @@ def _in_numpy(connection: Connection, rows: Select[Any], vector: Vector, limit: 
     numpy = import_numpy()
     probe = numpy.array(vector, dtype="<f4")
     comparable = rows.add_columns(vectors.c.vector).where(func.length(vectors.c.vector) == probe.nbytes)
-    best: list[tuple[float, int]] = []
-    for part in connection.execute(comparable).partitions(_ROWS_AT_ONCE):
-        ids, blobs = zip(*part, strict=True)
-        matrix = numpy.frombuffer(b"".join(blobs), dtype="<f4").reshape(len(ids), -1)
-        cosines = numpy.einsum("ij,j->i", matrix, probe)  # Unlike BLAS, it sums each row the same way.
-        best += [(float(cosines[at]), ids[at]) for at in numpy.lexsort((ids, cosines))[-limit:]]
-    return [(id, cosine) for cosine, id in sorted(best, reverse=True)[:limit]]
+    if not (found := connection.execute(comparable).all()):
+        return []
+    ids, blobs = zip(*found, strict=True)
+    matrix = numpy.frombuffer(b"".join(blobs), dtype="<f4").reshape(len(ids), -1)
+    cosines = numpy.einsum("ij,j->i", matrix, probe)  # Unlike BLAS, it sums each row the same way.
+    return [(ids[at], float(cosines[at])) for at in numpy.lexsort((ids, cosines))[::-1][:limit]]
+
+
+def _shortlist(view: View, probe: Probe) -> list[int]:
+    """The messages whose vectors have their positive numbers where the probe has its largest."""
+    numpy, length = import_numpy(), len(make_sketch(0, probe.vector))
+    own = (
+        view.transaction.own(vectors),
+        vectors.c.embedder == names.digest(probe.embedder),
+        view.sees(vectors),
+    )
+    query = select(func.group_concat(vectors.c.sketch, "")).where(
+        *own, func.length(vectors.c.sketch) == length
+    )
+    packed_sketches = bytes.fromhex(view.transaction.connection.scalar(query) or "")
+    sketches = numpy.frombuffer(packed_sketches, dtype=[("id", "<i8"), ("signs", "u1", (length // 2 - 8,))])
+    # For each byte of a sketch, the sum of the probe's numbers that each of its 256 values selects.
+    bits = numpy.unpackbits(numpy.arange(256, dtype="u1")[:, None], axis=1, bitorder="little")
+    sums = numpy.pad(probe.vector, (0, -len(probe.vector) % 8)).reshape(-1, 8) @ bits.T
+    scores = sum(table.take(column) for table, column in zip(sums, sketches["signs"].T, strict=True))
+    if len(sketches) > _SHORTLIST:
+        is_good = scores >= numpy.partition(scores, -_SHORTLIST)[-_SHORTLIST]
+        sketches, scores = sketches[is_good], scores[is_good]
+    return list(map(int, sketches["id"][numpy.lexsort((sketches["id"], scores))[-_SHORTLIST:]]))

@@ -10,6 +10,7 @@ from handoff.memory.db.database import Database
 from handoff.memory.db.schema import messages, vectors
 from handoff.memory.log import views
 from handoff.memory.log.vectors import remove_vectors
+from handoff.memory.recall.search import nearest
 from tests.memory.recall.search.kit import ScriptedEmbedder, Searcher
 from tests.support.needs import need
 
@@ -154,3 +155,12 @@ def test_only_an_embedder_needs_the_right_to_add_pgvector(postgres_url):
             database.close()
             admin.execute(f"DROP OWNED BY {role}")
             admin.execute(f"DROP ROLE {role}")
+
+
+def test_the_shortlist_keeps_the_nearest_of_the_visible_messages(floyd, monkeypatch):
+    monkeypatch.setattr(nearest, "_SHORTLIST", 3)
+    floyd.say("A stout, please.", to=["ann"])
+    floyd.say(*[f"My terrier is {number}." for number in range(20)], to=["ann"])
+    floyd.say(*[f"Stout, stout {number}." for number in range(20)], to=["bo"])
+    floyd.embed(embedder := ScriptedEmbedder())
+    assert floyd.texts("beverage", audience=["ann"], embedder=embedder) == ["A stout, please."]
