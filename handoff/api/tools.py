@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import TypeAdapter
 
@@ -54,7 +54,7 @@ class Tools(list[Callable[..., str]]):
 def _described(tool: Callable[..., str]) -> dict[str, Any]:
     description, _, arguments = (inspect.getdoc(tool) or "").partition("\n\nArgs:\n")
     notes = dict(line.strip().split(": ", 1) for line in arguments.splitlines())
-    schema = TypeAdapter(tool).json_schema()
+    schema = TypeAdapter(cast(Any, tool)).json_schema()
     for name, parameter in schema["properties"].items():
         schema["properties"][name] = {"type": parameter["type"], "description": notes[name]}
     schema.setdefault("required", [])

@@ -41,7 +41,7 @@ else:
     import fcntl
 
     def _lock(path: Path) -> Release | None:
-        """Not filelock, which leaves its file behind, and whose lock can live on in a forked child."""
+        """Not filelock, which would leave a file beside the store for each agent."""
         file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
 
         def release() -> None:

@@ -85,7 +85,7 @@ def _shortlist(view: View, probe: Probe) -> list[int]:
     # For each byte of a sketch, the sum of the probe's numbers that each of its 256 values selects.
     bits = numpy.unpackbits(numpy.arange(256, dtype="u1")[:, None], axis=1, bitorder="little")
     sums = numpy.pad(probe.vector, (0, -len(probe.vector) % 8)).reshape(-1, 8) @ bits.T
-    scores = sum(table.take(column) for table, column in zip(sums, sketches["signs"].T, strict=True))
+    scores: Any = sum(table.take(column) for table, column in zip(sums, sketches["signs"].T, strict=True))
     if len(sketches) > _SHORTLIST:
         is_good = scores >= numpy.partition(scores, -_SHORTLIST)[-_SHORTLIST]
         sketches, scores = sketches[is_good], scores[is_good]
