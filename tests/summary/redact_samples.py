@@ -83,6 +83,12 @@ SECRETS = [
     "name,password,role\nada,<word>,admin",
     " id | api_key\n----+--------\n  1 | <token>",
     "| Password | `<password>` |",
+    # Only near a telling word.
+    'variable "db_password" {\n  type = string\n  default = "<token>"\n}',
+    "await page.getByLabel('Password').fill('<token>')",
+    'jwt.sign(payload, "<token>")',
+    "api_keys:\n  - <token>",
+    "Unseal Key 1: <base64>",
     # Sentences.
     "The password for the staging box is <word>.",
     "I changed the password to <word> just now",
@@ -139,6 +145,7 @@ LOOK_ALIKES = [
     'HEX_PAT = "[0-9A-Fa-f]{1,4}"',
     "tokens = md.parse(text)",
     "docker run --name mongo -p 27017:27017 mongo",
+    '{"action": "login", "request_id": "k7Qp2xWz9mB4nV"}',
     "id-token: write",
     "secretKeyRef:\n  name: db-credentials\n  key: password",
     "existingSecret: billing-db-v2",

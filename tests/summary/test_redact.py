@@ -93,6 +93,8 @@ def test_a_secret_reaches_no_request_document_or_cache(tmp_path, caplog):
         ("postgres://u:{}@host/db", "p@ss$$w0rd"),
         ("Cookie: {}", "session=abcdef; theme=dark"),
         ("Server=db;pwd={};", "S3cr3tWord"),
+        ("Server=db;Password={};Encrypt=true", "k7Qp2xWz9mB4nV"),
+        ("https://example.com/items?key={}&page=2", "k7Qp2xWz9mB4nV"),
         ("<password>{}</password>", "S3cr3tWord"),
     ],
 )

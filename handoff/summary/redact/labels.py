@@ -35,8 +35,8 @@ _NOT_SECRET = re.compile(
     r"\b(?:public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|object|row|issue|dedupe?"
     r"|routing|lookup|site|host|gpg|page|next|continuation|cursor|sync|cancel|eos|bos|pad) (?:key|token)$"
     r"|\b(?:has|is|use|show|ask|requires?|forgot|no|on|first|second|one|multi|render) pass\w*$"
-    r"| (?:id|ids|name|names|file|path|dir|url|uri|arn|ref|type|hash|digest|sha|fingerprint|length|len|size"
-    r"|count|prefix|field|header|env|var|endpoint|version|format|algorithm|regex|pattern|at|etag)$"
+    r"|\b(?:id|ids|uid|name|names|file|path|dir|url|uri|arn|ref|type|hash|digest|sha|fingerprint|length|len|size"
+    r"|count|prefix|field|header|env|var|endpoint|version|format|algorithm|regex|pattern|at|etag|address)$"
 )
 _ENDINGS = {
     Label.SECURITY_CODE: r"\b(?:cvv|cvc|csc|(?:card )?security code|card (?:code|verification code))$",
@@ -63,10 +63,20 @@ _NO_VALUE = frozenset(
 def read_label(name: str) -> Label | None:
     if _OTHER_LANGUAGE.search(name.lower()):
         return Label.PASSWORD
-    words = _QUALIFIERS.sub("", " ".join(split_words(name)))
-    if _NOT_SECRET.search(words) and not words.endswith("secret id"):
+    if names_something_else(name):
         return None
+    words = _plain_words(name)
     return next((label for label, pattern in _PATTERNS.items() if pattern.search(words)), None)
+
+
+def names_something_else(name: str) -> bool:
+    """Whether a name says that its value is no secret, as ``cache_key`` and ``token_id`` do."""
+    words = _plain_words(name)
+    return bool(_NOT_SECRET.search(words)) and not words.endswith("secret id")
+
+
+def _plain_words(name: str) -> str:
+    return _QUALIFIERS.sub("", " ".join(split_words(name)))
 
 
 def is_secret_value(name: str, value: str) -> bool:

@@ -9,13 +9,14 @@ from handoff.errors import InputError
 from handoff.summary.redact.assignments import find_assigned
 from handoff.summary.redact.known import KnownValues
 from handoff.summary.redact.labels import is_secret_value
+from handoff.summary.redact.nearby import find_nearby
 from handoff.summary.redact.numbers import find_personal_numbers
 from handoff.summary.redact.plain import PlainText, Span
 from handoff.summary.redact.records import find_in_records
 from handoff.summary.redact.shapes import find_shaped
 from handoff.summary.redact.values import MASK
 
-_FINDERS = (find_shaped, find_assigned, find_in_records, find_personal_numbers)
+_FINDERS = (find_shaped, find_assigned, find_in_records, find_nearby, find_personal_numbers)
 
 
 class Masker:

@@ -67,7 +67,11 @@ _IN_URLS = [
     _shape("://", r"://([\w.-]{16,200})(?::|:x-oauth-basic)?@", _is_long_and_random),
     _shape("@tcp(", r"\w:([^\s\"':]{1,200})@tcp\("),
     _shape("hooks|webhook", r"(?:hooks\.slack\.com/\w+|/api/webhooks/\d+|/IncomingWebhook)/([\w/-]{16,})"),
-    _shape("sig|code=", r"[?&](?:sig|code|[\w-]{0,10}[Ss]ignature)=([\w%+/=.-]{16,})", _is_long_and_random),
+    _shape(
+        "sig|code=|appid=",
+        r"[?&](?:sig|code|appid|[\w-]{0,10}[Ss]ignature)=([\w%+/=.-]{16,})",
+        _is_long_and_random,
+    ),
 ]
 
 _IN_HEADERS = [
@@ -80,6 +84,7 @@ _IN_HEADERS = [
 _ARGUMENT = r"""(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"'`-][^\s"'`]*))"""
 _OTHER_ARGUMENTS = r"\b(?:(?!&&| \| |; )[^\n]){0,300}? "
 _COMMAND_START = r"(?:(?<![\w/.-])|bin/)"
+_READS_A_SECRET = "(?:password-stdin|sudo -S|--with-token)"
 _USER = r"[\"']?[^\s:]{1,100}:"
 _PASSWORD_FLAGS = {
     "mysql|mysqldump|mysqladmin|mariadb|7z": "-p",
@@ -88,6 +93,7 @@ _PASSWORD_FLAGS = {
     "redis-cli|valkey-cli": "-a ",
     "sqlcmd|zip|unzip|mosquitto_pub|mosquitto_sub|ipmitool": "-P ",
     "ldapsearch|ldapadd|ldapmodify|ldapwhoami": "-w ",
+    "snmpwalk|snmpget|snmpset": "-c ",
     "secret set": "(?:-b|--body|--value)[ =]",
 }
 _IN_COMMANDS = [
@@ -106,12 +112,17 @@ _IN_COMMANDS = [
     _shape("sshpass", rf"\bsshpass -p ?{_ARGUMENT}"),
     _shape("htpasswd", rf"\bhtpasswd -\w*b\w* (?:\S*[./]\S* )?\S+ {_ARGUMENT}"),
     _shape("smbclient", rf"\bsmbclient{_OTHER_ARGUMENTS}-U \S{{1,100}}%(\S+)"),
-    _shape("sqlplus", r"\bsqlplus \w+/([^\s@]+)"),
+    _shape("sqlplus|jdbc:oracle", r"\b(?:sqlplus |jdbc:oracle:\w+:)\w+/([^\s@]+)"),
+    _shape(
+        "net user|rabbitmqctl",
+        rf"\b(?:net user|add_user|change_password) \S+ {_ARGUMENT}",
+        is_like_a_password,
+    ),
     _shape(" pass:", r"-(?:pass\w*|k) pass:([^\s\"']+)"),  # openssl
     _shape("chpasswd", r"\becho [\"']?\w+:([^\s\"']+)[\"']? \|(?: sudo)? chpasswd"),
     _shape(
         "-stdin|sudo -s|--with-token",
-        rf"\b(?:echo(?: -n)?|printf) {_ARGUMENT}(?= ?\|[^\n|]{{0,200}}(?:-stdin|sudo -S|--with-token))",
+        rf"\b(?:echo(?: -n)?|printf) {_ARGUMENT}(?= ?\|[^\n|]{{0,200}}{_READS_A_SECRET})",
     ),
     _shape("auth ", r"(?:^|> )AUTH (?:\w+ )?(\S+)$", is_like_a_password),  # Redis
 ]

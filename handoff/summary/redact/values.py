@@ -20,7 +20,8 @@ _STAND_IN = re.compile(
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
-    r"\*{3}|(?-i:x{5}|X{5})|^(?:x+|pass|passwd|password)$|\.{3}|…|•|(?<![a-z])(?:your|redacted|placeholder|dummy)|[_-](?:here|goes)\b"
+    r"\*{3}|\.{3}|…|•|(?-i:x{5}|X{5})|^(?:x+|pass|passwd|password|change[_-]?me)$"
+    r"|(?<![a-z\d])(?:your[_ -]|(?-i:your[A-Z]?[a-z]{2})|redacted|placeholder|dummy)|[_-](?:here|goes)\b"
     r"|^(?:example|insert|replace)[_ -]",
     re.IGNORECASE,
 )
