@@ -14,6 +14,8 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+from handoff.seed.index import Index
+
 import handoff
 from benchmarks import scripted
 from benchmarks.data import Case, chosen, conversations
@@ -23,7 +25,6 @@ from benchmarks.synthetic import write_history
 from benchmarks.systems import own, timed_run
 from benchmarks.systems.base import Setup
 from handoff import tokens
-from handoff.seed.index import Index
 from tests.support.wire import OpenAIServer, Request
 
 Rows = Iterator[tuple[str, Row]]

@@ -1,17 +1,19 @@
 """The Handoff document as plain data, and its JSON form."""
 
 import json
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from handoff.errors import InputError
-from handoff.messages import Message, Value
+from handoff.messages import Message, Value, Workspace
 
-VERSION = 1
+VERSION = 2
 
 Kind = Literal["request", "changed", "read", "command", "action", "todo", "given", "mentioned"]
 Origin = Literal["model", "verbatim", "extracts"]
+
+_DROPPED = "Sentences that the check dropped or mended, with their invented values masked."
 
 
 def _is_empty(value: object) -> bool:
@@ -28,11 +30,9 @@ class Node(Value):
     children: tuple[str, ...] = ()
     first_date: str | None = None
     last_date: str | None = None
-    text: str
-    origin: Origin = Field(description="A model wrote it, it was too short to need one, or the model failed.")
-    dropped: tuple[str, ...] = Field(
-        default=(), description="Sentences that failed the check, with values masked."
-    )
+    text: str = Field(description="An episode's notes cite their messages, as [m12] or [m12-m14].")
+    origin: Origin = Field(description="A model wrote it, it was too short to need one, or no model did.")
+    dropped: tuple[str, ...] = Field(default=(), description=_DROPPED)
     inherits: tuple[str, ...] = Field(
         default=(), description="The lineage of the seed that this episode holds."
     )
@@ -54,7 +54,19 @@ class Entry(Value):
     status: str | None = None
     date: str | None = None
     message: int | None = Field(default=None, description="Null if the entry was inherited from a seed.")
-    by: str | None = Field(default=None, description="The agent, where several were merged.")
+    by: str | None = Field(default=None, description="The agent, if it is merged in or an earlier one.")
+    times: int = Field(
+        default=1,
+        description="How many calls to one tool it stands for.",
+        exclude_if=lambda times: times == 1,
+    )
+    digest: str = Field(
+        default="", description="Tells apart long commands that are shortened alike.", exclude_if=_is_empty
+    )
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status in ("failed", "no result") and self.kind != "todo"
 
 
 class Rule(Value):
@@ -66,6 +78,18 @@ class Rule(Value):
     message: int | None = None
     withdrawal: str | None = None
     withdrawal_date: str | None = None
+    participant: str | None = Field(
+        default=None, description="Whose wish it is. Null if the owner gave it.", exclude_if=_is_empty
+    )
+
+
+class Brief(Value):
+    """The model's account for a successor, written to suit seeds of ``budget`` tokens."""
+
+    budget: int
+    text: str
+    is_full: bool = Field(default=False, description="Whether a capable model wrote it at about that length.")
+    dropped: tuple[str, ...] = Field(default=(), description=_DROPPED)
 
 
 class Block(Value):
@@ -94,8 +118,21 @@ class Source(Value):
     start: int
     end: int
     root: str
-    brief: str = ""
-    brief_dropped: tuple[str, ...] = ()
+    briefs: tuple[Brief, ...] = Field(default=(), description="The largest first.")
+    briefs_end: int | None = Field(
+        default=None,
+        description="The first message that came after the briefs.",
+        exclude_if=lambda end: end is None,
+    )
+    states: str = Field(
+        default="",
+        pattern=r"^(?:[0-9a-f]{6})*$",
+        description="Six characters for each of its last messages: a digest of the history up to there.",
+    )
+    is_report: bool = Field(
+        default=False, description="It holds only what followed the agent's seed.", exclude_if=_is_empty
+    )
+    workspace: Workspace | None = Field(default=None, exclude_if=_is_empty)
     system: str = ""
     model: str
     participants: tuple[str, ...] = Field(
@@ -112,15 +149,19 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0
+    masked: int = Field(default=0, description="How many secrets were masked.", exclude_if=_is_empty)
 
 
 class Document(Value):
     """An agent's context in portable form."""
 
     format: Literal["handoff"] = "handoff"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     sources: tuple[Source, ...] = Field(min_length=1)
     pins: tuple[str, ...] = ()
+    drops: tuple[str, ...] = Field(
+        default=(), description="No seed has a line that holds one of these.", exclude_if=_is_empty
+    )
     blocks: tuple[Block, ...] = Field(default=(), exclude_if=_is_empty)
     rules: tuple[Rule, ...] = ()
     ledger: tuple[Entry, ...] = ()
@@ -154,6 +195,19 @@ class Document(Value):
         return self.model_dump_json(indent=1) + "\n"
 
 
+def brief_of_version_1(text: str, dropped: Any = ()) -> Brief:
+    """Version 1, and the stores of its time, had one brief, of up to 600 words."""
+    return Brief(budget=1000, text=text, dropped=dropped)
+
+
+def _upgrade_version_1(raw: dict[str, Any]) -> None:
+    raw["version"] = 2
+    for source in raw["sources"] if isinstance(raw.get("sources"), list) else ():
+        if isinstance(source, dict):
+            text, dropped = source.pop("brief", ""), source.pop("brief_dropped", None) or ()
+            source["briefs"] = [brief_of_version_1(text, dropped)] if text or dropped else []
+
+
 def parse(data: bytes, name: str) -> Document:
     """Read a saved document. ``name`` is for error messages."""
     cure = "Make one with: handoff export FILE -o DOC"
@@ -173,6 +227,8 @@ def parse(data: bytes, name: str) -> Document:
             "Upgrade handoff to open it."
         )
     try:
+        if raw["version"] == 1:
+            _upgrade_version_1(raw)
         return Document.model_validate(raw)
     except ValidationError as error:
         first = error.errors()[0]

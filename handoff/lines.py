@@ -1,7 +1,6 @@
 """The lines of a seed that code writes and a later export reads back: headings, rules and the ledger."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,22 +9,29 @@ from handoff.wrapper import escape, inline
 
 RULES, BRIEF, STORY, LEDGER, TAIL = "Standing orders", "Brief", "What happened", "Ledger", "Last messages"
 SYSTEM, BLOCK = "The earlier agent's system prompt", "Memory block"
+RESULTS, RELATED = "Latest tool results", "Related memories"
+FOLDER = "Working folder: "
 ARROW = " → "
+WORKED_LATER = "(It worked later.)"
 DATE = r"\d{4}-\d\d-\d\d"
 
 FILE_LISTS: dict[Kind, str] = {"changed": "Files changed", "read": "Files read"}
 VALUE_LISTS: dict[Kind, str] = {"given": "Given by the user", "mentioned": "Named by the agent"}
 EVENTS: dict[Kind, str] = {"request": "Asked", "command": "Ran", "action": "Called", "todo": "To do"}
 _KINDS = {label: kind for labels in (FILE_LISTS, VALUE_LISTS, EVENTS) for kind, label in labels.items()}
+_HELD_KINDS: dict[str, Kind] = {"c": "changed", "g": "given"}
+_WISH, _BESIDES = " (their wish)", ", besides those in the brief"
 
 _HEADING = re.compile(r"== (.+?)(?:: (.+))? ==")
 _RULE = re.compile(rf'- (?:({DATE}) )?(.+?): "(.*?)"(?:{ARROW}WITHDRAWN(?: ({DATE}))?: "(.*)")?')
 _EVENT = re.compile(
-    rf"- (?:({DATE}) )?({'|'.join(EVENTS.values())})(?: \(([a-z ]+)\))?: (.*?)(?:{ARROW}(.*))?"
+    rf"- (?:({DATE}) )?({'|'.join(EVENTS.values())})(?: \(([a-z ]+)\))?(?: (\d{{1,9}}) times, the last)?"
+    rf": (.*?)(?:{ARROW}(.*))?"
 )
-_FILES = re.compile(rf"({'|'.join(FILE_LISTS.values())})(?: in (\S+/))?: (.*)")
+_FILES = re.compile(rf"({'|'.join(FILE_LISTS.values())})(?: in (\S+/))?(?:{_BESIDES})?: (.*)")
 _VALUES = re.compile(rf"({'|'.join(VALUE_LISTS.values())}): (.*)")
 _FILE = re.compile(r'"(?:\\["\\]|[^"\\])*"(?=, |$)|[^, ][^,]*')
+_ROOTED = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
 
 def heading(title: str, agent: str | None = None) -> str:
@@ -59,7 +65,8 @@ def block_section(key: str, text: str) -> str:
 
 
 def rule_line(rule: Rule) -> str:
-    line = f'- {dated(rule.date, field(rule.speaker))}: "{field(rule.text)}"'
+    who = field(rule.participant) + _WISH if rule.participant else field(rule.speaker)
+    line = f'- {dated(rule.date, who)}: "{field(rule.text)}"'
     if rule.withdrawal is None:
         return line
     when = f" {rule.withdrawal_date}" if rule.withdrawal_date else ""
@@ -68,14 +75,21 @@ def rule_line(rule: Rule) -> str:
 
 def read_rules(lines: Iterable[str]) -> Iterator[Rule]:
     for found in filter(None, map(_RULE.fullmatch, lines)):
-        date, speaker, text, withdrawal_date, withdrawal = found.groups()
+        date, who, text, withdrawal_date, withdrawal = found.groups()
+        speaker = who.removesuffix(_WISH)
         yield Rule(
-            text=text, speaker=speaker, date=date, withdrawal=withdrawal, withdrawal_date=withdrawal_date
+            text=text,
+            speaker=speaker,
+            date=date,
+            withdrawal=withdrawal,
+            withdrawal_date=withdrawal_date,
+            participant=speaker if who.endswith(_WISH) else None,
         )
 
 
 def event_line(entry: Entry, with_date: bool = True) -> str:
     label = EVENTS[entry.kind] + (f" ({entry.status})" if entry.status else "")
+    label += f" {entry.times} times, the last" if entry.times > 1 else ""
     line = f"- {dated(entry.date if with_date else None, label)}: {field(entry.text)}"
     return f"{line}{ARROW}{field(entry.note)}" if entry.note else line
 
@@ -84,51 +98,75 @@ def value_item(entry: Entry) -> str:
     return inline(f"{entry.note} {entry.text}").replace(";", ",")
 
 
-def file_lines(kind: Kind, paths: Sequence[str]) -> list[str]:
-    """Paths, with the folder that they share said once."""
-    paths = [inline(path) for path in paths]
-    rooted = [path for path in paths if path.startswith("/")]
-    shared = os.path.commonprefix(rooted).split(" ")[0]  # noqa: RUF071
-    folder = shared[: shared.rfind("/") + 1] if len(rooted) > 1 else ""
-    groups = {"": paths} if len(folder) < 2 else {folder: rooted, "": [p for p in paths if p[:1] != "/"]}
-    lines = []
-    for prefix, group in groups.items():
-        names = [path.removeprefix(prefix) for path in group]
-        items = [
-            json.dumps(name, ensure_ascii=False) if re.search('[,"]|^$', name) else name for name in names
-        ]
-        if items:
-            lines.append(f"{FILE_LISTS[kind]}{f' in {prefix}' if prefix else ''}: {', '.join(items)}")
-    return lines
+def is_rooted(path: str) -> bool:
+    return bool(_ROOTED.match(path))
 
 
-def ledger_lines(entries: Sequence[Entry]) -> list[str]:
+def within(folder: str, path: str) -> str:
+    """The path that a seed shortened by leaving out its working folder."""
+    separator = "\\" if "\\" in folder else "/"
+    return path if not folder or is_rooted(path) else f"{folder}{separator}{path}"
+
+
+def file_line(kind: Kind, paths: Sequence[str], besides_the_brief: bool = False) -> str:
+    names = map(inline, paths)
+    items = [json.dumps(name, ensure_ascii=False) if re.search('[,"]|^$', name) else name for name in names]
+    return f"{FILE_LISTS[kind]}{_BESIDES if besides_the_brief else ''}: {', '.join(items)}"
+
+
+def event_lines(entries: Iterable[Entry]) -> Iterator[str]:
+    """A date is written where it changes."""
+    date = None
+    for entry in entries:
+        yield event_line(entry, with_date=entry.date != date)
+        date = entry.date or date
+
+
+def ledger_lines(entries: Sequence[Entry], besides_the_brief: bool = False) -> list[str]:
     """One agent's entries: its lists, then its events in order, then its to-do list."""
     lines = []
     for kind in FILE_LISTS:
-        lines += file_lines(kind, [entry.text for entry in entries if entry.kind == kind])
+        if paths := [entry.text for entry in entries if entry.kind == kind]:
+            lines.append(file_line(kind, paths, besides_the_brief))
     for kind, label in VALUE_LISTS.items():
         if items := [value_item(entry) for entry in entries if entry.kind == kind]:
             lines.append(f"{label}: {'; '.join(items)}")
-    date = None
-    for entry in sorted((e for e in entries if e.kind in EVENTS), key=lambda e: e.kind == "todo"):
-        lines.append(event_line(entry, with_date=entry.date != date))
-        date = entry.date or date
-    return lines
+    events = sorted((entry for entry in entries if entry.kind in EVENTS), key=lambda e: e.kind == "todo")
+    return [*lines, *event_lines(events)]
 
 
-def read_ledger(lines: Iterable[str], agent: str | None) -> Iterator[Entry]:
+def read_ledger(lines: Iterable[str], agent: str | None, folder: str = "") -> Iterator[Entry]:
+    """The entries among ``lines``. Other lines are passed over, but their dates count."""
     date = None
     for line in lines:
+        if stated := re.match(rf"(?:-|\[\w+\]) ({DATE})", line):
+            date = stated[1]
         if found := _EVENT.fullmatch(line):
-            date = found[1] or date
-            kind, note = _KINDS[found[2]], found[5] or ""
-            yield Entry(kind=kind, text=found[4], note=note, status=found[3], date=date, by=agent)
+            _, label, status, times, text, note = found.groups()
+            facts = {"status": status, "date": date, "by": agent, "times": int(times or 1)}
+            yield Entry.model_validate({"kind": _KINDS[label], "text": text, "note": note or "", **facts})
         elif found := _FILES.fullmatch(line):
             for item in _FILE.findall(found[3]):
                 name = re.sub(r"\\(.)", r"\1", item[1:-1]) if item.startswith('"') else item
-                yield Entry(kind=_KINDS[found[1]], text=(found[2] or "") + name, by=agent)
+                yield Entry(kind=_KINDS[found[1]], text=within(folder, (found[2] or "") + name), by=agent)
         elif found := _VALUES.fullmatch(line):
             for item in found[2].split("; "):
                 note, _, value = item.rpartition(" ")
                 yield Entry(kind=_KINDS[found[1]], text=value, note=note, by=agent)
+
+
+def brief_words(text: str) -> list[str]:
+    """A brief's words, without the punctuation around them."""
+    return [word.lstrip("([\"'`*“").rstrip(".,;:!?)]\"'`*”") for word in text.split()]
+
+
+def held_marks(places: Iterable[tuple[Kind, int]]) -> str:
+    """For the wrapper: which of the briefs' words are changed files or the user's values.
+
+    The ledger does not repeat those, and the next export needs them as data all the same.
+    """
+    return ".".join(f"{kind[0]}{place}" for kind, place in places)
+
+
+def read_held_marks(marks: str) -> dict[int, Kind]:
+    return {int(place): _HELD_KINDS[letter] for letter, place in re.findall(r"([cg])([0-9]{1,6})", marks)}

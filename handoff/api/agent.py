@@ -4,12 +4,12 @@ import asyncio
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from handoff import formats, frameworks
 from handoff.api.exporting import read
@@ -36,19 +36,20 @@ from handoff.memory.log.events import Event
 from handoff.memory.log.stream import Stream
 from handoff.memory.recall import lookup, strategies
 from handoff.memory.recall.bank import Bank, Memory
-from handoff.memory.recall.bank_shares import Banks
 from handoff.memory.recall.banks.procedural import Skills
 from handoff.memory.recall.banks.search import Search, embed_query
 from handoff.memory.recall.banks.short_term import ShortTerm
 from handoff.memory.recall.banks.whiteboard import Whiteboard, whiteboard_of
 from handoff.memory.recall.exporting import to_document
 from handoff.memory.recall.periods import By, Period, periods
-from handoff.memory.recall.resume import Resume
+from handoff.memory.recall.resume import resume
 from handoff.messages import History, Message
-from handoff.models.base import Model
 from handoff.models.embedder import Embedder
+from handoff.seed.amend import checked_texts
 from handoff.seed.compose import Seed
+from handoff.seed.request import SeedRequest
 from handoff.settings import DEFAULT_BUDGET
+from handoff.summary.options import WriterOptions, refuse_unknown_keywords
 from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
@@ -58,19 +59,11 @@ Result = TypeVar("Result", Ingested, Consolidated)
 _A_DOCUMENT = re.compile(rb'\W{0,40}format"\s*:\s*"handoff"')
 
 
-class ConsolidateOptions(TypedDict, total=False):
+class ConsolidateOptions(WriterOptions, total=False):
     """The keywords of ``consolidate``. docs/store.md says what each does."""
 
-    model: str | Model | None
-    api_base: str | None
-    context_window: int | None
-    concurrency: int | None
-    max_cost: float | None
-    focus: str | None
-    templates: str | Path | None
-    episode_tokens: int | None
+    budget: int | None
     rebuild: bool
-    progress: Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True)
@@ -145,11 +138,11 @@ class Agent:
         number = conversation if isinstance(conversation, int) else None
         stamp = stamp_file(path, number) if path else None
         history = read(source, format=format, conversation=number)
-        said, legacies = without_seeds(history.messages, self._stream.own_lineages)
+        said, seeds = without_seeds(history.messages, self._stream.own_lineages, people or ())
         incoming = Incoming(said, people, history.id, names.place_of(path) if path else "", stamp)
         name = names.checked(conversation, "a conversation's name") if isinstance(conversation, str) else None
         with self._stream.write() as transaction:
-            done = ingest_history(transaction, incoming, legacies, name)
+            done = ingest_history(transaction, incoming, seeds, name)
         return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
 
     async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
@@ -161,19 +154,15 @@ class Agent:
         return _with_warnings(run_sync(self._consolidate(options)))
 
     async def _consolidate(self, options: ConsolidateOptions) -> Consolidated:
-        if unknown := sorted(options.keys() - ConsolidateOptions.__annotations__.keys()):
-            raise TypeError(f"consolidate() got an unexpected keyword argument {unknown[0]!r}")
+        refuse_unknown_keywords("consolidate", options, ConsolidateOptions)
         self._stream.require("write")
         model = (options.get("model"), options.get("api_base"), options.get("context_window"))
         concurrency, max_cost = options.get("concurrency"), options.get("max_cost")
         chosen = await asyncio.to_thread(
             model_choice.choose, self._stream.access, *model, concurrency=concurrency, max_cost=max_cost
         )
-        folder = options.get("templates")
-        templates = self._options.templates if folder is None else Templates(folder)
-        writer = Writer(
-            chosen.client, templates, focus=options.get("focus"), episode_tokens=options.get("episode_tokens")
-        )
+        templates = None if options.get("templates") else self._options.templates
+        writer = Writer(options, chosen.client, templates, options.get("budget"))
         rebuild, progress = options.get("rebuild", False), options.get("progress")
         done = await consolidate(
             self._stream, writer, self._options.embedder, rebuild=rebuild, progress=progress
@@ -201,9 +190,15 @@ class Agent:
             def search(text: str) -> Search:
                 return Search(view, embed_query(shared.embedder, text))
 
-            return Resume(
-                Banks(view, budget, task, weights, shared.banks, search), shared.templates, key
-            ).seed()
+            return resume(
+                view, SeedRequest(budget, task, key), weights, shared.banks, search, shared.templates
+            )
+
+    def amend(self, pins: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
+        """Pin texts for every audience, and keep lines that hold a text in ``drop`` out of its seeds."""
+        data = {"pins": checked_texts(pins, "a pin"), "drops": checked_texts(drop, "dropped")}
+        with self._stream.write() as transaction:
+            transaction.record("owner", "amendment", {"participants": (), **data})
 
     def recall(self, query: str, *, audience: Ids = None, limit: int = 10) -> list[Memory]:
         """The passages that best match ``query``. A name such as ``m12`` gives that message whole."""
@@ -252,6 +247,7 @@ class Agent:
     ahistory = threaded(history)
     aexport = threaded(export)
     alog = threaded(log)
+    aamend = threaded(amend)
     aforget = threaded(forget)
 
     async def aingest(self, source: Any, **options: Any) -> Ingested:

@@ -3,47 +3,40 @@
 import asyncio
 import os
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from handoff.api.handoff import Handoff
 from handoff.document import Document
 from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
 from handoff.messages import History
-from handoff.models.base import Model
-from handoff.templates import Templates
+from handoff.seed.amend import checked_texts
+from handoff.summary.options import WriterOptions, refuse_unknown_keywords
 from handoff.wrapper import inline
 
 if TYPE_CHECKING:
-    from handoff.summary.writer import Writer
+    from handoff.summary.writer import Cache, Writer
 
 W = TypeVar("W", bound="Writer")
 
 
-class ExportOptions(TypedDict, total=False):
+class ExportOptions(WriterOptions, total=False):
     """The keywords of ``export``. docs/library.md says what each does."""
 
-    model: str | Model | None
-    api_base: str | None
-    context_window: int | None
-    concurrency: int | None
-    max_cost: float | None
     timeout: float | None
     format: str | None
     conversation: int | None
+    timezone: str | None
     name: str | None
     pins: Sequence[str]
-    focus: str | None
-    templates: str | Path | None
-    episode_tokens: int | None
+    since_seed: bool
     summary_only: bool
-    cache: bool
+    cache: "bool | Cache"
     retry_degraded: bool
-    progress: Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True)
@@ -57,27 +50,25 @@ class Estimate:
     cost: float | None
 
 
-async def aread(source: Any, format: str | None = None, conversation: int | None = None) -> History:
+async def aread(
+    source: Any, format: str | None = None, conversation: int | None = None, timezone: str | None = None
+) -> History:
     from handoff import formats, frameworks, hosts
 
     if hosts.is_session(source):
-        return hosts.read_session(source, format=format, conversation=conversation)
-    if framework := frameworks.find(source):
-        return await framework.read(source)
-    return formats.read(source, format=format, conversation=conversation)
+        history = hosts.read_session(source, format=format, conversation=conversation)
+    elif framework := frameworks.find(source):
+        history = await framework.read(source)
+    else:
+        history = formats.read(source, format=format, conversation=conversation)
+    return formats.in_timezone(history, timezone)
 
 
-def read(source: Any, *, format: str | None = None, conversation: int | None = None) -> History:
+def read(
+    source: Any, *, format: str | None = None, conversation: int | None = None, timezone: str | None = None
+) -> History:
     """The messages of a file, a message list or a live agent, in one neutral form."""
-    return run_sync(aread(source, format, conversation))
-
-
-def checked_pins(given: Sequence[str] | None) -> list[str]:
-    pins = [given] if isinstance(given, str) else list(given or ())
-    for pin in pins:
-        if not isinstance(pin, str) or not pin.strip() or pin.encode(errors="ignore").decode() != pin:
-            raise InputError(f"{pin!r} cannot be a pin. Give text that is not blank and is valid Unicode.")
-    return pins
+    return run_sync(aread(source, format, conversation, timezone))
 
 
 def _name(source: Any, options: ExportOptions) -> tuple[str, bool]:
@@ -89,46 +80,58 @@ def _name(source: Any, options: ExportOptions) -> tuple[str, bool]:
     return inline(name.encode(errors="replace").decode())[:60], is_named
 
 
-async def _run(kind: type[W], source: Any, options: ExportOptions) -> tuple[Document, W]:
+@contextmanager
+def _open_writer(kind: type[W], options: ExportOptions, budget: int | None = None) -> Iterator[W]:
     from handoff.models.cache import ReplyCache
-    from handoff.models.client import Client
-    from handoff.summary.pipeline import build
 
-    if unknown := sorted(options.keys() - ExportOptions.__annotations__.keys()):
-        raise TypeError(f"export() got an unexpected keyword argument {unknown[0]!r}")
-    pins, timeout = checked_pins(options.get("pins")), options.get("timeout")
+    refuse_unknown_keywords("export", options, ExportOptions)
+    timeout, cache = options.get("timeout"), options.get("cache", True)
     if timeout is not None and not timeout >= 0:
         raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout}.")
-    deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
-    history = await aread(source, options.get("format"), options.get("conversation"))
-    client = Client(
-        options.get("model"),
-        api_base=options.get("api_base"),
-        context_window=options.get("context_window"),
-        concurrency=options.get("concurrency"),
-        max_cost=options.get("max_cost"),
+    writer = kind(options, budget=budget)
+    writer.deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
+    writer.retry_degraded, writer.is_report = (
+        options.get("retry_degraded", False),
+        options.get("since_seed", False),
     )
     with ExitStack() as stack:
-        writer = kind(
-            client,
-            Templates(options.get("templates")),
-            cache=stack.enter_context(closing(ReplyCache())) if options.get("cache", True) else None,
-            focus=options.get("focus"),
-            episode_tokens=options.get("episode_tokens"),
-            retry_degraded=options.get("retry_degraded", False),
-            deadline=deadline,
-        )
-        name, is_named = _name(source, options)
-        return await build(history, writer, name, pins, options.get("progress"), is_named), writer
+        if cache is True and not writer.client.is_absent:
+            writer.cache = stack.enter_context(closing(ReplyCache()))
+        elif hasattr(cache, "put"):
+            writer.cache = cast("Cache", cache)
+        yield writer
 
 
-async def _export(source: Any, options: ExportOptions) -> Handoff:
+async def _read_source(source: Any, options: ExportOptions) -> History:
+    return await aread(source, options.get("format"), options.get("conversation"), options.get("timezone"))
+
+
+async def _run(kind: type[W], source: Any, options: ExportOptions, budget: int | None) -> tuple[Document, W]:
+    from handoff.summary.pipeline import build_document
+
+    pins, (name, is_named) = checked_texts(options.get("pins"), "a pin"), _name(source, options)
+    with _open_writer(kind, options, budget) as writer:
+        history = await _read_source(source, options)
+        return await build_document(history, writer, name, pins, options.get("progress"), is_named), writer
+
+
+async def _export(source: Any, options: ExportOptions, budget: int | None) -> Handoff:
+    from handoff.summary.assemble import without_messages
     from handoff.summary.writer import Writer
 
-    document, _ = await _run(Writer, source, options)
-    if options.get("summary_only"):
-        document = document.model_copy(update={"messages": None})
-    return Handoff(document, options.get("templates"))
+    document, _ = await _run(Writer, source, options, budget)
+    return Handoff(
+        without_messages(document) if options.get("summary_only") else document, options.get("templates")
+    )
+
+
+async def awrite_notes(source: Any, **options: Unpack[ExportOptions]) -> None:
+    """Cache the notes on each finished episode, so that a later export needs one round of calls."""
+    from handoff.summary.pipeline import write_notes_ahead
+    from handoff.summary.writer import Writer
+
+    with _open_writer(Writer, options) as writer:
+        await write_notes_ahead(await _read_source(source, options), writer)
 
 
 def _with_warnings(doc: Handoff) -> Handoff:
@@ -137,20 +140,23 @@ def _with_warnings(doc: Handoff) -> Handoff:
     return doc
 
 
-async def aexport(source: Any, **options: Unpack[ExportOptions]) -> Handoff:
-    """Summarize a path, a message list or a live agent into a Handoff. The source is not changed."""
-    return _with_warnings(await _export(source, options))
+async def aexport(source: Any, *, budget: int | None = None, **options: Unpack[ExportOptions]) -> Handoff:
+    """Summarize a path, a message list or a live agent into a Handoff. The source is not changed.
+
+    Briefs are written for seeds of ``budget`` tokens and its halves.
+    """
+    return _with_warnings(await _export(source, options, budget))
 
 
-def export(source: Any, **options: Unpack[ExportOptions]) -> Handoff:
+def export(source: Any, *, budget: int | None = None, **options: Unpack[ExportOptions]) -> Handoff:
     """``aexport`` for sync code. It also works inside a running event loop."""
-    return _with_warnings(run_sync(_export(source, options)))
+    return _with_warnings(run_sync(_export(source, options, budget)))
 
 
-def estimate(source: Any, **options: Unpack[ExportOptions]) -> Estimate:
+def estimate(source: Any, *, budget: int | None = None, **options: Unpack[ExportOptions]) -> Estimate:
     """What ``export`` would take with the same arguments. No model is called, loaded or downloaded."""
     from handoff.summary.estimate import Estimator
 
-    _, tally = run_sync(_run(Estimator, source, options))
+    _, tally = run_sync(_run(Estimator, source, options, budget))
     cost = tally.client.cost(tally.input_tokens, tally.output_tokens)
     return Estimate(tally.client.name, tally.calls, tally.input_tokens, tally.output_tokens, cost)

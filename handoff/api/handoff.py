@@ -1,7 +1,9 @@
 """The public Handoff, which wraps the plain document."""
 
 import os
+import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from handoff.api.tools import Tools, tools
@@ -9,10 +11,13 @@ from handoff.document import Document, Usage, parse
 from handoff.errors import InputError
 from handoff.files import write_atomically
 from handoff.seed import browse
+from handoff.seed.amend import amend_document, checked_texts
 from handoff.seed.compose import Seed, compose
-from handoff.seed.index import Index
+from handoff.seed.record import Record
+from handoff.seed.request import SeedRequest
 from handoff.settings import DEFAULT_BUDGET
 from handoff.templates import Templates
+from handoff.wrapper import inline
 
 _LARGEST_DOCUMENT = 1 << 30
 
@@ -22,8 +27,9 @@ class Handoff:
 
     def __init__(self, document: Document, templates: str | Path | None = None) -> None:
         self._document = document
-        self._index = Index(document)
-        self._templates = Templates(templates)
+        self._record = Record(document)
+        self._template_folder, self._templates = templates, Templates(templates)
+        self._path: Path | None = None  # Where it was last saved or loaded.
 
     @property
     def pins(self) -> tuple[str, ...]:
@@ -49,19 +55,41 @@ class Handoff:
     ) -> Seed:
         """Text for the next agent, in at most ``budget`` tokens, leaning toward ``task``."""
         layout = self._templates if templates is None else Templates(templates)
-        return compose(self._index, layout, budget, task, key, include_system)[0]
+        return compose(self._record, layout, SeedRequest(budget, task, key, include_system, self._advice))[0]
+
+    @property
+    def _advice(self) -> str:
+        """How a seed's reader can get what it left out. Only a saved document offers a way."""
+        if self._path is None:
+            return ""
+        path, root = inline(shlex.quote(str(self._path))), self._document.sources[-1].root
+        return f"See `handoff search {path} WORDS`, or `expand` {root}."
+
+    def _keep_at(self, path: Path) -> None:
+        """A pipe or a device cannot be read again."""
+        is_lasting = (
+            path.is_file() and not path.resolve().is_relative_to("/dev")
+            if path.exists()
+            else str(path) != "-"
+        )
+        self._path = path.absolute() if is_lasting else None
+
+    def amend(self, pins: Sequence[str] = (), drop: Sequence[str] = ()) -> "Handoff":
+        """A new Handoff with more ``pins``, whose seeds have no line that holds a text in ``drop``."""
+        amended = amend_document(self._document, checked_texts(pins, "a pin"), checked_texts(drop, "dropped"))
+        return Handoff(amended, self._template_folder)
 
     def expand(self, node: str) -> str:
         """Open a summary (``s1``), an episode (``e1``), a message (``m0``) or the ``ledger``."""
-        return browse.expand(self._index, node)
+        return browse.expand(self._record, node)
 
     def search(self, query: str, limit: int = 10) -> list[str]:
         """The passages that best match ``query``, each as a line that starts with its message's name."""
-        return browse.search(self._index, query, limit)
+        return browse.search(self._record, query, limit)
 
     def tools(self, prefix: str = "") -> Tools:
         """``search`` and ``expand`` as function tools for a child. ``prefix`` starts their names."""
-        return tools(lambda: self._index, prefix)
+        return tools(lambda: self._record, prefix)
 
     def to_json(self) -> str:
         return self._document.to_json()
@@ -69,6 +97,7 @@ class Handoff:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the document. If that fails, an existing file stays as it was."""
         write_atomically(Path(path), self.to_json(), "document")
+        self._keep_at(Path(path))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Handoff) and self._document == other._document
@@ -91,9 +120,11 @@ def load(source: str | os.PathLike[str] | bytes) -> Handoff:
     try:
         if path.stat().st_size > _LARGEST_DOCUMENT:
             raise InputError(f"{path} is over the limit of 1 GiB for a Handoff document. Check the path.")
-        return Handoff(parse(path.read_bytes(), str(path)))
+        doc = Handoff(parse(path.read_bytes(), str(path)))
     except OSError as error:
         raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}. Check the path.") from error
+    doc._keep_at(path)
+    return doc
 
 
 def merge(*docs: Handoff) -> Handoff:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, get_args
+from typing import Any, Unpack, get_args
 
 from handoff.api.store import Store
 from handoff.errors import InputError
@@ -19,13 +19,13 @@ from handoff.jobs.run import Run
 from handoff.loop import run_sync
 from handoff.memory import names
 from handoff.memory.log.agent_settings import checked_timezone
-from handoff.models.base import Model
 from handoff.models.threads import in_thread
+from handoff.summary.options import WriterOptions, refuse_unknown_keywords
 
 Place = str | os.PathLike[str]
 
 
-class NightlyOptions(TypedDict, total=False):
+class NightlyOptions(WriterOptions, total=False):
     """The keywords of ``nightly``. docs/nightly.md says what each does."""
 
     db: Store | Place | None
@@ -36,17 +36,9 @@ class NightlyOptions(TypedDict, total=False):
     out: Place | None
     rebuild: bool
     dry_run: bool
-    model: str | Model | None
-    api_base: str | None
-    context_window: int | None
-    concurrency: int | None
-    max_cost: float | None
+    budget: int | None
     rpm: int | None
     tpm: int | None
-    focus: str | None
-    templates: str | Path | None
-    episode_tokens: int | None
-    progress: Callable[[int, int], None] | None
 
 
 async def anightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
@@ -82,8 +74,7 @@ async def carry_out(
 
 def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     """Bad usage is refused here, before it could fail every file in turn."""
-    if unknown := sorted(options.keys() - NightlyOptions.__annotations__.keys()):
-        raise TypeError(f"nightly() got an unexpected keyword argument {unknown[0]!r}")
+    refuse_unknown_keywords("nightly", options, NightlyOptions)
     agent_from, format, timezone = (
         options.get("agent_from", "file"),
         options.get("format"),
@@ -107,6 +98,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
         templates=_absolute(templates),
         episode_tokens=options.get("episode_tokens"),
         participants=names.people(options.get("participants")),
+        budget=options.get("budget"),
     )
 
 

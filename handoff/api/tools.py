@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from handoff import tokens
 from handoff.errors import InputError
 from handoff.seed import browse
-from handoff.seed.index import Index
+from handoff.seed.record import Record
 
 PAGE_TOKENS = 2000
 """The most that one call returns."""
@@ -61,20 +61,20 @@ def _described(tool: Callable[..., str]) -> dict[str, Any]:
     return {"name": tool.__name__, "description": description, "parameters": schema}
 
 
-def _search(index: Index, query: object) -> str:
+def _search(record: Record, query: object) -> str:
     words = str(query) if isinstance(query, str | int | float) else ""
     if not words.strip():
         return "Give the words to look for, as text."
-    found = browse.search(index, words[:2000], _RESULTS)
+    found = browse.search(record, words[:2000], _RESULTS)
     lines = [tokens.shorten(line, PAGE_TOKENS // _RESULTS - 2) for line in found]
     return (
-        "\n".join(lines) or f"Nothing matches. Try other words, or expand {index.document.sources[-1].root}."
+        "\n".join(lines) or f"Nothing matches. Try other words, or expand {record.document.sources[-1].root}."
     )
 
 
-def _expand(index: Index, node: object, page: object) -> str:
+def _expand(record: Record, node: object, page: object) -> str:
     try:
-        return page_of(browse.expand(index, str(node)[:40]), page)
+        return page_of(browse.expand(record, str(node)[:40]), page)
     except InputError as error:
         return str(error)
 
@@ -92,8 +92,8 @@ def page_of(text: str, page: object) -> str:
     return f"Page {number} of {len(pages)} of the record.{more}\n{pages[number - 1]}"
 
 
-def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
-    """The tools for whichever document ``index`` gives at the time of a call."""
+def tools(record: Callable[[], Record], prefix: str = "") -> Tools:
+    """The tools for whichever document ``record`` gives at the time of a call."""
 
     def search(query: str) -> str:
         """Search the full record of the earlier agent's work, for details that its handoff left out.
@@ -101,7 +101,7 @@ def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
         Args:
             query: Words that the passage would contain, such as a name, a path or an error.
         """
-        return _search(index(), query)
+        return _search(record(), query)
 
     def expand(node: str, page: int = 1) -> str:
         """Open one part of the record of the earlier agent's work, to read what lies under it.
@@ -110,7 +110,7 @@ def tools(index: Callable[[], Index], prefix: str = "") -> Tools:
             node: A summary (s1), an episode (e1), a message (m0) or "ledger", as the handoff names them.
             page: Which page of a long part, from 1.
         """
-        return _expand(index(), node, page)
+        return _expand(record(), node, page)
 
     return named([search, expand], prefix)
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from handoff.cli import (
+    amend,
     block,
     check,
     control,
@@ -41,6 +42,7 @@ for command in (
     export.export,
     seed.seed,
     seed.inject,
+    amend.amend,
     sessions.sessions,
     look.read,
     look.show,

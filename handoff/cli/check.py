@@ -10,6 +10,7 @@ from handoff.cli.output import result
 from handoff.errors import HandoffError
 from handoff.loop import run_sync
 from handoff.seed.compose import compose
+from handoff.seed.request import SeedRequest
 from handoff.settings import seed_budget
 from handoff.templates import Templates
 from handoff.wrapper import inline
@@ -36,7 +37,9 @@ def check(
     from handoff.report.probes import ask, read_probes
 
     questions, layout = read_probes(probes) if probes else [], Templates(templates)
-    seed, draft = compose(api.load(doc)._index, layout, seed_budget(budget), task)
+    loaded = api.load(doc)
+    request = SeedRequest(seed_budget(budget), task, advice=loaded._advice)
+    seed, draft = compose(loaded._record, layout, request)
     result("\n".join(report(seed, draft)))
     if not questions:
         return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from handoff import api
-from handoff.api.exporting import ExportOptions, checked_pins
+from handoff.api.exporting import ExportOptions
 from handoff.cli import options
 from handoff.cli.output import (
     STANDARD_OUTPUT,
@@ -23,6 +23,7 @@ from handoff.cli.output import (
 from handoff.cli.stored import known_agent, open_store
 from handoff.errors import InputError
 from handoff.files import check_writable
+from handoff.seed.amend import amend_document, checked_texts
 from handoff.seed.compose import check_request
 from handoff.settings import seed_budget
 from handoff.text import counted
@@ -55,6 +56,13 @@ def export(
     concurrency: options.Concurrency = None,
     format: options.Format = None,
     conversation: options.Conversation = None,
+    timezone: Annotated[
+        str | None, Option(metavar="ZONE", help="Date the messages by this clock, such as Europe/Oslo.")
+    ] = None,
+    since_seed: Annotated[
+        bool,
+        Option("--since-seed", help="Report only what followed the seed that the agent was started with."),
+    ] = False,
     name: Annotated[
         str | None, Option(help="What seeds call this agent.  [default: the file's name]")
     ] = None,
@@ -100,6 +108,8 @@ def export(
         timeout=timeout,
         format=format,
         conversation=conversation,
+        timezone=timezone,
+        since_seed=since_seed,
         name=name,
         pins=pin or (),
         focus=focus,
@@ -112,11 +122,17 @@ def export(
     if dry_run and agent is not None:
         raise InputError("--dry-run takes a FILE. For stored agents, use: handoff nightly --dry-run")
     if dry_run:
-        _print_estimate(api.estimate(file, **settings), as_json)
+        _print_estimate(api.estimate(file, budget=budget, **settings), as_json)
         return
     with collect_warnings() as warned:
         with progress_bar() as settings["progress"]:
-            doc = api.export(file, **settings) if agent is None else _of_stored(db, agent, audience, settings)
+            doc = (
+                api.export(file, budget=budget, **settings)
+                if agent is None
+                else _of_stored(db, agent, audience, settings, budget)
+            )
+        if saved:
+            doc._keep_at(saved)
         seed = doc.seed(budget, task, key=key, include_system=include_system)
         if saved:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
             doc.save(saved)
@@ -151,30 +167,37 @@ def _find_client(settings: ExportOptions, db: str | None, is_stored: bool) -> "C
         return choose(store._access, model, api_base, settings["context_window"]).client
 
 
-def _of_stored(db: str | None, name: str, audience: list[str] | None, settings: ExportOptions) -> api.Handoff:
+def _of_stored(
+    db: str | None, name: str, audience: list[str] | None, settings: ExportOptions, budget: int
+) -> api.Handoff:
     from handoff.api.agent import ConsolidateOptions
+    from handoff.summary.assemble import without_messages
 
     given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
-    for key in ("timeout", "format", "conversation", "name"):
-        if key in given:
-            raise InputError(f"--{key} is for a FILE. Leave it out with --agent.")
+    given["budget"] = budget
+    for key in ("timeout", "format", "conversation", "name", "timezone", "since_seed"):
+        if given.get(key, False) is not False:
+            raise InputError(f"--{key.replace('_', '-')} is for a FILE. Leave it out with --agent.")
     if not settings["cache"] or settings["retry_degraded"]:
         raise InputError("A store keeps its summaries. To write them again, use: handoff nightly --rebuild")
-    pins = checked_pins(settings["pins"])
+    pins = checked_texts(settings["pins"], "a pin")
     with known_agent(db, name) as agent:
         done = agent.consolidate(
             **{key: given[key] for key in ConsolidateOptions.__annotations__ if key in given}
         )
         document = agent.export(audience=audience)._document
-    changes: dict[str, object] = {"pins": tuple(dict.fromkeys([*document.pins, *pins])), "usage": done.usage}
-    changes |= {"messages": None} if settings["summary_only"] else {}
-    return api.Handoff(document.model_copy(update=changes), settings["templates"])
+    document = amend_document(document, pins, ()).model_copy(update={"usage": done.usage})
+    return api.Handoff(
+        without_messages(document) if settings["summary_only"] else document, settings["templates"]
+    )
 
 
 def _closing_line(doc: api.Handoff, client: "Client", seed_tokens: int, seconds: float) -> str:
-    usage, document = doc.usage, doc._document
-    dropped = len(document.sources[0].brief_dropped) + sum(len(node.dropped) for node in document.nodes)
-    checked = f" The check dropped {counted(dropped, 'sentence')}." if dropped else ""
+    from handoff.report.account import doubted_sentences
+
+    usage, doubted = doc.usage, len(doubted_sentences(doc._document))
+    checked = f" The check dropped or mended {counted(doubted, 'sentence')}." if doubted else ""
+    checked += f" Masked {counted(usage.masked, 'secret')}." if usage.masked else ""
     model = f"{client.name} at {client.address}" if client.address else client.name
     return (
         f"Model {model}: {counted(usage.calls, 'call')} ({usage.cached:,} cached), "

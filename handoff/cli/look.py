@@ -14,6 +14,7 @@ from handoff.errors import InputError
 from handoff.files import find_kind
 from handoff.seed.browse import message_text
 from handoff.seed.compose import compose
+from handoff.seed.request import SeedRequest
 from handoff.settings import seed_budget
 from handoff.templates import Templates
 from handoff.wrapper import inline
@@ -53,11 +54,16 @@ def show(
     from handoff.report.page import page
     from handoff.report.tree import print_tree
 
-    index = api.load(doc)._index
+    record = api.load(doc)._record
     if html:
-        write_output(html, page(*compose(index, Templates(), seed_budget(budget), task)), "page", keep=doc)
+        write_output(
+            html,
+            page(*compose(record, Templates(), SeedRequest(seed_budget(budget), task))),
+            "page",
+            keep=doc,
+        )
     else:
-        print_tree(index)
+        print_tree(record)
 
 
 def expand(

@@ -1,5 +1,6 @@
 """``handoff ingest``, ``resume``, ``recall`` and ``episodes``."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -78,6 +79,13 @@ def episodes(
     with known_agent(db, agent) as stored:
         periods = stored.episodes(by, audience=audience)
     for period in periods:
-        result("\n".join([f"== {period.name} ==", *(one.line(by != "day") for one in period.episodes)]))
+        result(
+            "\n".join(
+                [
+                    f"== {period.name} ==",
+                    *((replace(one, date=None) if by == "day" else one).line() for one in period.episodes),
+                ]
+            )
+        )
     if not periods:
         say("Nothing is summarized yet. Run `handoff nightly`.")

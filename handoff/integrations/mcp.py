@@ -75,7 +75,7 @@ def _document_tools(paths: Sequence[Path], default_budget: int) -> list[Tool]:
         """
         return _seed_text(lambda limit: documents.current().seed(limit, task or None), budget, default_budget)
 
-    return [seed, *tools(lambda: documents.current()._index)]
+    return [seed, *tools(lambda: documents.current()._record)]
 
 
 def _memory_tools(agent: "Agent", audience: Sequence[str] | None, default_budget: int) -> list[Tool]:

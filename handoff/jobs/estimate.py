@@ -12,9 +12,8 @@ from handoff.jobs.report import Outcome, Report, Tally, failure
 from handoff.jobs.walk import File
 from handoff.memory.consolidate import batches
 from handoff.memory.consolidate.batches import Batch, Lesson
-from handoff.memory.consolidate.job import episodes_of, recipe
+from handoff.memory.consolidate.job import grow_batch, redo_from
 from handoff.memory.consolidate.reply_cache import Replies
-from handoff.memory.consolidate.tree import grow
 from handoff.memory.learn import learn
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream, Transaction
@@ -40,7 +39,7 @@ async def estimate(
     access: Access, plan: Plan, client: Client, progress: Callable[[int, int], None] | None = None
 ) -> Report:
     plan, templates, tally = replace(plan, out=None), Templates(plan.templates), Tally()
-    new_writer = partial(Estimator, client, templates, focus=plan.focus, episode_tokens=plan.episode_tokens)
+    new_writer = partial(Estimator, plan.writing, client, templates, plan.budget)
     await in_thread(new_writer)  # A bad template is bad usage.
     scan = await in_thread(partial(files.scan, access, plan))
     waiting, rest = await in_thread(partial(due.listed, access, plan))
@@ -83,7 +82,7 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
         found.batches += _batches(transaction, plan, found.writer)
-        for person in batches.learners(transaction):
+        for person in () if found.writer.client.is_absent else batches.learners(transaction):
             if lesson := batches.load_lesson(transaction, person, transaction.last_number, limit=None):
                 found.lessons.append(lesson)
         raise _RollBack
@@ -92,9 +91,7 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
 
 def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[batches.Batch]:
     for circle in View(transaction).circles:
-        redo = (
-            batches.first_outdated(transaction, circle, recipe(writer, transaction)) if plan.rebuild else None
-        )
+        redo = redo_from(transaction, circle, writer, plan.rebuild)
         if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
             yield batch
 
@@ -102,7 +99,7 @@ def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterato
 async def _count(found: _Work) -> Outcome:
     writer = found.writer
     for batch in found.batches:
-        await grow(batch.trunk, episodes_of(batch, writer), writer, True, lambda _: None)
+        await grow_batch(batch, writer)
     for lesson in found.lessons:
         await learn(writer, lesson.person, lesson.block, lesson.said, lesson.limit, lesson.when)
     return replace(

@@ -20,7 +20,7 @@ from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
 from handoff.memory.ingest.histories import ingest_history
 from handoff.memory.ingest.identity import Incoming, stamp_file, without_number
-from handoff.memory.ingest.seeds import Legacy, without_seeds
+from handoff.memory.ingest.seeds import SeedToStore, without_seeds
 from handoff.memory.log import agent_settings
 from handoff.memory.log.stream import Access, Stream, Transaction
 
@@ -45,7 +45,7 @@ class Reading:
 
     agent: str
     incoming: Incoming
-    legacies: Sequence[Legacy]
+    seeds: Sequence[SeedToStore]
     warnings: tuple[str, ...]
 
 
@@ -132,13 +132,14 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
     for number, history in enumerate(histories):
         if not history.messages:
             continue
-        said, legacies = without_seeds(history.messages, ())
+        said, seeds = without_seeds(history.messages, (), participants or ())
         own = stamp if len(histories) == 1 else stamp._replace(number=number)
         incoming = Incoming(said, participants, history.id, place, own)
         chosen = choose_agent(access, incoming, agent if plan.agent_from == "dir" else None)
-        if legacies:  # Only now is it known which of the seeds are the agent's own.
-            _, legacies = without_seeds(history.messages, Stream(access, "agents", chosen).own_lineages)
-        yield Reading(chosen, incoming, legacies, history.warnings)
+        if seeds:  # Only now is it known which of the seeds are the agent's own.
+            lineages = Stream(access, "agents", chosen).own_lineages
+            _, seeds = without_seeds(history.messages, lineages, participants or ())
+        yield Reading(chosen, incoming, seeds, history.warnings)
 
 
 def _is_a_document(file: File) -> bool:
@@ -183,7 +184,7 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
-        done = ingest_history(transaction, reading.incoming, reading.legacies)
+        done = ingest_history(transaction, reading.incoming, reading.seeds)
         added, warnings = transaction.last_number - before, (*reading.warnings, *done.warnings)
         is_news = added or done.completed
         outcome = outcome.then(

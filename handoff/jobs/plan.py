@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from handoff.memory.consolidate import model_choice
 from handoff.memory.log.stream import Access
+from handoff.summary.options import WriterOptions
 
 AgentFrom = Literal["file", "dir"]
 
@@ -21,6 +22,11 @@ class Plan:
     templates: str | None = None
     episode_tokens: int | None = None
     participants: tuple[str, ...] = ()
+    budget: int | None = None
+
+    @property
+    def writing(self) -> WriterOptions:
+        return WriterOptions(focus=self.focus, episode_tokens=self.episode_tokens)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from handoff.errors import InputError
 from handoff.models import commands
+from handoff.models.absent import NO_MODEL, AbsentModel
 from handoff.models.backend import Backend
 from handoff.models.base import ModelArgument
 from handoff.models.embedded.model import DEFAULT_MODEL, PREFIX, EmbeddedModel
@@ -54,6 +55,8 @@ def choose(model: ModelArgument, api_base: str | None, context_window: int | Non
 
 def _named(model: str | None, api_base: str | None, window: int | None) -> Backend:
     name = (model or setting("model") or "").strip()
+    if name == NO_MODEL:
+        return AbsentModel()
     if name.startswith(PREFIX):
         if api_base:
             raise InputError(f"{name} runs on this machine, so it cannot use --api-base. Leave one out.")

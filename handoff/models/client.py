@@ -17,6 +17,7 @@ from handoff.errors import (
     ModelUnavailableError,
     RequestRejectedError,
 )
+from handoff.models.absent import AbsentModel
 from handoff.models.backend import Readiness, Spoiled, most_prompt_tokens, prompt_tokens
 from handoff.models.base import ModelArgument, Prompt, Reply
 from handoff.models.choose import choose, number
@@ -61,6 +62,7 @@ class Client:
         self.address = self._backend.address
         self.context_window = self._backend.context_window
         self.small = self._backend.small
+        self.is_absent = isinstance(self._backend, AbsentModel)
         self.concurrency = number("concurrency", concurrency, int, 1) or self._backend.concurrency
         self.max_cost = number("max_cost", max_cost, float, 0)
         if self.max_cost is not None and self._backend.price is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from handoff import tokens
-from handoff.document import Entry, Kind
+from handoff.document import Document, Entry, Kind
 from handoff.seed import render
 from handoff.seed.compose import Seed
 from handoff.seed.draft import Draft
@@ -36,24 +36,24 @@ class Tally:
 
 def spending(seed: Seed, draft: Draft) -> dict[str, int]:
     """Tokens by part. They add up to the seed's."""
-    parts = {name: tokens.count(text) for name, text in render.sections(draft).items()}
-    summaries = min(tokens.count("\n".join(draft.story.values())), parts["story"])
+    parts = {name: tokens.count(text) for name, text in render.write_sections(draft).items()}
     spent = {
-        "pins and rules": tokens.count("\n".join(map(pin_line, draft.index.document.pins))) + parts["rules"],
+        "pins and rules": tokens.count("\n".join(map(pin_line, draft.record.document.pins))) + parts["rules"],
         "memory blocks": parts["blocks"],
         "system prompt": parts["system"],
         "brief": parts["brief"],
-        "summaries": summaries,
-        "excerpts": parts["story"] - summaries,
+        "what happened": parts["story"],
         "ledger": parts["ledger"],
+        "tool results": parts["results"],
         "last messages": parts["tail"],
+        "for the task": parts["related"],
     }
     spent["wrapper and task"] = seed.tokens - sum(spent.values())
     return {name: count for name, count in spent.items() if count}
 
 
 def tallies(draft: Draft) -> list[Tally]:
-    document = draft.index.document
+    document = draft.record.document
 
     def lost(entries: list[tuple[int, Entry]]) -> list[str]:
         return [entry.text for place, entry in entries if not draft.holds(place, entry)]
@@ -61,7 +61,7 @@ def tallies(draft: Draft) -> list[Tally]:
     lost_rules = [rule.text for rule in draft.rules_left_out]
     found = [Tally("pins", len(document.pins), []), Tally("standing orders", len(document.rules), lost_rules)]
     numbered = list(enumerate(document.ledger))
-    failures = [(place, entry) for place, entry in numbered if entry.status in ("failed", "no result")]
+    failures = [(place, entry) for place, entry in numbered if entry.has_failed]
     found.append(Tally("failed or unfinished calls", len(failures), lost(failures)))
     for kind, name in _KINDS.items():
         entries = [(place, entry) for place, entry in numbered if entry.kind == kind]
@@ -69,15 +69,19 @@ def tallies(draft: Draft) -> list[Tally]:
     return [tally for tally in found if tally.total]
 
 
-def dropped(draft: Draft) -> list[tuple[str, str]]:
-    """The sentences that the verifier took out, each with the name of its summary."""
-    document = draft.index.document
-    briefs = [("brief", sentence) for source in document.sources for sentence in source.brief_dropped]
+def doubted_sentences(document: Document) -> list[tuple[str, str]]:
+    """Those that the check dropped or mended, each with the name of its summary."""
+    briefs = [("brief", text) for source in document.sources for one in source.briefs for text in one.dropped]
     return briefs + [(node.id, sentence) for node in document.nodes for sentence in node.dropped]
 
 
+def quoted_messages(draft: Draft) -> set[int]:
+    told = {line.message for story in draft.story.values() for line in story if line.kind != "notes"}
+    return {*draft.tail, *told, *(number for number, _ in (*draft.results, *draft.related))}
+
+
 def report(seed: Seed, draft: Draft) -> Iterator[str]:
-    document = draft.index.document
+    document = draft.record.document
     yield f"The seed takes {seed.tokens:,} of {draft.budget:,} tokens:"
     yield from (f"  {count:>6,}  {name}" for name, count in spending(seed, draft).items())
     yield "\nIt keeps:"
@@ -86,9 +90,8 @@ def report(seed: Seed, draft: Draft) -> Iterator[str]:
         yield from (f"      lost: {inline(tokens.shorten(text, 25))}" for text in tally.lost[-_LISTED:])
         if len(tally.lost) > _LISTED:
             yield f"      and {len(tally.lost) - _LISTED:,} earlier"
-    quoted = {draft.index.units[at].message for at in draft.excerpts}
-    yield f"  {len(draft.tail):,} of {document.sources[-1].end:,} messages, and excerpts from {len(quoted):,}"
-    yield f"  {len(draft.story):,} of {len(document.nodes):,} summaries, whole or in part"
-    yield f"\nSentences that the verifier dropped: {len(dropped(draft))}"
-    yield from (f"  {name}: {inline(sentence)}" for name, sentence in dropped(draft))
+    quoted, doubted = quoted_messages(draft), doubted_sentences(document)
+    yield f"  {len(quoted):,} of {document.sources[-1].end:,} messages, whole or in part"
+    yield f"\nSentences that the check dropped or mended: {len(doubted)}"
+    yield from (f"  {name}: {inline(sentence)}" for name, sentence in doubted)
     yield from (f"Warning at export: {inline(warning)}" for warning in document.warnings)

@@ -5,6 +5,7 @@ from pathlib import Path
 import jinja2
 
 from handoff import calls
+from handoff.citations import split_at_citations
 from handoff.report import account
 from handoff.seed import render
 from handoff.seed.compose import Seed
@@ -20,26 +21,27 @@ def page(seed: Seed, draft: Draft) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    index = draft.index
-    nodes = index.document.nodes
+    record = draft.record
+    nodes = record.document.nodes
     # Episodes are drawn equally wide: by their message counts, some would be too thin to click.
     edges = sorted({edge for node in nodes for edge in (node.start, node.end)})
     places = {edge: number / (len(edges) - 1) for number, edge in enumerate(edges)}
     html = environment.get_template("page.html.j2").render(
-        document=index.document,
-        about=render.about(index.document),
+        document=record.document,
+        about=render.describe_sources(record),
         places=places,
         layers=[
             [n for n in nodes if n.layer == layer] for layer in sorted({n.layer for n in nodes}, reverse=True)
         ],
-        nodes=index.nodes,
+        nodes=record.nodes,
         parents={child: node.id for node in nodes for child in node.children},
-        messages=index.messages,
+        messages=record.messages,
         status=calls.status,
         describe=calls.describe,
         seed=seed,
         draft=draft,
-        quoted={index.units[at].message for at in draft.excerpts} | set(draft.tail),
+        quoted=account.quoted_messages(draft),
+        split_at_citations=split_at_citations,
         spending=account.spending(seed, draft),
         tallies=account.tallies(draft),
     )

@@ -6,7 +6,6 @@ from handoff import lines, tokens
 from handoff.document import Block
 from handoff.seed.draft import Draft
 
-BLOCKS_SHARE = 1 / 2
 _FOREMOST = 2  # The persona, and the person being spoken to.
 _LEAST = 60  # Tokens. A block is left out rather than cut shorter.
 

@@ -1,69 +1,119 @@
-"""The brief in a seed."""
+"""The brief in a seed: the one that suits the room, less its least important lines if it is too long."""
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from handoff import tokens
-from handoff.document import Source
+from handoff.document import Brief
+from handoff.search.words import vocabulary
+from handoff.seed import policy
 from handoff.seed.draft import Draft
-from handoff.seed.rules import HEADING_TOKENS
 from handoff.text import sentences
 from handoff.wrapper import escape
 
-_TITLE = re.compile(r"#{1,6} .{1,60}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:")
+_TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:|[^\W\d]+(?: [^\W\d]+){0,3}")
 _LABELLED = re.compile(r"\**[^\W\d][\w ]{0,30}\**:")
+_OUTER_SECTION = 2.0  # The goal comes first and the open work last, so their sentences count for more.
+_LAST_IN_SECTION = 0.6  # The prompt asks for the most important lines first.
+_LEAST_TOKENS = 12
 
 
 @dataclass
-class _Section:
-    title: str = ""
-    pieces: list[tuple[str, int]] = field(
-        default_factory=list
-    )  # Sentences, with what joins them, and tokens.
-
-    @property
-    def cost(self) -> int:
-        return sum(cost for _, cost in self.pieces)
-
-    def text(self) -> str:
-        return (self.title + "".join(text for text, _ in self.pieces)).strip()
+class _Sentence:
+    line: int
+    section: int
+    text: str
+    cost: int
+    worth: float = 0.0
 
 
-def _sections(draft: Draft, brief: str) -> list[_Section]:
-    """A title with the lines under it, or else a paragraph with its list."""
-    sections = [_Section()]
-    for line in filter(None, map(str.strip, brief.split("\n"))):
-        if _TITLE.fullmatch(line):
-            sections.append(_Section(line))
+def _parse(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
+    """Each section's title, if it has one, and the sentences. A paragraph with its list is a section."""
+    titles: dict[int, str] = {}
+    found: list[_Sentence] = []
+    section = 0
+    for number, line in enumerate(line for line in brief.split("\n") if line.strip()):
+        if _TITLE.fullmatch(line.strip()):
+            is_bare = section in titles and (not found or found[-1].section != section)
+            section += not is_bare
+            titles[section] = f"{titles[section]}\n{line}" if is_bare else line
             continue
-        if _LABELLED.match(line) or not (sections[-1].title or line[0] in "-*•0123456789"):
-            sections.append(_Section())
-        new = [sentence for sentence in sentences(line) if len(sentence) < 20 or not draft.says(sentence)]
-        for place, sentence in enumerate(new):
-            title_cost = 0 if sections[-1].pieces else tokens.count(sections[-1].title)
-            sections[-1].pieces.append(
-                ((" " if place else "\n") + sentence, tokens.count(sentence) + title_cost + 1)
-            )
-    return [section for section in sections if section.pieces]
+        if section not in titles and (_LABELLED.match(line) or line.lstrip()[0] not in "-*•0123456789"):
+            section += 1
+        found += (_Sentence(number, section, text, tokens.count(text)) for text in sentences(line))
+    return titles, found
 
 
-def add_brief(draft: Draft, number: int, source: Source, limit: int) -> int:
-    """Add up to ``limit`` tokens of it, and return how many.
+def _weigh(found: Sequence[_Sentence]) -> None:
+    """A sentence is worth the unusual words that few others have, for its length."""
+    words = [{term: word for word, term in vocabulary(sentence.text)} for sentence in found]
+    holders = Counter(term for own in words for term in own)
+    sizes, seen = Counter(sentence.section for sentence in found), Counter[int]()
+    for sentence, own in zip(found, words, strict=True):
+        told = sum(tokens.unusualness(word.lower()) / holders[term] for term, word in own.items())
+        lateness = seen[sentence.section] / sizes[sentence.section]
+        is_outer = sentence.section in (found[0].section, found[-1].section) and sizes[
+            sentence.section
+        ] * 3 < len(found)
+        sentence.worth = told / (sentence.cost + 5) * (1 - (1 - _LAST_IN_SECTION) * lateness)
+        sentence.worth *= _OUTER_SECTION if is_outer else 1
+        seen[sentence.section] += 1
 
-    The longest sections lose their ends first. Then middle sections go, as the goal comes first and the
-    open work last.
+
+def _write(titles: dict[int, str], kept: Sequence[_Sentence]) -> str:
+    parts = []
+    for before, sentence in zip([None, *kept], kept, strict=False):
+        if (before is None or before.section != sentence.section) and sentence.section in titles:
+            parts.append(f"\n{titles[sentence.section]}")
+        parts.append(f"{' ' if before and before.line == sentence.line else chr(10)}{sentence.text}")
+    return "".join(parts).strip()
+
+
+def trim_brief(brief: str, limit: int) -> str:
+    """A line loses its sentences from its end, so that none is left leaning on one that went.
+
+    Each section keeps its first sentence for as long as any other has two.
     """
-    sections, limit = _sections(draft, source.brief), min(limit, draft.left - HEADING_TOKENS)
-    while sum(section.cost for section in sections) > max(limit, 0):
-        if longer := [section for section in sections if len(section.pieces) > 1]:
-            max(longer, key=lambda section: section.cost).pieces.pop()
-        elif len(sections) > 1:
-            del sections[max(len(sections) - 2, 1)]
-        else:
-            break
-    text = draft.without_standing("\n".join(section.text() for section in sections))
-    text = escape(tokens.shorten(text, limit)) if limit > 10 else ""
-    if not text or not draft.pay(text, HEADING_TOKENS):
-        return 0
-    draft.briefs[number] = text
-    return tokens.count(text)
+    titles, kept = _parse(brief)
+    _weigh(kept)
+    while len(kept) > 1 and (over := tokens.count(_write(titles, kept)) - limit) > 0:
+        while over > 0 and len(kept) > 1:
+            sizes = Counter(sentence.section for sentence in kept)
+            ends = [
+                one
+                for one, after in zip(kept, [*kept[1:], None], strict=True)
+                if not after or after.line != one.line
+            ]
+            outer = (kept[0].section, kept[-1].section)
+            weakest = min(
+                ends,
+                key=lambda one: (
+                    sizes[one.section] == 1,
+                    sizes[one.section] == 1 and one.section in outer,
+                    one.worth,
+                ),
+            )
+            kept = [sentence for sentence in kept if sentence is not weakest]
+            over -= weakest.cost + 1
+    return tokens.shorten(_write(titles, kept), limit)
+
+
+def brief_text(draft: Draft, brief: Brief) -> str:
+    text = draft.without_orders(draft.record.relative(brief.text))
+    return escape(re.sub(r"\n\s*\n", "\n", text.strip()))
+
+
+def choose_brief(draft: Draft, briefs: Sequence[Brief], limit: int) -> str:
+    """The largest that fits, or the next larger if that loses little or the other would waste room."""
+    sized = sorted(
+        ((tokens.count(text), text) for one in briefs if (text := brief_text(draft, one))), reverse=True
+    )
+    if not sized or limit < _LEAST_TOKENS:
+        return ""
+    size, fitting = next(((size, text) for size, text in sized if size <= limit), (0, ""))
+    larger = [(size, text) for size, text in sized if size > limit][-1:]
+    if larger and (limit >= larger[0][0] * (1 - policy.MOST_TRIMMED) or size < limit * policy.LEAST_FILLED):
+        return escape(trim_brief(larger[0][1], limit))
+    return fitting

@@ -1,6 +1,5 @@
 """Digging below a seed: ``expand`` and ``search``."""
 
-import heapq
 import re
 from collections.abc import Iterator
 
@@ -8,7 +7,7 @@ from handoff import calls, lines
 from handoff.errors import InputError
 from handoff.messages import Message
 from handoff.search.words import terms
-from handoff.seed.index import Index
+from handoff.seed.record import Record
 from handoff.seed.story import node_label
 from handoff.wrapper import escape, inline, quote
 
@@ -23,8 +22,8 @@ def message_text(number: int, message: Message) -> str:
     return "\n".join(parts)
 
 
-def _ledger(index: Index) -> Iterator[str]:
-    document = index.document
+def _ledger(record: Record) -> Iterator[str]:
+    document = record.document
     yield from (lines.block_section(block.key, block.text) for block in document.blocks)
     if document.rules:
         yield from (lines.heading(lines.RULES), *map(lines.rule_line, document.rules))
@@ -33,48 +32,46 @@ def _ledger(index: Index) -> Iterator[str]:
         yield from lines.ledger_lines([entry for entry in document.ledger if entry.by == agent])
 
 
-def expand(index: Index, name: str) -> str:
+def expand(record: Record, name: str) -> str:
     """One level down from a node: a summary's children, or an episode's messages."""
     name = name.strip("[] ").lower()
     if name == "ledger":
-        return "\n".join(_ledger(index)) or "The ledger is empty."
-    if re.fullmatch(r"m[0-9]{1,9}", name) and (number := int(name[1:])) in index.messages:
-        return message_text(number, index.messages[number])
-    if re.fullmatch(r"m[0-9]{1,9}", name) and int(name[1:]) < index.document.sources[-1].end:
+        return "\n".join(_ledger(record)) or "The ledger is empty."
+    if re.fullmatch(r"m[0-9]{1,9}", name) and (number := int(name[1:])) in record.messages:
+        return message_text(number, record.messages[number])
+    if re.fullmatch(r"m[0-9]{1,9}", name) and int(name[1:]) < record.document.sources[-1].end:
         raise InputError(
             f"This document was saved without its messages, so {name} is not in it. Try an episode."
         )
-    if name not in index.nodes:
-        root = index.document.sources[-1].root
+    if name not in record.nodes:
+        root = record.document.sources[-1].root
         raise InputError(
             f"There is no {name!r} in this document. Give a node such as {root}, "
-            f"a message such as m{max(index.messages, default=0)}, or 'ledger'."
+            f"a message such as m{max(record.messages, default=0)}, or 'ledger'."
         )
-    node = index.nodes[name]
+    node = record.nodes[name]
     parts = [
-        f"{node_label(one)}: {inline(one.text)}"
-        for one in (node, *map(index.nodes.__getitem__, node.children))
+        f"{node_label(one)}: {escape(one.text)}"
+        for one in (node, *map(record.nodes.__getitem__, node.children))
     ]
     if not node.children:
-        held = [(n, index.messages[n]) for n in range(node.start, node.end) if n in index.messages]
+        held = [(n, record.messages[n]) for n in range(node.start, node.end) if n in record.messages]
         parts += [message_text(number, message) for number, message in held if not message.is_system_prompt]
         if len(held) < node.end - node.start:
             parts.append("This document was saved without its messages.")
     return "\n\n".join(parts)
 
 
-def search(index: Index, query: str, limit: int) -> list[str]:
+def search(record: Record, query: str, limit: int) -> list[str]:
     """The best passages, then the best summaries. Each line starts with a name that ``expand`` takes."""
-    scores, found = index.search(query), []
-    for number in heapq.nlargest(limit, scores, key=lambda number: (scores[number], number)):
-        passage = index.passages[number]
-        unit = index.units[passage.start]
-        found.append(
-            f"[m{unit.message}] {lines.dated(unit.date, inline(unit.label))}: {inline(index.text(passage))}"
-        )
+    found = []
+    for match in record.search_index.search(query)[:limit]:
+        passage = match.passage
+        said = lines.dated(passage.date, inline(passage.label))
+        found.append(f"[m{passage.message}] {said}: {inline(match.text)}")
     if len(found) < limit:
         wanted = set(terms(query))
-        shared = {node: len(wanted.intersection(terms(node.text))) for node in index.document.nodes}
+        shared = {node: len(wanted.intersection(terms(node.text))) for node in record.document.nodes}
         best = sorted(
             (n for n in shared if shared[n] and n.origin == "model"), key=lambda n: (-shared[n], n.layer)
         )

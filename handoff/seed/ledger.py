@@ -1,133 +1,206 @@
-"""The ledger in a seed."""
+"""The ledger in a seed: the exact things that the brief and the last messages lack."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from handoff import lines, tokens
 from handoff.document import Entry
-from handoff.search.words import terms
 from handoff.seed.draft import Draft
-from handoff.seed.rules import HEADING_TOKENS
+from handoff.seed.policy import HEADING_TOKENS, LABEL_TOKENS, Shares
 from handoff.shell import is_looking
+from handoff.text import is_opaque
 
-Numbered = list[tuple[int, Entry]]
-_LABEL_TOKENS = 6
+Placed = list[tuple[int, Entry]]
+
+_MISSES = 3  # Entries in a row that do not fit, before the rest are given up.
+_MANY_ALIKE = 3
+_LABEL_WORDS = 3
+_SHORT_REQUEST, _SHORT_OUTCOME = 60, 30  # Tokens.
 
 
-def _newest_first(draft: Draft, wanted: Callable[[Entry], bool]) -> Numbered:
-    ledger = draft.index.document.ledger
-    found = [
-        (place, entry) for place, entry in enumerate(ledger) if place not in draft.ledger and wanted(entry)
+def _lacking(draft: Draft, is_wanted: Callable[[Entry], bool]) -> Placed:
+    """The newest first."""
+    entries = reversed(list(enumerate(draft.record.document.ledger)))
+    return [
+        (place, entry)
+        for place, entry in entries
+        if is_wanted(entry)
+        and place not in draft.ledger
+        and place not in draft.in_briefs
+        and not draft.has_in_tail(entry)
     ]
-    return found[::-1]
 
 
-def _add_files(draft: Draft, entries: Numbered) -> None:
-    """Each agent's list is priced whole, as its paths share their folder."""
-    for agent in dict.fromkeys(entry.by for _, entry in entries):
-        own = [(place, entry) for place, entry in entries if entry.by == agent][: max(draft.left, 0)]
-        while own:
-            text = "\n".join(lines.file_lines(own[0][1].kind, [entry.text for _, entry in own]))
-            if draft.pay(text, 2 + _heading(draft, own[0][1])):
-                draft.ledger.update(own)
-                break
-            own = own[: len(own) * 9 // 10]
+def _inherited_first(entries: Placed) -> Placed:
+    """What a seed leaves out is gone from its chain, and the rest is still in this agent's document."""
+    return sorted(entries, key=lambda item: item[1].message is not None)
 
 
-def _heading(draft: Draft, entry: Entry) -> int:
+def _heading_tokens(draft: Draft, entry: Entry) -> int:
     is_open = any(other.by == entry.by for other in draft.ledger.values())
     return 0 if is_open else HEADING_TOKENS + tokens.count(entry.by or "")
 
 
-def _add_values(draft: Draft, entries: Numbered) -> None:
-    label = _LABEL_TOKENS
-    for place, entry in entries[: draft.budget]:
-        if not draft.says(entry.text) and draft.pay(
-            lines.value_item(entry), 1 + label + _heading(draft, entry)
-        ):
+def _shortened(draft: Draft, entry: Entry) -> Entry:
+    relative = draft.record.relative
+    return entry.model_copy(update={"text": relative(entry.text), "note": relative(entry.note)})
+
+
+def _add_items(draft: Draft, entries: Placed, write: Callable[[Entry], str]) -> None:
+    """Entries that share one line."""
+    for place, entry in entries[: max(draft.left, 0)]:
+        entry = _shortened(draft, entry)
+        has_line = any((other.by, other.kind) == (entry.by, entry.kind) for other in draft.ledger.values())
+        if draft.pay(write(entry), 1 if has_line else 2 * LABEL_TOKENS + _heading_tokens(draft, entry)):
             draft.ledger[place] = entry
-            label = 0
 
 
-def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]], length: int = 0) -> None:
+def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]]) -> None:
     misses = 0
     for place, entry in entries:
-        if draft.has_in_tail(entry):
-            continue
-        if entry.kind == "request":
-            if draft.repeats(entry):
-                continue
-            text = tokens.shorten(draft.without_standing(entry.text), length)
-            entry = entry.model_copy(
-                update={"text": text, "note": tokens.shorten(entry.note, length * 2 // 3)}
-            )
+        entry = _shortened(draft, entry)
         is_new_date = all(
             other.date != entry.date for other in draft.ledger.values() if other.kind in lines.EVENTS
         )
-        if draft.pay(lines.event_line(entry, with_date=is_new_date), 1 + _heading(draft, entry)):
+        if draft.pay(lines.event_line(entry, with_date=is_new_date), _heading_tokens(draft, entry) + 1):
             draft.ledger[place] = entry
-        elif (misses := misses + 1) == 3:
+        elif (misses := misses + 1) == _MISSES:
             break
 
 
-def add_essentials(draft: Draft) -> None:
-    """What a successor cannot do without: changed files, the user's values, open items and failures."""
-    _add_files(draft, _newest_first(draft, lambda entry: entry.kind == "changed"))
-    with draft.at_most(draft.share(1 / 8)):
-        _add_events(draft, _newest_first(draft, lambda e: e.kind == "todo" and e.status != "completed")[::-1])
-    with draft.at_most(draft.share(1 / 10)):
-        failures = _newest_first(draft, lambda entry: entry.status in ("failed", "no result"))
-        # A search that finds nothing exits with an error too, but it is the least of them.
-        _add_events(draft, sorted(failures, key=lambda item: is_looking(item[1].text)))
+def find_in_briefs(draft: Draft) -> None:
+    """Note each changed file and given value that its own agent's brief names."""
+    document, draft.in_briefs = draft.record.document, {}
+    words: dict[tuple[str | None, str], int] = {}
+    before = 0
+    for source in document.sources:
+        own = lines.brief_words(draft.briefs.get(source.start, ""))
+        agent = source.name if len(document.sources) > 1 else None
+        words |= {(agent, word): at for at, word in enumerate(own, before)}
+        before += len(own)
+    for place, entry in enumerate(document.ledger if words else ()):
+        key = (
+            entry.by if entry.kind == "changed" or len(document.sources) > 1 else None,
+            draft.record.relative(entry.text),
+        )
+        if entry.kind in ("changed", "given") and key in words:
+            draft.in_briefs[place] = words[key]
+    # A file that the user also named is carried as a file.
+    files = {word for place, word in draft.in_briefs.items() if document.ledger[place].kind == "changed"}
+    draft.in_briefs = {
+        p: w for p, w in draft.in_briefs.items() if w not in files or document.ledger[p].kind == "changed"
+    }
 
 
-def add_given(draft: Draft) -> None:
-    """Inherited values come first, then typed ones before those in a long paste."""
-
-    def paste_size(item: tuple[int, Entry]) -> int:
-        number = item[1].message
-        message = None if number is None else draft.index.messages.get(number)
-        return -1 if number is None else len(message.text) // 1000 if message else 0
-
-    _add_values(draft, sorted(_newest_first(draft, lambda entry: entry.kind == "given"), key=paste_size))
+def add_changed_files(draft: Draft) -> None:
+    _add_items(draft, _lacking(draft, lambda entry: entry.kind == "changed"), lambda entry: entry.text)
 
 
-def add_requests(draft: Draft, task: str | None) -> None:
-    """The first request, which tends to hold the goal, and then the newest or the nearest to the task."""
-    requests = _newest_first(draft, lambda entry: entry.kind == "request")
-    # If no request is in the tail, the latest one was inherited, and stands in for it.
-    is_inherited = bool(requests) and requests[0][1].message is None
-    foremost = dict([*requests[:is_inherited], *requests[-1:]])
-    _add_events(draft, foremost.items(), length=max(draft.budget // 28, 20))
-    wanted = set(terms(task or ""))
-    rest = sorted(
-        requests[is_inherited:-1],
-        key=lambda item: -len(wanted.intersection(terms(item[1].text))) if wanted else 0,
+def _is_an_id(value: str) -> bool:
+    return is_opaque(value) or lines.is_rooted(value)
+
+
+def add_given_values(draft: Draft, ids_only: bool = False) -> None:
+    """One that a quoted request holds, or that is a changed file, is read back from there."""
+    record = draft.record
+    quoted = " ".join(
+        turn.text for number, turn in draft.tail.items() if record.messages[number].role == "user"
     )
-    _add_events(draft, rest, length=max(draft.budget // 60, 20))
+    files = {record.relative(entry.text) for entry in record.document.ledger if entry.kind == "changed"}
+
+    def is_wanted(entry: Entry) -> bool:
+        is_new = entry.text not in quoted and record.relative(entry.text) not in files
+        return entry.kind == "given" and is_new and (not ids_only or _is_an_id(entry.text))
+
+    lacking = sorted(_lacking(draft, is_wanted), key=lambda item: not _is_an_id(item[1].text))
+    labelled = [
+        (place, one.model_copy(update={"note": " ".join(one.note.split()[-_LABEL_WORDS:])}))
+        for place, one in lacking
+    ]
+    _add_items(draft, _inherited_first(labelled), lines.value_item)
+
+
+def add_open_todos(draft: Draft, current_only: bool = False) -> None:
+    """The to-do list comes before a plan, whose steps may be done without its saying so."""
+    todos = _lacking(draft, lambda entry: entry.kind == "todo" and entry.status != "completed")[::-1]
+    outdated = {(entry.by, entry.message) for _, entry in todos if entry.note and current_only}
+    current = [(place, entry) for place, entry in todos if (entry.by, entry.message) not in outdated]
+    _add_events(draft, sorted(current, key=lambda item: item[1].status == "planned"))
 
 
 def add_actions(draft: Draft) -> None:
-    """Calls that changed something, so that they are not made twice."""
-    _add_events(draft, _newest_first(draft, lambda entry: entry.kind == "action"))
+    """Calls that had an effect, so that none is made twice.
+
+    If they outgrow the room, many to one tool become one line. Failures and one-off calls keep their own.
+    """
+    actions = _lacking(
+        draft, lambda entry: entry.kind == "action" and not entry.note.endswith(lines.WORKED_LATER)
+    )
+    written = "\n".join(
+        lines.event_line(entry, with_date=False) for _, entry in actions[: max(draft.left, 0)]
+    )
+    if tokens.fits(written, draft.left - HEADING_TOKENS - len(actions)):
+        _add_events(draft, actions)
+        return
+    alike: dict[tuple[str | None, str], Placed] = {}
+    for place, entry in (item for item in actions if not item[1].has_failed):
+        alike.setdefault((entry.by, entry.text.partition(" ")[0]), []).append((place, entry))
+    folded = {
+        group[0][0]: group[0][1].model_copy(update={"times": sum(entry.times for _, entry in group)})
+        for group in alike.values()
+        if len(group) >= _MANY_ALIKE
+    }
+    many = {place for group in alike.values() if len(group) >= _MANY_ALIKE for place, _ in group}
+    single = [(place, entry) for place, entry in actions if place not in many]
+    _add_events(
+        draft,
+        [*sorted(single, key=lambda item: not item[1].has_failed), *folded.items()][: max(draft.left, 0)],
+    )
 
 
-def add_details(draft: Draft) -> None:
-    with draft.at_most(draft.left // 3):
-        _add_values(draft, _newest_first(draft, lambda entry: entry.kind == "mentioned"))
-    with draft.at_most(draft.left * 2 // 3):
-        _add_events(
-            draft, _newest_first(draft, lambda entry: entry.kind == "command" and not is_looking(entry.text))
-        )
-    changed = {entry.text for entry in draft.ledger.values() if entry.kind == "changed"}
-    _add_files(draft, _newest_first(draft, lambda entry: entry.kind == "read" and entry.text not in changed))
+def add_failures(draft: Draft) -> None:
+    """The latest failed command, then the inherited ones. None that worked later, or only looked."""
+    failures = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed)
+    live = [
+        one
+        for one in failures
+        if not is_looking(one[1].text) and not one[1].note.endswith(lines.WORKED_LATER)
+    ]
+    _add_events(draft, [*live[:1], *_inherited_first(live[1:])])
 
 
-def add_finished_todos(draft: Draft) -> None:
-    _add_events(draft, _newest_first(draft, lambda entry: entry.kind == "todo"))
+def add_commands(draft: Draft) -> None:
+    """Those that worked and did more than look."""
+    done = _lacking(
+        draft, lambda entry: (entry.kind, entry.status) == ("command", "ok") and not is_looking(entry.text)
+    )
+    _add_events(draft, _inherited_first(done))
 
 
-def drop_repeated_values(draft: Draft) -> None:
-    """A value that the agent named needs no line of its own once another part has it."""
-    for place, entry in list(draft.ledger.items()):
-        if entry.kind == "mentioned" and draft.times_said(entry.text) > 1:
-            del draft.ledger[place]
+def add_inherited_request(draft: Draft) -> None:
+    """If the agent was asked nothing since its seed, the last request in that seed is still the latest."""
+    ledger = draft.record.document.ledger
+    requests = [(place, entry) for place, entry in enumerate(ledger) if entry.kind == "request"]
+    if requests and all(entry.message is None for _, entry in requests):
+        place, entry = requests[-1]
+        texts = {
+            "text": tokens.ends(entry.text, _SHORT_REQUEST),
+            "note": tokens.shorten(entry.note, _SHORT_OUTCOME),
+        }
+        _add_events(draft, [(place, entry.model_copy(update=texts))])
+
+
+def add_essentials(draft: Draft, shares: Shares, emphasis: float) -> None:
+    """What a successor cannot do without, each within its share."""
+    parts: tuple[tuple[Callable[[Draft], None], float], ...] = (
+        (add_changed_files, shares.changed_files),
+        (partial(add_open_todos, current_only=shares.trusts_the_brief), shares.open_todos),
+        (add_inherited_request, shares.last_request),
+        (add_actions, shares.actions),
+        (partial(add_given_values, ids_only=shares.trusts_the_brief), shares.given_values),
+        (add_failures, shares.failures),
+        (add_commands, shares.commands),
+    )
+    for add, share in parts:
+        with draft.at_most(draft.share(share * emphasis)):
+            add(draft)

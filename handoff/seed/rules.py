@@ -4,29 +4,38 @@ from collections.abc import Sequence
 
 from handoff import lines
 from handoff.document import Rule
-from handoff.seed.draft import Draft, without
+from handoff.seed import policy
+from handoff.seed.draft import Draft, refer_to_orders
 from handoff.text import normal, sentences
-
-HEADING_TOKENS = 6
 
 
 def add_rules(draft: Draft) -> None:
-    """Those in force come first: the inherited ones, then the newest."""
-    document = draft.index.document
+    """The owner's come before participants' wishes, those in force before the rest, and then the newest."""
+    document = draft.record.document
     pinned = {normal(sentence) for pin in document.pins for sentence in sentences(pin)}
     rules = [rule for rule in document.rules if rule.withdrawal or normal(rule.text) not in pinned]
-    rules = [_beside_pins(rule, document.pins) for rule in rules]
-    newest_first = rules[::-1]
+    rules = sorted(
+        (_beside_pins(rule, document.pins) for rule in rules), key=lambda rule: bool(rule.participant)
+    )
+
+    def claim(rule: Rule) -> tuple[bool, bool, bool]:
+        return bool(rule.withdrawal), bool(rule.participant), rule.message is not None
+
     chosen: set[Rule] = set()
-    with draft.at_most(draft.share(1 / 5)):
-        for rule in sorted(newest_first, key=lambda rule: (bool(rule.withdrawal), rule.message is not None)):
-            if draft.pay(lines.rule_line(rule), extra=1 if chosen else HEADING_TOKENS):
+    newest_first = rules[::-1]
+    with draft.at_most(draft.share(policy.RULES)):
+        for rule in sorted(newest_first, key=claim)[: draft.left]:
+            if draft.pay(lines.rule_line(rule), 1 if chosen else policy.HEADING_TOKENS):
                 chosen.add(rule)
-                draft.stands_above(rule.text)
+                draft.note_order(rule.text)
     draft.rules = [rule for rule in rules if rule in chosen]
     draft.rules_left_out = [rule for rule in rules if rule not in chosen]
 
 
 def _beside_pins(rule: Rule, pins: Sequence[str]) -> Rule:
     """A rule with a pinned clause refers to the pin for it."""
-    return rule if rule.withdrawal else rule.model_copy(update={"text": without(pins, rule.text)})
+    return (
+        rule
+        if rule.withdrawal or not pins
+        else rule.model_copy(update={"text": refer_to_orders(pins, rule.text)})
+    )

@@ -1,131 +1,159 @@
-"""The summaries in a seed, which get finer toward the present and the task."""
+"""The story that code tells where the brief is thin: requests with their replies, notes and quotations."""
 
+import heapq
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
-from handoff import tokens
+from handoff import lines, tokens
 from handoff.document import Node, Source
-from handoff.search.words import terms
+from handoff.seed import policy
 from handoff.seed.draft import Draft
-from handoff.seed.rules import HEADING_TOKENS
-from handoff.text import sentences
+from handoff.seed.pieces import Line, Piece, Pool
+from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS
 from handoff.wrapper import inline
 
-_BULLET = re.compile(r"^(?:[-*•]|\d\d?[.)]) ")
 _LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
-_LEAST_PER_NODE = 45
-_SURPLUS = 1.5  # How much more text is gathered than fits, so that the weakest sentences can go.
-
-
-@dataclass(frozen=True)
-class _Sentence:
-    node: Node
-    text: str
-    terms: frozenset[str]
-    cost: int
+_OPENING_TOKENS = 45  # Of a request.
+_SAYS_LITTLE = 40  # Characters. A request or a reply that opens so is given its next sentence too.
+_MOSTLY_SAID = 0.25  # A sentence with a smaller share of new terms only repeats the seed.
+_LEAST_TOKENS, _LINE_TOKENS, _MISSES = 12, 3, 20
 
 
 def node_label(node: Node) -> str:
     return f"[{node.id}] {inline(node.dates)}".strip()
 
 
-def _is_in_tail(draft: Draft, node: Node) -> bool:
-    messages = draft.index.messages
-    return all(
-        number in draft.tail or (number in messages and messages[number].is_system_prompt)
-        for number in range(node.start, node.end)
-    )
+def _join(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int, str]) -> str:
+    """An ellipsis stands for the sentences that were passed over."""
+    parts: list[str] = []
+    for at in places:
+        is_after_a_gap = parts and at - 1 not in texts and pieces[at].line.kind != "notes"
+        parts += ["…"] * bool(is_after_a_gap and not parts[-1].endswith("…")) + [texts[at]]
+    return " ".join(parts)
 
 
-def _is_told_elsewhere(draft: Draft, node: Node) -> bool:
-    """In a merged document, shared ancestry is told by the ancestor, or else by its first heir."""
-    if not node.inherits:
-        return False
-    document = draft.index.document
-    others = [source for source in document.sources if not source.start <= node.start < source.end]
-    first_heir = next(other for other in document.nodes if other.inherits == node.inherits)
-    return any(s.lineage == node.inherits[0] or s.start <= first_heir.start < s.end for s in others)
+class _Teller:
+    """Chooses from one source's pool."""
+
+    def __init__(self, draft: Draft, pool: Pool, since: int | None) -> None:
+        self.since = since
+        self.draft, self.pool, self.pieces = draft, pool, pool.pieces
+        self.chosen: dict[int, str] = {}
+        self.lines: set[Line] = set()
+        self.dates: set[str | None] = {None}
+        self.by_line = {
+            line: list(places)
+            for line, places in groupby(range(len(pool.pieces)), lambda at: pool.pieces[at].line)
+        }
+
+    def is_shown(self, line: Line) -> bool:
+        """Whether another part of the seed has its messages."""
+        if self.since is not None and line.message < self.since:
+            return True
+        if line.kind == "notes":
+            node = self.draft.record.nodes[line.label]
+            return node.start in self.draft.tail and node.end - 1 in self.draft.tail
+        return line.message in self.draft.tail or (line.kind == "request" and line.place in self.draft.ledger)
+
+    def opening(self, line: Line) -> list[int]:
+        """An old request is never shown without what followed it, or it would read as still open."""
+        found = []
+        for is_reply in (False, True) if line.kind == "request" and line not in self.lines else ():
+            own = [at for at in self.by_line[line] if self.pieces[at].is_reply == is_reply]
+            says_little = own and len(self.pieces[own[0]].text.encode()) < _SAYS_LITTLE
+            found += own[: 2 if says_little else 1]
+        return found
+
+    def add(self, line: Line, places: Sequence[int]) -> bool:
+        draft = self.draft
+        texts = {at: draft.without_orders(draft.record.relative(self.pieces[at].text)) for at in places}
+        texts |= {at: tokens.shorten(texts[at], _OPENING_TOKENS) for at in self.opening(line)}
+        markup = 1 if line in self.lines else _LINE_TOKENS + tokens.count(line.label or "Asked →")
+        markup += (
+            DATE_TOKENS
+            * (1 + (line.date or "").count(" to "))
+            * (
+                line not in self.lines
+                and (line.date not in self.dates or (line.kind == "notes" and bool(line.date)))
+            )
+        )
+        if not draft.pay(" ".join(texts.values()), markup + HEADING_TOKENS * (not self.chosen)):
+            return False
+        self.chosen |= texts
+        self.lines.add(line)
+        self.dates.add(line.date)
+        return True
+
+    def add_requests(self) -> None:
+        """The first, which tends to hold the goal, and then the newest. Bare assents are passed over."""
+        requests = [line for line in self.by_line if line.kind == "request" and not self.is_shown(line)]
+        for line in [*requests[:1], *reversed(requests[1:])]:
+            opening = self.opening(line)
+            is_new = any(self.pool.terms[at] and not self.draft.says(self.pieces[at].text) for at in opening)
+            if is_new and not self.add(line, opening):
+                break
+
+    def worth(self, at: int) -> float:
+        piece, own = self.pieces[at], self.pool.terms[at]
+        new = own - self.draft.covered
+        if at in self.chosen or (len(new) <= len(own) * _MOSTLY_SAID and piece.line.kind == "notes"):
+            return 0.0
+        characters = len(piece.text) + sum(
+            len(self.pieces[other].text) for other in self.opening(piece.line) if other != at
+        )
+        return sum(self.pool.rarity[term] for term in sorted(new)) * piece.promise / (characters / 4 + 8)
+
+    def add_the_most_telling(self) -> None:
+        """Greedily add the sentences that bring the most rare, new words for their length."""
+        wanted = (
+            at for at, piece in enumerate(self.pieces) if piece.promise and not self.is_shown(piece.line)
+        )
+        queue = [(-self.worth(at), at) for at in wanted]
+        heapq.heapify(queue)
+        misses = 0
+        while queue and self.draft.left >= _LEAST_TOKENS and misses < _MISSES:
+            _, at = heapq.heappop(queue)
+            now, piece = self.worth(at), self.pieces[at]
+            if (
+                queue and now < -queue[0][0]
+            ):  # Worth mostly falls, so a sentence that still leads is the best.
+                heapq.heappush(queue, (-now, at))
+            elif now > 0 and not self.draft.says(piece.text):
+                # A note that opens with "She" needs the one that says who.
+                leans = (
+                    piece.line.kind == "notes"
+                    and _LEANS.match(piece.text)
+                    and at - 1 in self.by_line[piece.line]
+                )
+                places = {at, *([at - 1] if leans else ()), *self.opening(piece.line)} - self.chosen.keys()
+                misses += not self.add(piece.line, sorted(places))
+
+    def write(self, line: Line) -> str:
+        """The line, without its date."""
+        places = [at for at in self.by_line[line] if at in self.chosen]
+        said = lines.field(
+            _join(self.pieces, (at for at in places if not self.pieces[at].is_reply), self.chosen)
+        )
+        if line.kind == "quotation":
+            return f'{lines.field(line.label)}: "{said}"'
+        if line.kind == "notes":
+            return said if self.draft.record.nodes[line.label].origin == "model" else f"(extracts) {said}"
+        entry = self.draft.record.document.ledger[line.place]
+        reply = _join(self.pieces, (at for at in places if self.pieces[at].is_reply), self.chosen)
+        asker = (
+            f"(to {entry.by}) " if entry.by and entry.message is None and not said.startswith("(to ") else ""
+        )
+        told = entry.model_copy(update={"text": asker + said, "note": reply})
+        return lines.event_line(told, with_date=False).removeprefix("- ")
 
 
-def _frontier(draft: Draft, source: Source, limit: int, hits: Sequence[int]) -> list[Node]:
-    """Nodes that cover the history once, opened until there is enough text to choose from."""
-    nodes = draft.index.nodes
-    frontier = [nodes[source.root]]
-    sizes: dict[str, int] = {}
-
-    def size(node: Node) -> int:
-        if node.id not in sizes:
-            sizes[node.id] = tokens.count(node.text)
-        return sizes[node.id]
-
-    def claim(node: Node) -> tuple[bool, int, float]:
-        age = (source.end - node.end) / (source.end - source.start)
-        near_task = sum(node.start <= hit < node.end for hit in hits)
-        return node.origin != "model", near_task, (node.end - node.start) / (age + 0.1) ** 2
-
-    while any(node.children for node in frontier):
-        parent = max((node for node in frontier if node.children), key=claim)
-        total = sum(map(size, frontier))
-        is_crowded = (len(frontier) + len(parent.children) - 1) * _LEAST_PER_NODE > limit
-        if total >= limit * _SURPLUS or (is_crowded and total >= limit):
-            break
-        at = frontier.index(parent)
-        children = [nodes[child] for child in parent.children]
-        frontier[at : at + 1] = [child for child in children if not _is_in_tail(draft, child)]
-    return [node for node in frontier if not _is_in_tail(draft, node) and not _is_told_elsewhere(draft, node)]
-
-
-def _support(draft: Draft, node: Node) -> frozenset[str]:
-    """The terms of the messages behind a node."""
-    index = draft.index
-    return frozenset().union(*(index.message_terms.get(number, ()) for number in range(node.start, node.end)))
-
-
-def add_story(draft: Draft, source: Source, limit: int, hits: Sequence[int] = ()) -> None:
-    """Add summaries until they hold ``limit`` tokens.
-
-    Sentences that use the history's own words go in first: a model's additions are where it errs.
-    """
-    frontier = [node for node in _frontier(draft, source, limit, hits) if _is_worth_telling(draft, node)]
-    supported = {node.id: _support(draft, node) for node in frontier}
-    pool = [
-        _Sentence(node, text, frozenset(terms(text)), tokens.count(text) + 1)
-        for node in frontier
-        for text in (_BULLET.sub("", inline(one)) for one in sentences(draft.without_standing(node.text)))
-    ]
-    waiting, rarity = dict(enumerate(pool)), draft.index.rarity
-    chosen: dict[str, list[int]] = {}
-
-    def worth(at: int) -> tuple[bool, float]:
-        sentence = pool[at]
-        grounded = sentence.terms & supported[sentence.node.id]
-        news = sum(rarity.get(term, 0.5) for term in sorted(grounded - draft.covered)) + 0.1
-        is_opening = at == 0 or pool[at - 1].node is not sentence.node
-        value = news / (sentence.cost + 10) * ((len(grounded) + 1) / (len(sentence.terms) + 1)) ** 2
-        return sentence.node.id not in chosen, value * (1.3 if is_opening else 1)
-
-    def can_stand(at: int) -> bool:
-        """A sentence that leans on the one before it waits until that one is in."""
-        node = pool[at].node
-        is_opening = at == 0 or pool[at - 1].node is not node
-        return is_opening or not _LEANS.match(pool[at].text) or at - 1 in chosen.get(node.id, ())
-
-    while limit > 0 and (ready := list(filter(can_stand, waiting))):
-        at = max(ready, key=worth)
-        sentence = waiting.pop(at)
-        node, is_first = sentence.node, sentence.node.id not in chosen
-        words = sentence.text if node.origin == "model" else sentence.text.split(": ", 1)[-1]
-        if draft.says(words):
-            continue
-        markup = tokens.count(node_label(node)) + 2 + HEADING_TOKENS * (not chosen) if is_first else 0
-        if draft.pay(sentence.text, markup + 4 * (is_first and node.origin == "extracts")):
-            chosen.setdefault(node.id, []).append(at)
-            limit -= sentence.cost - 1
-    for name, places in chosen.items():
-        draft.story[name] = " ".join(pool[at].text for at in sorted(places))
-
-
-def _is_worth_telling(draft: Draft, node: Node) -> bool:
-    """Where the messages are at hand, excerpts do better than a node that only repeats them."""
-    return node.origin != "verbatim" or draft.index.document.messages is None
+def add_story(draft: Draft, source: Source, since: int | None = None) -> None:
+    """Spend what the draft has left, on the messages from ``since`` on if a brief tells of the rest."""
+    if draft.left < _LEAST_TOKENS + HEADING_TOKENS:
+        return
+    teller = _Teller(draft, draft.record.pool_of(source), since)
+    with draft.at_most(draft.left * policy.REQUESTS_IN_THE_STORY):
+        teller.add_requests()
+    teller.add_the_most_telling()
+    draft.story[source.start] = {line: teller.write(line) for line in sorted(teller.lines)}

@@ -1,107 +1,192 @@
-"""The last messages in a seed."""
+"""The last messages in a seed, and the latest results that tools returned."""
+
+from collections.abc import Iterator
 
 from handoff import calls, lines, tokens
 from handoff.document import Source
-from handoff.messages import INHERITED, Message
-from handoff.seed.draft import Draft
-from handoff.seed.rules import HEADING_TOKENS
+from handoff.messages import Message, ToolCall
+from handoff.seed import policy
+from handoff.seed.draft import Draft, Turn
+from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS, LABEL_TOKENS, Shares
 from handoff.tail import anchors
 from handoff.text import counted
-from handoff.wrapper import escape, quote
+from handoff.wrapper import escape, inline, quote
 
-_LABEL_TOKENS = 5
-_DATE_TOKENS = 7
-
-
-def _tool_calls(message: Message, budget: int) -> list[str]:
-    return [calls.render(call, max(budget // 50, 20), max(budget // 40, 20)) for call in message.tool_calls]
+_CALL_TOKENS, _RESULT_TOKENS, _NOTICE_TOKENS = 50, 30, 150
+_LEAST_TOKENS = 12  # Of a message.
+_LEAST_RESULT = 60
+_LATEST_RESULTS = 12
 
 
-def _turn(message: Message, text: str, shown_calls: list[str]) -> str:
-    said = f"\n{quote(text)}" if message.role == "system" else f" {escape(text)}".rstrip()
+def _call_line(draft: Draft, call: ToolCall, result: str | None = None) -> str:
+    """A command or an action is written as the ledger would, so that the next export reads its outcome."""
+    relative, command = draft.record.relative, calls.command(call)
+    is_edit = bool(calls.files_written(call)) and not command
+    said = (call.result or "").strip()
+    if call.status == "ok" and (is_edit or calls.todos(call) is not None or calls.files_read(call)):
+        said = ""
+    gist = "" if result else " / ".join(calls.error_lines(said, 2) if call.status == "failed" else ()) or said
+    is_plain = call.status == "ok" and (is_edit or calls.todos(call) is not None)
+    if is_plain or (calls.is_lookup(call) and (call.status == "ok" or not command)):
+        start = f"Tool call ({calls.status(call)})"
+    else:
+        start = f"- {lines.EVENTS['command' if command else 'action']} ({calls.status(call)})"
+    what = tokens.ends(command, _CALL_TOKENS) if command else calls.describe(call, _CALL_TOKENS)
+    line = f"{start}: {lines.field(relative(what))}"
+    if result:
+        return f"{line}\n{quote(result)}"
+    return f"{line}{lines.ARROW}{lines.field(relative(tokens.ends(gist, _RESULT_TOKENS)))}" if gist else line
+
+
+def write_turn(draft: Draft, number: int, turn: Turn) -> str:
+    message = draft.record.messages[number]
+    said = f"\n{quote(turn.text)}" if message.role == "system" else f" {escape(turn.text)}".rstrip()
     who = f"notice ({message.who})" if message.role == "system" else message.who
-    return "\n".join([f"{lines.field(who)}:{said}", *shown_calls])
-
-
-def render(message: Message, text: str, budget: int) -> str:
-    """A turn with its tool calls, clipped to suit a seed of ``budget`` tokens."""
-    return _turn(message, text, _tool_calls(message, budget))
-
-
-def _own(draft: Draft, source: Source) -> dict[int, Message]:
-    return {
-        number: message
-        for number, message in draft.index.messages.items()
-        if source.start <= number < source.end
-        and not message.is_system_prompt
-        and message.speaker != INHERITED
-    }
-
-
-def add_anchors(draft: Draft, source: Source, budget: int) -> None:
-    """The latest request and the last reply: whole if they fit their share, or else their start and end."""
-    messages = _own(draft, source)
-    numbers = anchors(messages)
-    if numbers:
-        draft.left -= HEADING_TOKENS + _DATE_TOKENS
-    for place, number in enumerate(numbers):
-        message = messages[number]
-        is_reply = message.role == "assistant" or place == len(numbers) - 1
-        limit = min(budget // (4 if is_reply else 6), draft.left // (len(numbers) - place) - 15)
-        if limit < 8:
-            continue
-        text = tokens.ends(message.text.strip(), limit)
-        shown = _tool_calls(message, budget)
-        # Parallel calls are shown all together or not at all.
-        unshown = [f"Tool calls: {counted(len(shown), 'call')}, not shown."] if shown else []
-        for shown_calls in ([shown] if tokens.fits("\n".join(shown), budget // 8) else []) + [unshown]:
-            if draft.pay(turn := _turn(message, text, shown_calls), _LABEL_TOKENS):
-                draft.tail[number] = turn
-                break
-
-
-def _recent(draft: Draft, source: Source, budget: int, limit: int) -> tuple[dict[int, str], bool]:
-    """The last messages that fit in ``limit`` tokens, and whether that is all of them."""
-    turns: dict[int, str] = {}
-    for number, message in reversed(_own(draft, source).items()):
-        if number in draft.tail or not (message.text or message.tool_calls):
-            continue
-        text = message.text.strip()
-        text = calls.clip(text, budget // 20) if message.role == "system" else draft.without_standing(text)
-        turn = render(message, text, budget)
-        if not tokens.fits(turn, limit - _LABEL_TOKENS):
-            if message.role == "user":  # The ledger gives a request with its reply.
-                turns.pop(number + 1, None)
-            return turns, False
-        limit -= tokens.count(turn) + _LABEL_TOKENS
-        turns[number] = turn
-    return turns, True
-
-
-def add_recent(draft: Draft, source: Source, budget: int, limit: int) -> None:
-    """A short history is given whole, as no summary would be better. Of a long one, ``limit`` tokens."""
-    turns, is_whole = _recent(
-        draft, source, budget, min(budget // 2, draft.left * budget // draft.budget * 2 // 3)
+    made = (
+        [
+            _call_line(draft, call, draft.results.get((number, at)))
+            for at, call in enumerate(message.tool_calls)
+        ]
+        if turn.shows_calls
+        else []
     )
-    if not is_whole or draft.index.document.messages is None:
-        turns, _ = _recent(draft, source, budget, limit)
-    _add(draft, turns)
+    if message.tool_calls and not turn.shows_calls:
+        made = [f"Tool calls: {counted(len(message.tool_calls), 'call')}, not shown."]
+    return "\n".join([f"{lines.field(who)}:{said}", *made])
 
 
-def _add(draft: Draft, turns: dict[int, str]) -> None:
-    for number, turn in turns.items():
-        if not draft.pay(turn, _LABEL_TOKENS):
-            break
+def write_results(draft: Draft) -> Iterator[str]:
+    """Those whose calls are not among the last messages."""
+    for (number, at), result in sorted(draft.results.items()):
+        if not (number in draft.tail and draft.tail[number].shows_calls):
+            call = draft.record.messages[number].tool_calls[at]
+            what = draft.record.relative(calls.describe(call, _CALL_TOKENS))
+            yield f"{draft.record.label(number)} tool result: {what}\n{quote(result)}"
+
+
+def _add_turn(draft: Draft, number: int, turn: Turn) -> bool:
+    if is_paid := draft.pay(write_turn(draft, number, turn), LABEL_TOKENS):
         draft.tail[number] = turn
+    return is_paid
 
 
-def extend(draft: Draft, source: Source, budget: int) -> None:
-    """Reach further back, and take back what the ledger and the excerpts said of those messages."""
-    turns, _ = _recent(draft, source, budget, draft.left * budget // draft.budget)
-    _add(draft, turns)
-    units = draft.index.units
-    for at in [at for at in draft.excerpts if units[at].text in draft.tail.get(units[at].message, "")]:
-        del draft.excerpts[at]
-        draft.left += tokens.count(units[at].text)
-    for place in [place for place, entry in draft.ledger.items() if draft.has_in_tail(entry)]:
-        draft.left += tokens.count(lines.event_line(draft.ledger.pop(place), with_date=False))
+def _is_being_worked_on(request: int, turns: dict[int, Message]) -> bool:
+    last = next(reversed(turns))
+    return last == request or bool(turns[last].tool_calls)
+
+
+def add_anchors(draft: Draft, source: Source, budget: int, shares: Shares) -> None:
+    """The latest request and the last reply: whole if they fit their share, or else their start and end."""
+    turns = draft.record.turns_of(source)
+    numbers = anchors(turns)
+    draft.left -= HEADING_TOKENS + DATE_TOKENS if numbers else 0
+    for place, number in enumerate(numbers):
+        message = turns[number]
+        request_share = shares.open_request if _is_being_worked_on(number, turns) else shares.last_request
+        share = shares.last_reply if message.role == "assistant" else request_share
+        limit = min(
+            max(int(budget * share), 2 * _LEAST_TOKENS),
+            draft.left // (len(numbers) - place) - 3 * LABEL_TOKENS,
+        )
+        if limit >= _LEAST_TOKENS:
+            text = tokens.ends(
+                draft.without_orders(message.text.strip())
+                if message.role == "user"
+                else message.text.strip(),
+                limit,
+            )
+            # Parallel calls are shown all together or not at all.
+            shown = write_turn(draft, number, Turn("", shows_calls=True))
+            if not (
+                tokens.fits(shown, int(budget * policy.CALLS_OF_A_TURN))
+                and _add_turn(draft, number, Turn(text, True))
+            ):
+                _add_turn(draft, number, Turn(text, False))
+
+
+def lengthen_anchors(draft: Draft, source: Source) -> None:
+    """Give more of a request or a reply that was cut."""
+    turns = draft.record.turns_of(source)
+    for number in (number for number in anchors(turns) if number in draft.tail):
+        old = draft.tail[number]
+        if "[…]" in old.text and draft.left > 2 * _LEAST_TOKENS:
+            had = tokens.count(old.text)
+            text = tokens.ends(turns[number].text.strip(), had + draft.left - _LEAST_TOKENS)
+            draft.left -= tokens.count(escape(text)) - had
+            draft.note(text)
+            draft.tail[number] = old._replace(text=text)
+
+
+def _recent_turns(draft: Draft, source: Source, limit: int, since: int = 0) -> tuple[dict[int, Turn], bool]:
+    """The last messages that fit in ``limit`` tokens, and whether that is all of them."""
+    found: dict[int, Turn] = {}
+    for number, message in reversed(draft.record.turns_of(source).items()):
+        if number in draft.tail or number < since:
+            continue
+        if len(message.text) > limit * 40 and message.role != "system":
+            return found, False
+        text = message.text.strip()
+        turn = Turn(
+            calls.clip(text, _NOTICE_TOKENS) if message.role == "system" else draft.without_orders(text), True
+        )
+        if (limit := limit - tokens.count(write_turn(draft, number, turn)) - LABEL_TOKENS) < 0:
+            if (
+                message.role == "user" and number in draft.record.requests
+            ):  # The story gives it with its reply.
+                found.pop(number + 1, None)
+            return found, False
+        found[number] = turn
+    return found, True
+
+
+def add_recent_turns(draft: Draft, source: Source, limit: int) -> None:
+    for number, turn in _recent_turns(draft, source, min(limit, draft.left))[0].items():
+        _add_turn(draft, number, turn)
+
+
+def add_whole_history(draft: Draft, source: Source, limit: int, since: int = 0) -> bool:
+    """Give every message from ``since`` on, if they all fit: no summary would be better."""
+    turns, is_whole = _recent_turns(draft, source, min(limit, draft.left), since)
+    for number, turn in turns.items() if is_whole else ():
+        _add_turn(draft, number, turn)
+    return is_whole
+
+
+def _latest_results(draft: Draft, source: Source, records_only: bool) -> list[tuple[tuple[int, int], str]]:
+    """The newest first, and each call once. A file can be read again, and an edit's result says nothing."""
+    found: dict[tuple[str, str], tuple[tuple[int, int], str]] = {}
+    for number, message in reversed(draft.record.turns_of(source).items()):
+        for at, call in reversed(list(enumerate(message.tool_calls))):
+            result = (call.result or "").strip()
+            is_record = result.startswith(("{", "[{", "[[")) and not calls.command(call)
+            is_telling = is_record or not (records_only or (calls.is_lookup(call) and calls.command(call)))
+            touches_files = calls.files_read(call) or (calls.files_written(call) and not calls.command(call))
+            if (
+                call.status == "ok"
+                and result
+                and is_telling
+                and not touches_files
+                and calls.todos(call) is None
+            ):
+                found.setdefault((call.name, call.arguments_text), ((number, at), result))
+        if len(found) >= _LATEST_RESULTS:
+            break
+    return [(place, result) for place, result in found.values() if place not in draft.results]
+
+
+def add_results(draft: Draft, source: Source, records_only: bool = False) -> None:
+    """The latest things that tools returned: first those that fit whole, then the ends of the others."""
+    most = int(draft.budget * policy.ONE_RESULT)
+    results = [
+        (place, draft.record.relative(text)) for place, text in _latest_results(draft, source, records_only)
+    ]
+    for (number, at), result in sorted(results, key=lambda item: not tokens.fits(item[1], most)):
+        is_shown = number in draft.tail and draft.tail[number].shows_calls
+        call = draft.record.messages[number].tool_calls[at]
+        markup = 0 if is_shown else tokens.count(calls.describe(call, _CALL_TOKENS)) + 2 * LABEL_TOKENS
+        markup += HEADING_TOKENS * (not draft.results)
+        limit = min(most, draft.left - markup)
+        if not tokens.fits(result, limit):
+            result = calls.clip(result, limit * 3 // 4) if limit >= _LEAST_RESULT else ""
+        if result and not draft.says(inline(result)) and draft.pay(quote(result), markup):
+            draft.results[number, at] = result

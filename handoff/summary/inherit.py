@@ -1,131 +1,132 @@
-"""Reading earlier seeds back out of a history, so that a chain of handoffs neither nests nor forgets."""
+"""Reading an earlier seed back, so that a chain of handoffs neither nests nor forgets."""
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from typing import NamedTuple
 
-from handoff import lines, tokens
-from handoff.document import Entry, Rule
-from handoff.messages import INHERITED, Message, Role
-from handoff.summary.redact import redact, redact_text
-from handoff.wrapper import Wrapped, inline, unwrap_all
+from handoff import lines
+from handoff.document import Block, Entry, Rule
+from handoff.messages import INHERITED, Message
+from handoff.summary.ledger import request_entry
+from handoff.summary.values import given_values
+from handoff.wrapper import COMPACTION_KEY, Wrapped, inline
 
-REQUEST_TOKENS = 120
-"""The most that the ledger keeps of a request."""
-
-_GREETING = re.compile(r"(?:hi|hello|hey|good \w+)(?: there)?\W*", re.IGNORECASE)
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
-_EXCERPT = re.compile(rf'- (?:({lines.DATE}) )?(.+?): "(.*?)"((?:{lines.ARROW}.*)?)')
+_QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(.+?): "(.*?)"((?:{lines.ARROW}.*)?)')
+_CALL = re.compile(rf"- (?:{lines.EVENTS['command']}|{lines.EVENTS['action']}) \(|Tool calls?\b")
 
 
 @dataclass
-class Heritage:
-    """What the seeds in a history carry as data."""
+class InheritedSeed:
+    """What a seed carries as data, and the rest of it as a notice."""
 
-    pins: list[str] = field(default_factory=list)
+    key: str
+    lineage: tuple[str, ...]
+    pins: tuple[str, ...]
+    blocks: list[Block] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     ledger: list[Entry] = field(default_factory=list)
-    # These two were quoted in the seeds, and so are not in their ledgers.
-    turns: list[Message] = field(default_factory=list)
-    excerpts: list[Message] = field(default_factory=list)
-    lineages: dict[int, tuple[str, ...]] = field(default_factory=dict)  # By the number of the notice.
+    told: list[str] = field(default_factory=list)
+
+    @property
+    def notice(self) -> Message:
+        return Message(role="system", speaker=INHERITED, text="\n".join(self.told))
 
 
-def _day(date: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(date or "")
-    except ValueError:
-        return None
+class _Said(NamedTuple):
+    date: str | None
+    who: str
+    text: str
 
 
-def _story(section: Iterable[str]) -> Iterator[tuple[str | None, str, str]]:
+def _read_story(section: Iterable[str]) -> Iterator[_Said]:
     date = None
     for line in section:
         if node := _NODE.fullmatch(line):
             date = node[1]
-            yield date, "summary", node[2]
-        elif excerpt := _EXCERPT.fullmatch(line):
-            date = excerpt[1] or date
-            yield date, excerpt[2], excerpt[3] + excerpt[4]
+            yield _Said(date, "summary", node[2])
+        elif quotation := _QUOTATION.fullmatch(line):
+            date = quotation[1] or date
+            if quotation[2] not in lines.EVENTS.values():
+                yield _Said(date, quotation[2], quotation[3] + quotation[4])
 
 
-def _tail(section: Iterable[str]) -> list[tuple[str | None, str, str]]:
-    turns: list[tuple[str | None, str, list[str]]] = []
+def _read_turns(section: Iterable[str]) -> list[_Said]:
+    turns: list[_Said] = []
     date = None
     for line in section:
         if turn := _TURN.fullmatch(line):
             date = turn[1] or date
-            turns.append((date, turn[2], [turn[3] or ""]))
-        elif line.startswith("Tool call"):
-            turns.append((date, "tool call", [line.removeprefix("Tool call")]))
-        elif turns:
-            turns[-1][2].append(line)
-    return [(date, who, " ".join(text)) for date, who, text in turns]
+            turns.append(_Said(date, turn[2], turn[3] or ""))
+        elif node := _NODE.fullmatch(line):
+            turns.append(_Said(node[1], "summary", node[2]))
+        elif _CALL.match(line):
+            turns.append(_Said(date, "tool call", line.removeprefix("Tool call").removeprefix("- ")))
+        elif turns and not line.startswith("- summary: "):
+            turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {line}")
+        else:
+            turns.append(_Said(None, "summary", line.removeprefix("- summary: ")))
+    return turns
 
 
-def _absorb(seed: Wrapped, heritage: Heritage) -> str:
-    """Move a seed's data into ``heritage`` and return the rest."""
-    heritage.pins += seed.pins
-    rest: list[tuple[str | None, str, str]] = []
-    for title, agent, section in lines.sections(redact_text(seed.body)):
-        told: list[tuple[str | None, str, str]] = []
-        if title == lines.RULES:
-            heritage.rules += lines.read_rules(section)
-        elif title == lines.LEDGER:
-            heritage.ledger += lines.read_ledger(section, agent)
-        elif title == lines.BRIEF:
-            told = [(None, "summary", " ".join(section))]
-        elif title == lines.STORY:
-            told = list(_story(section))
-        elif title == lines.TAIL:
-            told = _tail(section)
-        elif title and title != lines.SYSTEM:  # A memory block, or another of a store's sections.
-            told = [(None, title.lower(), line.removeprefix("- ")) for line in section]
-        for date, who, text in told:
-            if who in ("user", "assistant"):
-                role: Role = "user" if who == "user" else "assistant"
-                turns = heritage.turns if title == lines.TAIL else heritage.excerpts
-                turns.append(Message(role=role, text=text, time=_day(date)))
-                if role == "user" and title == lines.TAIL and tokens.fits(text, REQUEST_TOKENS):
-                    continue  # It goes on as a request in the ledger, beside its outcome.
-            rest.append((date, f"{who} of {agent}" if agent and " of " not in who else who, text))
-    return "\n".join(f"{lines.dated(date, who)}: {inline(text)}" for date, who, text in rest if text.strip())
+def _requests_among(turns: Iterable[_Said]) -> Iterator[Entry]:
+    """A seed quotes its last requests, and so leaves them out of its ledger."""
+    spoken = [turn for turn in turns if turn.who in ("user", "task", "assistant") and turn.text.strip()]
+    for at, turn in enumerate(spoken):
+        if turn.who != "assistant":
+            end = next((n for n in range(at + 1, len(spoken)) if spoken[n].who != "assistant"), len(spoken))
+            reply = Message(role="assistant", text=spoken[end - 1].text) if end > at + 1 else None
+            entry = request_entry(Message(role="user", speaker=turn.who, text=turn.text), None, reply)
+            yield entry.model_copy(update={"date": turn.date})
 
 
-def inherit(history: Sequence[Message]) -> tuple[list[Message], Heritage]:
-    """The history, redacted, with each seed turned into a notice and its task into a request."""
-    messages: list[Message] = []
-    heritage, seen = Heritage(), set()
-    for message in history:
-        seeds, rest = unwrap_all(message.text) if message.role != "assistant" else ([], message.text)
-        for seed in (seed for seed in seeds if seed.text not in seen):
-            seen.add(seed.text)
-            heritage.lineages[len(messages)] = seed.lineage
-            text = _absorb(seed, heritage)
-            messages.append(Message(role="system", speaker=INHERITED, text=text))
-            if seed.task:
-                messages.append(Message(role="user", time=message.time, text=redact_text(seed.task)))
-        if not seeds or rest or message.tool_calls:
-            messages.append(redact(message.model_copy(update={"text": rest})))
-    return messages, heritage
+def _read_section(title: str, section: list[str], folder: str) -> tuple[list[Entry], list[_Said]]:
+    """A section's ledger entries, and what else it says."""
+    if title == lines.BRIEF:
+        return [], [_Said(None, "summary", line.removeprefix("- ")) for line in section]
+    if title not in (lines.LEDGER, lines.STORY, lines.TAIL, lines.RELATED, lines.RESULTS):  # A store's bank.
+        return [], [_Said(None, title.lower(), line.removeprefix("- ")) for line in section]
+    entries = list(lines.read_ledger(section, None, folder))
+    said = list(_read_story(section)) if title in (lines.LEDGER, lines.STORY) else _read_turns(section)
+    if title == lines.TAIL:
+        entries = [*_requests_among(said), *entries]
+    asked = [entry.text for entry in entries if entry.kind == "request"]
+    asked += [one.text for one in said if one.who in ("user", "task")]
+    return [*entries, *(value for text in asked for value in given_values(text, None))], said
 
 
-def lineage(messages: Sequence[Message], heritage: Heritage, given_name: str | None) -> str:
-    """An id that the history keeps as it grows: a hash of its opening exchange, past any greeting."""
-    digest, wanted = hashlib.sha256((given_name or "").encode()), 2
-    for number, message in enumerate(messages):
-        if number in heritage.lineages:
-            digest.update(heritage.lineages[number][0].encode())
-        elif not message.is_system_prompt:
-            opening = message.text or "".join(
-                call.name + call.arguments_text for call in message.tool_calls[:1]
-            )
-            digest.update(f"\0{message.who}\0{message.time}\0{opening}".encode())
-            is_greeting = message.role == "user" and wanted == 2 and _GREETING.fullmatch(opening)
-            wanted += 1 if is_greeting else -1
-            if not wanted:
-                break
-    return digest.hexdigest()[:12]
+def _author_of(seed: Wrapped) -> str | None:
+    """None for an agent's own earlier turns."""
+    if seed.key == COMPACTION_KEY:
+        return None
+    return "earlier agent" if seed.author in ("", "agent") else seed.author
+
+
+def read_seed(seed: Wrapped, body: str) -> InheritedSeed:
+    """``body`` is the seed's, redacted."""
+    found = InheritedSeed(seed.key, seed.lineage, seed.pins)
+    held, words_before, folder = lines.read_held_marks(seed.held), 0, ""
+    for title, name, section in lines.sections(body):
+        author = name or _author_of(seed)
+        if not title:
+            stated = (line.removeprefix(lines.FOLDER) for line in section if line.startswith(lines.FOLDER))
+            folder = next(stated, "")
+        elif title == lines.RULES:
+            found.rules += lines.read_rules(section)
+        elif title == lines.BLOCK:
+            found.blocks.append(Block(key=name or "", text=re.sub(r"(?m)^\\", "", "\n".join(section))))
+        elif title != lines.SYSTEM:
+            entries, said = _read_section(title, section, folder)
+            if title == lines.BRIEF:
+                words = dict(enumerate(lines.brief_words("\n".join(section)), words_before))
+                words_before += len(words)
+                for place in sorted(held.keys() & words.keys()):
+                    text = lines.within(folder, words[place]) if held[place] == "changed" else words[place]
+                    entries.append(Entry(kind=held[place], text=text))
+            found.ledger += (entry.model_copy(update={"by": author}) for entry in entries)
+            for date, who, text in (one for one in said if one.text.strip()):
+                label = f"{who} of {author}" if author and " of " not in who else who
+                found.told.append(f"{lines.dated(date, label)}: {inline(text)}")
+    return found

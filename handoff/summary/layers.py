@@ -1,33 +1,24 @@
-"""Episodes, and the layers of summaries above them."""
+"""Nodes: an episode's notes, and the layers of summaries above them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
+from handoff import tokens
+from handoff.citations import shift_citations, without_citations
 from handoff.document import Node
 from handoff.messages import Message
-from handoff.summary.people import summarize_by_person
-from handoff.summary.writer import Summary, Writer, together
-from handoff.wrapper import inline
-
-Progress = Callable[[int, int], None]
-"""Called with the number of summaries finished and the number there will be."""
+from handoff.summary.material import Material
+from handoff.summary.writer import Summary, Writer
+from handoff.wrapper import escape
 
 
-def listing(nodes: Sequence[Node]) -> str:
+def list_notes(nodes: Sequence[Node]) -> str:
     """Summaries as the model reads them."""
     lines = []
     for node in nodes:
         lines += [f"[{node.dates}]"] if node.dates else []
-        lines += [inline(node.text)] if node.text else []
+        lines += [escape(without_citations(node.text))] if node.text else []
     return "\n".join(lines)
-
-
-async def summarize_layer(writer: Writer, children: Sequence[Node], messages: Sequence[Message]) -> Summary:
-    summary = await summarize_by_person(writer, "layer", listing(children), messages)
-    if summary.origin != "verbatim":
-        return summary
-    origin = min((child.origin for child in children), key=["extracts", "model", "verbatim"].index)
-    return Summary("\n".join(child.text for child in children), origin)
 
 
 def make_node(
@@ -48,70 +39,68 @@ def make_node(
     )
 
 
-def _summaries_needed(episodes: int, fan_in: int) -> int:
-    total = width = episodes
-    while width > 1:
-        full, left = divmod(width, fan_in)
-        total += full + (left > 1)
-        width = full + (left > 0)
-    return total
+def make_parent(name: str, summary: Summary, children: Sequence[Node]) -> Node:
+    dates = [date for child in children for date in (child.first_date, child.last_date)]
+    return make_node(name, range(children[0].start, children[-1].end), summary, dates, children)
 
 
-@dataclass
-class Tree:
-    """The nodes of one history, as they are written."""
+async def summarize_layer(writer: Writer, children: Sequence[Node], messages: Sequence[Message]) -> Summary:
+    notes = list_notes(children)
+    summary = await writer.summarize("layer", Material(notes, messages, notes))
+    if summary.origin != "verbatim":
+        return summary
+    origin = min((child.origin for child in children), key=["extracts", "model", "verbatim"].index)
+    return Summary("\n".join(child.text for child in children), origin)
 
-    messages: Sequence[Message]
-    writer: Writer
-    progress: Progress | None = None
-    nodes: list[Node] = field(default_factory=list)
-    faults: dict[str, str] = field(default_factory=dict)
-    _done: int = 0
-    _total: int = 0
-    _upper: int = 0
 
-    def tick(self, step: int = 1) -> None:
-        self._done += step
-        if self.progress:
-            self.progress(self._done, self._total)
+def full_groups(tops: Sequence[Node], layer: int, fan_in: int) -> list[list[Node]]:
+    """Runs of ``fan_in`` neighbours of one layer. An import can strand lower nodes, which go along."""
+    groups: list[list[Node]] = []
+    run: list[Node] = []
+    for node in tops:
+        run = [*run, node] if node.layer <= layer else []
+        if sum(one.layer == layer for one in run) == fan_in:
+            groups.append(run)
+            run = []
+    return groups
 
-    async def episodes(
-        self, spans: Sequence[range], texts: Sequence[str], lineages: dict[int, tuple[str, ...]]
-    ) -> list[Node]:
-        self._total = _summaries_needed(len(spans), self.writer.sizes.fan_in) + 1  # And the brief.
-        self.tick(0)
 
-        async def episode(number: int, span: range, text: str) -> Node:
-            summary = await summarize_by_person(
-                self.writer, "episode", text, self.messages[span.start : span.stop]
-            )
-            inherits = tuple(name for index in span for name in lineages.get(index, ()))
-            return self._node(f"e{number}", span, summary).model_copy(update={"inherits": inherits})
+def top_nodes(nodes: Sequence[Node]) -> list[Node]:
+    """Those that have no parent, in order."""
+    children = {name for node in nodes for name in node.children}
+    return sorted((node for node in nodes if node.id not in children), key=lambda node: node.start)
 
-        layer = await together(
-            episode(n, span, text) for n, (span, text) in enumerate(zip(spans, texts, strict=True), 1)
-        )
-        self.nodes += layer
-        return layer
 
-    async def roll_up(self, layer: Sequence[Node]) -> list[Node]:
-        """The next layer. Groups are counted from the start, so appending changes only the last."""
-        fan_in = self.writer.sizes.fan_in
-        groups = [layer[start : start + fan_in] for start in range(0, len(layer), fan_in)]
-        alone = groups.pop() if len(groups[-1]) == 1 else []
-        first, self._upper = self._upper + 1, self._upper + len(groups)
-        parents = await together(self._parent(f"s{n}", group) for n, group in enumerate(groups, first))
-        self.nodes += parents
-        return [*parents, *alone]
+def finest_cover(tops: Sequence[Node], known: Mapping[str, Node], limit: int) -> list[Node]:
+    """Nodes that cover what ``tops`` do, made finer from the end while they fit in ``limit`` tokens."""
+    cover, used = list(tops), tokens.count(list_notes(tops))
+    at = len(cover) - 1
+    while at >= 0:
+        node = cover[at]
+        if not node.children or any(name not in known for name in node.children):
+            at -= 1
+            continue
+        children = [known[name] for name in node.children]
+        used += tokens.count(list_notes(children)) - tokens.count(list_notes([node]))
+        if used > limit:
+            break
+        cover[at : at + 1] = children
+        at += len(children) - 1
+    return cover
 
-    async def _parent(self, name: str, children: Sequence[Node]) -> Node:
-        span = range(children[0].start, children[-1].end)
-        summary = await summarize_layer(self.writer, children, self.messages[span.start : span.stop])
-        return self._node(name, span, summary, children)
 
-    def _node(self, name: str, span: range, summary: Summary, children: Sequence[Node] = ()) -> Node:
-        if summary.fault:
-            self.faults[name] = summary.fault
-        self.tick()
-        dates = [message.date for message in self.messages[span.start : span.stop]]
-        return make_node(name, span, summary, dates, children)
+def renumber_nodes(nodes: Sequence[Node], shift: int = 0, count: Counter[str] | None = None) -> list[Node]:
+    """The nodes, ``shift`` messages later, with names that go on from ``count`` without gaps."""
+    count, names, moved = count or Counter(), dict[str, str](), []
+    for node in nodes:
+        count[node.id[0]] += 1
+        names[node.id] = f"{node.id[0]}{count[node.id[0]]}"
+        changes = {
+            "id": names[node.id],
+            "start": node.start + shift,
+            "end": node.end + shift,
+            "children": tuple(names[name] for name in node.children),
+            "text": shift_citations(node.text, shift) if shift else node.text,
+        }
+        moved.append(node.model_copy(update=changes))
+    return moved

@@ -1,188 +1,240 @@
-"""The ledger: what code can know exactly about a history."""
+"""The ledger: what code can know exactly about a history.
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+``entries_in`` reads messages as they come, so a store can keep its result. ``settle_ledger`` then makes one
+bounded ledger of all the entries, whether they came from a file at once or from a store over many nights.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from handoff import calls, tokens
-from handoff.document import Entry, Kind
+from handoff.document import Entry
+from handoff.lines import WORKED_LATER
 from handoff.messages import Message, ToolCall
-from handoff.summary.inherit import REQUEST_TOKENS, Heritage
-from handoff.text import counted, identifiers, is_opaque, sentences
+from handoff.summary.values import given_values
+from handoff.text import counted, sentences
 from handoff.wrapper import inline
 
-_NAMES_A_CODE = re.compile(
-    r"\b(?:id|code|number|ref|reference|reservation|booking|order|ticket|confirmation|value)s?\b",
-    re.IGNORECASE,
-)
-_LONGEST_TYPED = 2000  # Characters.
-_PLACE_IN_CODE = re.compile(r"\.[a-z]{1,4}[:#]L?\d|^\d{1,4}-\d{1,4}$|^\w*[=+]")
-_LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
+LIMITS = {
+    "request": 300,
+    "changed": 2000,
+    "read": 100,
+    "command": 100,
+    "action": 300,
+    "failure": 200,
+    "todo": 100,
+    "given": 300,
+    "mentioned": 100,
+}
+"""How many of the latest entries a ledger keeps on each shelf."""
+
+_REQUEST_TOKENS, _COMMAND_TOKENS, _ACTION_TOKENS, _ERROR_TOKENS, _RESULT_TOKENS = 160, 50, 50, 36, 25
+_REPLY_CHARACTERS = 3000
+_FEW = 20
 
 
-def gist(text: str, limit: int) -> str:
-    """How a reply opens, past any "Perfect!"."""
-    opening = list(sentences(text[: limit * 20]))
-    while len(opening) > 1 and opening[0].endswith("!") and len(opening[0].split()) < 3:
-        del opening[0]
-    return tokens.shorten(inline(" ".join(opening)), limit)
+def shelf_of(entry: Entry) -> str:
+    """Failures are bounded apart, so that many successes cannot push one out."""
+    return "failure" if entry.has_failed else entry.kind
 
 
-def _outcome(following: Sequence[Message]) -> str:
+def identity_of(entry: Entry) -> tuple[object, ...]:
+    """Asking or acting twice is two events, but of a command, a file or a value there is one entry."""
+    if entry.kind in ("given", "mentioned"):
+        return ("value", entry.text)
+    if entry.kind == "request":
+        return (entry.kind, entry.text, entry.by, entry.message)
+    event = (entry.message, entry.note, entry.times) if entry.kind == "action" else None
+    return (entry.kind, entry.digest or entry.text, entry.by, entry.status, event)
+
+
+def tool_of(action: Entry) -> str:
+    return action.text.partition(" ")[0]
+
+
+def _outcome(reply: Message | None) -> str:
     """How the agent's turn after a request ended."""
-    last = next((m for m in reversed(following) if m.role == "assistant" and (m.text or m.tool_calls)), None)
-    if last is None:
+    if reply is None:
         return "no reply"
-    if last.tool_calls and (not last.text or last.tool_calls[-1].status != "ok"):
-        return f"last call ({calls.status(last.tool_calls[-1])}): {calls.describe(last.tool_calls[-1], 20)}"
-    return f"reply: {gist(last.text, 30)}"
+    if reply.tool_calls and (not reply.text or reply.tool_calls[-1].status != "ok"):
+        last = reply.tool_calls[-1]
+        return f"last call ({calls.status(last)}): {calls.describe(last, _RESULT_TOKENS)}"
+    said = list(sentences(reply.text[:_REPLY_CHARACTERS]))
+    while len(said) > 1 and said[0].endswith("!") and len(said[0].split()) < 3:  # Such as "Perfect!"
+        del said[0]
+    return "reply: " + "\n".join(map(inline, said)) + ("…" if len(reply.text) > _REPLY_CHARACTERS else "")
 
 
-def requests_in(messages: Sequence[Message]) -> Iterator[Entry]:
-    asked = [
-        number for number, message in enumerate(messages) if message.role == "user" and message.text.strip()
-    ]
-    for number, end in pairwise([*asked, len(messages)]):
-        message = messages[number]
-        text = inline(tokens.ends(message.text, REQUEST_TOKENS))
-        yield Entry(
-            kind="request",
-            text=f"({message.who}) {text}" if message.speaker not in (None, "user") else text,
-            note=_outcome(messages[number + 1 : end]),
-            date=message.date,
-            message=number,
-        )
-
-
-def _values(kind: Kind, text: str, number: int | None) -> Iterator[Entry]:
-    """Identifiers, each with the words that lead up to it and say what it is."""
-    end = 0
-    for match in identifiers(text):
-        value = match[0]
-        start = max(end, text.rfind(" ", 0, max(match.start() - 50, 0)))
-        lead_in = _LEAD_IN.search(text, start, match.start()) if is_opaque(value) else None
-        note = re.sub(r"[`\"(*]", "", lead_in[0]).strip() if lead_in else ""
-        if value.isalpha() and value.isupper():  # A booking code, or only an acronym?
-            is_wanted = bool(_NAMES_A_CODE.search(text, max(match.start() - 80, 0), match.end() + 30))
-        elif value.isalpha() and (not value[:2].islower() or len(value) < 7):
-            is_wanted = False  # A brand, more likely than a name from a program.
-        else:
-            if not note and is_opaque(value) and value.isalnum():  # One of a list, perhaps.
-                named = _NAMES_A_CODE.search(text, max(match.start() - 100, 0), match.start())
-                note = named[0] if named else ""
-            # A pasted report or an agent's prose is full of names and line numbers that mean nothing alone.
-            is_reference = not is_opaque(value) or bool(_PLACE_IN_CODE.search(value))
-            if kind == "given":
-                is_wanted = len(text) <= _LONGEST_TYPED or not is_reference
-            else:
-                is_wanted = bool(note) and not is_reference and "/" not in value
-        if is_wanted:
-            yield Entry(kind=kind, text=value, note=note, message=number)
-        end = match.end()
+def request_entry(request: Message, number: int | None, reply: Message | None) -> Entry:
+    text = "\n".join(filter(None, map(inline, tokens.ends(request.text, _REQUEST_TOKENS).split("\n"))))
+    text = (
+        text
+        if request.speaker in (None, "user") or text.startswith(f"({request.who})")
+        else f"({request.who}) {text}"
+    )
+    return Entry(kind="request", text=text, note=_outcome(reply), date=request.date, message=number)
 
 
 def _result_note(call: ToolCall) -> str:
     result = (call.result or "").strip()
     if call.status == "failed":
-        return inline(tokens.ends(" / ".join(calls.error_lines(result, 2)) or result, 36))
-    if calls.command(call) and not tokens.fits(result, 25):
+        return inline(tokens.ends(" / ".join(calls.error_lines(result, 2)) or result, _ERROR_TOKENS))
+    if calls.command(call) and not tokens.fits(result, _RESULT_TOKENS):
         return ""
-    return tokens.shorten(inline(result[:400]), 25)
+    return tokens.shorten(inline(result[:400]), _RESULT_TOKENS)
 
 
-def _call_entries(call: ToolCall) -> Iterator[Entry]:
-    written = calls.files_written(call)
-    if call.status == "ok":
-        yield from (Entry(kind="changed", text=path) for path in written)
-        yield from (Entry(kind="read", text=path) for path in calls.files_read(call))
+def call_entry(call: ToolCall) -> Entry | None:
+    """The entry for a command or an action. A lookup has none, nor has an edit that worked."""
     status, line = calls.status(call), calls.command(call)
     if line and not (call.status == "ok" and calls.files_read(call)):
-        yield Entry(
-            kind="command", text=inline(tokens.shorten(line, 60)), note=_result_note(call), status=status
-        )
-    elif call.status != "ok" or not (written or calls.is_lookup(call) or calls.todos(call) is not None):
-        yield Entry(kind="action", text=calls.describe(call, 50), note=_result_note(call), status=status)
+        text = inline(tokens.ends(line, _COMMAND_TOKENS))
+        digest = hashlib.sha256(inline(line).encode()).hexdigest()[:8] if "[…]" in text else ""
+        return Entry(kind="command", text=text, note=_result_note(call), status=status, digest=digest)
+    if calls.is_lookup(call) or (
+        call.status == "ok" and (calls.files_written(call) or calls.todos(call) is not None)
+    ):
+        return None
+    return Entry(
+        kind="action", text=calls.describe(call, _ACTION_TOKENS), note=_result_note(call), status=status
+    )
 
 
-def _with_later_success(entries: Sequence[Entry], messages: Sequence[Message]) -> list[Entry]:
-    """Mark each failed command that worked in the end, so that it does not read as a live problem."""
-    worked = {
-        calls.command(call): number
-        for number, message in enumerate(messages)
-        for call in message.tool_calls
-        if call.status == "ok" and calls.command(call)
-    }
-    return [
-        entry.model_copy(update={"note": f"{entry.note} (It worked later.)".lstrip()})
-        if entry.status == "failed" and worked.get(entry.text, -1) > (entry.message or 0)
-        else entry
-        for entry in entries
-    ]
+def _call_entries(message: Message) -> Iterator[Entry]:
+    todos = None
+    for call in message.tool_calls:
+        if call.status == "ok":
+            yield from (Entry(kind="changed", text=path) for path in calls.files_written(call))
+            yield from (Entry(kind="read", text=path) for path in calls.files_read(call))
+        if entry := call_entry(call):
+            yield entry
+        if call.status != "failed" and (items := calls.todos(call)) is not None:
+            todos = items or [("", "completed")]  # An emptied list must still replace the one before.
+    yield from (Entry(kind="todo", text=inline(text), status=status) for text, status in todos or ())
 
 
-def _with_age(todos: list[Entry], later_requests: int) -> list[Entry]:
-    """An agent may leave its list behind, and then the items that look open may well be done."""
-    first_open = next((entry for entry in todos if entry.status != "completed"), None)
-    if not later_requests:
-        return todos
-    note = f"This list may be out of date: {counted(later_requests, 'request')} came after it."
-    return [entry.model_copy(update={"note": note}) if entry is first_open else entry for entry in todos]
+def _is_reply(message: Message) -> bool:
+    return (
+        message.role == "assistant"
+        and message.speaker != "subagent"
+        and bool(message.text or message.tool_calls)
+    )
 
 
-def _todo_list(messages: Sequence[Message]) -> list[Entry] | None:
-    for number in reversed(range(len(messages))):
-        for call in reversed(messages[number].tool_calls):
-            if call.status != "failed" and (items := calls.todos(call)) is not None:
-                date = messages[number].date
-                entries = [
-                    Entry(kind="todo", text=inline(text), status=status, date=date, message=number)
-                    for text, status in items
-                ]
-                return _with_age(entries, sum(message.role == "user" for message in messages[number:]))
-    return None
+def entries_in(
+    messages: Mapping[int, Message], has_agent: bool = True, open_request: Entry | None = None
+) -> list[Entry]:
+    """The entries of one conversation's messages, in order.
+
+    Between named people with no agent present, a turn is not a request. ``open_request`` is the last one
+    before these messages: if they go on answering it, it comes first, with its new outcome.
+    """
+    entries: list[Entry] = [open_request] if open_request else []
+    replies: dict[int, Message] = {}  # The last one to each request, by the request's place.
+    asked = 0 if open_request else None
+    for number, message in messages.items():
+        if message.role == "user" and message.text.strip():
+            if has_agent:
+                asked = len(entries)
+                entries.append(request_entry(message, number, None))
+            entries += given_values(message.text, number)
+        elif _is_reply(message) and asked is not None:
+            replies[asked] = message
+        place = {"date": message.date, "message": number}
+        entries += (entry.model_copy(update=place) for entry in _call_entries(message))
+    for at, reply in replies.items():
+        entries[at] = entries[at].model_copy(update={"note": _outcome(reply)})
+    return entries[1:] if open_request and 0 not in replies else entries
 
 
-def _inherited(heritage: Heritage) -> Iterator[Entry]:
-    """A seed lists only the requests and values that it does not quote, so its quotations are searched."""
-    yield from heritage.ledger
-    for entry in heritage.ledger:
-        if entry.kind == "request":
-            yield from _values("given", entry.text, None)
-    for request in requests_in(heritage.turns):
-        yield request.model_copy(update={"message": None})
-    for turn in (*heritage.excerpts, *heritage.turns):
-        yield from _values("given" if turn.role == "user" else "mentioned", turn.text, None)
-
-
-def distinct(entries: Iterable[Entry]) -> list[Entry]:
+def distinct_entries(entries: Iterable[Entry]) -> list[Entry]:
     """Each fact once: a value where it first came up, and anything else where it last did."""
     kept: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        if entry.kind in ("given", "mentioned"):
-            first = kept.get((entry.text,))
-            if first is None or (first.kind, entry.kind) == ("mentioned", "given"):
-                kept[(entry.text,)] = entry
-        else:
-            # Asking or acting twice is two events, but a command's last run is the one that counts.
-            event = (entry.message, entry.note) if entry.kind in ("request", "action") else entry.status
-            key = (entry.kind, entry.text, entry.by, event)
+        key = identity_of(entry)
+        if key[0] != "value" or (key in kept and (kept[key].kind, entry.kind) == ("mentioned", "given")):
             kept.pop(key, None)
-            kept[key] = entry
+        kept.setdefault(key, entry)
     return list(kept.values())
 
 
-def build_ledger(messages: Sequence[Message], heritage: Heritage) -> list[Entry]:
-    # Between named people with no agent present, a turn is not a request.
-    has_agent = any(m.role == "assistant" or (m.role == "user" and m.speaker is None) for m in messages)
-    own = list(requests_in(messages)) if has_agent else []
-    for number, message in enumerate(messages):
-        if message.role != "system":
-            own += _values("given" if message.role == "user" else "mentioned", message.text, number)
-        for call in message.tool_calls:
-            place = {"date": message.date, "message": number}
-            own += (entry.model_copy(update=place) for entry in _call_entries(call))
-    own.sort(key=lambda entry: entry.message or 0)
-    own = _with_later_success(own, messages)
-    todos = _todo_list(messages)
-    earlier = [entry for entry in _inherited(heritage) if entry.kind != "todo" or todos is None]
-    return distinct([*earlier, *own, *(todos or [])])
+def _mark_later_successes(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """A failed command or edit that worked in the end must not read as a live problem."""
+    worked = {
+        entry.digest or entry.text: at
+        for at, entry in enumerate(entries)
+        if (entry.kind, entry.status) == ("command", "ok")
+    }
+    changed = {entry.text: at for at, entry in enumerate(entries) if entry.kind == "changed"}
+    for at, entry in enumerate(entries):
+        is_edit = entry.kind == "action"  # Its text is the tool's name, and then the file's.
+        later = (
+            changed.get(entry.text.partition(" ")[2]) if is_edit else worked.get(entry.digest or entry.text)
+        )
+        if entry.status == "failed" and (later or 0) > at:
+            note = f"{entry.note.removesuffix(WORKED_LATER).strip()} {WORKED_LATER}".lstrip()
+            entry = entry.model_copy(update={"note": note})
+        yield entry
+
+
+def _latest_list(entries: Sequence[Entry], is_plan: bool) -> list[Entry]:
+    """An agent may leave its list behind, and then the items that look open may well be done."""
+    places = [
+        at for at, one in enumerate(entries) if one.kind == "todo" and (one.status == "planned") == is_plan
+    ]
+    if not places:
+        return []
+    latest = entries[places[-1]].message
+    todos = [entries[at] for at in places if entries[at].message == latest and entries[at].text]
+    later = sum(entry.kind == "request" and entry.message is not None for entry in entries[places[-1] :])
+    first_open = next((at for at, entry in enumerate(todos) if entry.status != "completed"), None)
+    if later and latest is not None and first_open is not None:
+        how_many = counted(later, "request") if later <= _FEW else "many requests"
+        note = f"This list may be out of date: {how_many} came after it."
+        todos[first_open] = todos[first_open].model_copy(update={"note": note})
+    return todos
+
+
+def _keep_the_latest_todos(entries: Sequence[Entry]) -> list[Entry]:
+    """The last approved plan stands beside the last to-do list, until a list that followed it is all done."""
+    plan, todos = _latest_list(entries, is_plan=True), _latest_list(entries, is_plan=False)
+    if plan and todos and (todos[0].message or 0) > (plan[0].message or 0):
+        plan = [] if all(entry.status == "completed" for entry in todos) else plan
+    return [*(entry for entry in entries if entry.kind != "todo"), *plan, *todos]
+
+
+def fold_actions(actions: Sequence[Entry]) -> Entry:
+    """One entry for many calls to one tool: the last, with their count."""
+    return actions[-1].model_copy(update={"times": sum(action.times for action in actions)})
+
+
+def _within_limits(entries: Sequence[Entry]) -> list[Entry]:
+    """The first request and what was inherited stay too. Older actions are folded by tool, not lost."""
+    over = Counter(map(shelf_of, entries))
+    over.subtract(LIMITS)
+    first_request = next((entry for entry in entries if entry.kind == "request"), None)
+    kept, folded = [], dict[tuple[str | None, str], list[Entry]]()
+    for entry in entries:
+        over[shelf := shelf_of(entry)] -= 1
+        if over[shelf] < 0 or entry is first_request or (entry.message is None and shelf != "request"):
+            kept.append(entry)
+        elif shelf == "action":
+            folded.setdefault((entry.by, tool_of(entry)), []).append(entry)
+    return [*map(fold_actions, folded.values()), *kept]
+
+
+def settle_ledger(entries: Iterable[Entry]) -> list[Entry]:
+    """One agent's ledger, from its entries in order: the inherited ones first."""
+    marked = list(_mark_later_successes(distinct_entries(entries)))
+    return _within_limits(_keep_the_latest_todos(marked))
+
+
+def todo_list(messages: Sequence[Message]) -> list[Entry]:
+    """Only the to-dos of a ledger, which is quicker than all of it."""
+    planning = {
+        n: one
+        for n, one in enumerate(messages)
+        if any(calls.todos(call) is not None for call in one.tool_calls)
+    }
+    return [entry for entry in settle_ledger(entries_in(planning)) if entry.kind == "todo"]

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from handoff.citations import shift_citations
 from handoff.document import Document, Entry, Node, Rule, Source, Usage
 from handoff.messages import Message
-from handoff.summary.ledger import distinct
+from handoff.summary.ledger import distinct_entries
+from handoff.summary.rules import rule_key
 from handoff.text import normal
 
 Placed = TypeVar("Placed", Entry, Rule)
@@ -29,7 +31,8 @@ class _Move:
 
     def node(self, node: Node) -> Node:
         names = {"id": self.name(node.id), "children": tuple(map(self.name, node.children))}
-        return node.model_copy(update=self.span(node) | names)
+        text = shift_citations(node.text, self.messages)
+        return node.model_copy(update=self.span(node) | names | {"text": text})
 
     def place(self, item: Placed) -> Placed:
         return (
@@ -43,9 +46,26 @@ def _is_part_of(document: Document, other: Document) -> bool:
     """Whether ``other`` is the same history, or the same history grown."""
     if [source.lineage for source in document.sources] != [source.lineage for source in other.sources]:
         return False
-    theirs = other.known_messages()
-    shared = [(message, theirs[n]) for n, message in document.known_messages().items() if n in theirs]
-    return document.sources[-1].end <= other.sources[-1].end and all(a.text == b.text for a, b in shared)
+    pairs = list(zip(document.sources, other.sources, strict=True))
+    if any(own.name != theirs.name and own.is_report for own, theirs in pairs):
+        return False
+    # Two agents may say and do the same, and be told different things by their tools.
+    if document.sources[-1].end == other.sources[-1].end and _results(document) - _results(other):
+        return False
+    if all(own.states and theirs.states for own, theirs in pairs):
+        return all(own.states[-6:] in re.findall(".{6}", theirs.states) for own, theirs in pairs)
+    known = other.known_messages()
+    shared = [(message, known[n]) for n, message in document.known_messages().items() if n in known]
+    return document.sources[-1].end <= other.sources[-1].end and all(_said(a) == _said(b) for a, b in shared)
+
+
+def _results(document: Document) -> set[str]:
+    calls = (call for message in document.tail.values() for call in message.tool_calls)
+    return {call.result for call in calls if call.result}
+
+
+def _said(message: Message) -> tuple[object, ...]:
+    return message.text, *((call.name, call.arguments) for call in message.tool_calls)
 
 
 def _latest(documents: Sequence[Document]) -> list[Document]:
@@ -66,7 +86,9 @@ def _once(entries: Sequence[Entry]) -> Iterator[Entry]:
     """Drop what an heir inherited if the ancestor, or another heir, already says it."""
 
     def fact(entry: Entry) -> tuple[str, str]:
-        return entry.kind, normal(entry.text[:60]) if entry.kind == "request" else entry.text
+        return entry.kind, normal(
+            re.sub(r"^\(to .*?\) ", "", entry.text)[:40]
+        ) if entry.kind == "request" else entry.text
 
     known = {fact(entry) for entry in entries if entry.message is not None}
     for entry in entries:
@@ -82,7 +104,7 @@ def _is_later_word(rule: Rule, known: Rule) -> bool:
 
 
 def _usage(documents: Sequence[Document]) -> Usage:
-    rows = [document.usage.model_dump() for document in documents]
+    rows = [dict(document.usage) for document in documents]
     columns = {name: [row[name] for row in rows] for name in Usage.model_fields}
     return Usage.model_validate(
         {name: None if None in column else sum(column) for name, column in columns.items()}
@@ -90,20 +112,23 @@ def _usage(documents: Sequence[Document]) -> Usage:
 
 
 def merge(documents: Sequence[Document]) -> Document:
+    """Of a history and its grown self, only the later is kept."""
     pins = tuple(dict.fromkeys(pin for document in documents for pin in document.pins))
+    drops = tuple(dict.fromkeys(drop for document in documents for drop in document.drops))
     documents = _latest(documents)
     if len(documents) == 1:
-        return documents[0].model_copy(update={"pins": pins})
+        return documents[0].model_copy(update={"pins": pins, "drops": drops})
     has_messages = all(document.messages is not None for document in documents)
     sources: list[Source] = []
     nodes: list[Node] = []
     entries: list[Entry] = []
-    rules: dict[str, Rule] = {}
+    rules: dict[tuple[str | None, str], Rule] = {}
     tail: dict[int, Message] = {}
     for document in documents:
         move = _Move(sources[-1].end if sources else 0, Counter(node.id[0] for node in nodes))
         for source in document.sources:
-            names = {"name": _unique(source.name, sources), "root": move.name(source.root)}
+            names: dict[str, object] = {"name": _unique(source.name, sources), "root": move.name(source.root)}
+            names |= {} if source.briefs_end is None else {"briefs_end": source.briefs_end + move.messages}
             sources.append(source.model_copy(update=move.span(source) | names))
         nodes += map(move.node, document.nodes)
         # Beside a summary-only document there is no whole list of messages, so the tail holds the rest.
@@ -113,15 +138,16 @@ def merge(documents: Sequence[Document]) -> Document:
             owner = next((s.name for s in sources if entry.message in range(s.start, s.end)), entry.by)
             entries.append(entry.model_copy(update={"by": owner}))
         for rule in map(move.place, document.rules):
-            known = rules.get(normal(rule.text))
+            known = rules.get(rule_key(rule))
             if known is None or _is_later_word(rule, known):
-                rules[normal(rule.text)] = rule
+                rules[rule_key(rule)] = rule
     return Document(
         sources=tuple(sources),
         pins=pins,
+        drops=drops,
         blocks=tuple(dict.fromkeys(block for document in documents for block in document.blocks)),
         rules=tuple(rules.values()),
-        ledger=tuple(distinct(_once(entries))),
+        ledger=tuple(distinct_entries(_once(entries))),
         nodes=tuple(nodes),
         tail=tail,
         usage=_usage(documents),

@@ -6,11 +6,16 @@ from decimal import Decimal
 from typing import NamedTuple
 
 NUMBER = re.compile(r"(\d{1,30}(?:[.,]\d{1,30}){0,6})(?:(k|K|M)\b| (thousand|million|billion)\b)?", re.ASCII)
-ISO_DATE = re.compile(r"(?<![\w-])(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?![\d-])", re.ASCII)
+ISO_DATE = re.compile(
+    r"(?<![\w-])(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:[/–]\d\d(?![\d-]))?(?![\d-])", re.ASCII
+)
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
-_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?:,? (?P<year>\d{4}))?"
+_DAY = (
+    r"(?P<day>\d\d?)(?:st|nd|rd|th)?(?:(?: ?[-–/] ?| to | and | or )\d\d?(?:st|nd|rd|th)?)?"  # Or a few days.
+)
+_YEAR = r"(?:,? (?P<year>\d{4}))?"
 DATES = (
     ISO_DATE,
     re.compile(rf"\b{_MONTH} {_DAY}\b{_YEAR}"),

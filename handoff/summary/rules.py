@@ -1,138 +1,135 @@
-"""Finding the user's standing orders. This is a heuristic, for English."""
+"""Keeping the standing orders of a history, in the words of whoever gave them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from handoff.document import Rule
-from handoff.messages import Message
-from handoff.search.words import terms
+from handoff.messages import TASK, Message
+from handoff.summary.orders import is_order, is_refusal, may_withdraw, withdraws
+from handoff.summary.view import named_people
 from handoff.text import normal, sentences
 
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
-
-_LONGEST = 400  # Characters. A longer sentence is pasted material.
-_ORDER = _pattern(
-    r"(?:^[\W\d]{0,6}|[,;:—(] ?| - |(?P<joined> (?:and|but) ))"
-    r"(?:(?:and|but|also|oh|ok|okay|so|just|please|pls|remember(?: to)?|make sure (?:to|you|that you)),? )*"
-    r"(?P<cue>never(?: ever)?|always(?: remember to)?|(?:do not|don't)(?: ever| forget to)?"
-    r"|only(?: ever)?(?= (?:use|edit|touch|change|run|write|commit|push|reply|answer)\b))"
-    r" (?P<verb>[a-z]+)\b(?P<rest>.{0,20})"
-)
-_STANDING = _pattern(
-    r"\b(?:under (?:no|any) circumstances?|i (?:don't|never) want you to|off[- ]limits"
-    r"|please (?:never|always)|you (?:must(?! (?:be|have|feel)\b)|mustn't|"
-    r"(?:shouldn't|should not|may not)(?! have\b)"
-    r"|are not allowed to|are never to)|(?:must|should) (?:never|always)|must not)\b"
-    r"|(?:^|, )(?:from now on|going forward|in (?:the )?future),? (?!i\b|it\b|my\b|things\b)"
-    r"|^(?!i\b).{5,80} from now on\W*$"
-    r"|^\W*(?:please )?(?:avoid \w|stop (?:using|adding|writing|saying|asking)\b"
-    r"|(?:ask|check with|tell) me (?:first|before)\b|no new \w+\W*$)"
-)
-# After "never" or "always", these make a remark with its subject left off: "Never had a chance."
-_NOT_A_COMMAND = _pattern(
-    r"had|been|was|were|is|are|has|did|done|seen|saw|heard|thought|knew|known|got|gotten|went|gone|made|met"
-    r"|felt|found|took|said|told|came|wrote|bought|ate|drove|flew|gave|kept|lost|paid|ran|sent|spoke"
-    r"|understood|a|an|the|so|too|in|on|at|to|for|with|of|my|your|there|here|again|before"
-    r"|mind|know|worry|think|remember|recall|understand|care|feel|you|i|we|they|it|that|this|really|even"
-    r"|quite|good|great|nice|glad|happy|fun|love|like|seem|wanna|want|believe|need|sure"
-    r"|(?!embed$)\w+[^e]ed|\w{3,}[^su]s|\w{3,}ing"
-)
-_IDIOM = _pattern(
-    r"give up|get (?:me wrong|it\W*$)|have (?:it|a|an|my|the|that|any|much|time|to)\b"
-    r"|see (?:a|an|any|it|why|how|the)\b|be (?:a|so|silly|afraid|kidding|joking|tired)\b|mention it|hesitate"
-)
-# "Do not edit files" comes with a request for a review, and ends with it.
-_FOR_ONE_TASK = _pattern(
-    r"^\W*(?:please )?(?:do not|don't) (?:edit|modify|change|make) (?:any )?"
-    r"(?:files|changes|code changes|edits|anything)(?: yet| for now)?\W*$"
-)
-_DIAGNOSTIC = _pattern(r"^\W*(?:[\w.]*(?:error|exception)|warn(?:ing)?|fatal|hint)\W{0,2}:")
-_SUBJECT_FIRST = _pattern(r"^\W*(?:i|we|it|he|she|they|the|this|that|these|those|my|our)\b")
+_LONGEST_SENTENCE, _LONGEST_RULE = 400, 1500  # Characters. Anything longer is pasted material.
+_MOST_READ = 20_000  # Characters at each end of a message.
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
-
-_RETRACTION = _pattern(
-    r"\b(?:(?:forget|ignore|disregard|scratch|drop|cancel|withdraw|lift|never ?mind)\b.{0,40}\b"
-    r"(?:what i said|rule|restriction)|i take (?:that |it )?back"
-    r"|(?:rule|restriction)\b.{0,40}\b(?:no longer|is lifted|is gone|any ?more))"
-)
-_RELEASE = _pattern(r"\b(?:no longer (?:need|have) to|(?:don't|do not) (?:need|have) to\b.{0,60}\bany ?more)")
-_PERMISSION = _pattern(
-    r"\b(?:you (?:can|may)\b.{0,60}\b(?:now|again|after all)|(?:now|actually),? you (?:can|may)"
-    r"|you (?:can|may) now|feel free to|go ahead and"
-    r"|(?:it's|it is) (?:now )?(?:ok|okay|fine) to|you are (?:now )?allowed to)\b"
-)
-_NEGATION = _pattern(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
-_CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]|[a-z]\))\s")
+_CONDITION = re.compile(r"(?:unless|except|until|only (?:if|when|after)|but|otherwise)\b", re.IGNORECASE)
+_CONTRAST = re.compile(r"[,;]? (?:but|however,?|though) |; |, (?:and|just) ", re.IGNORECASE)
+_POINTED_OUT = re.compile(r"^\W*ORDER\W{1,6}[\"“「«](.{6,1500})[\"”」»]", re.MULTILINE)
 
 
-def _plain(sentence: str) -> str:
-    return re.sub(r"[*`]", "", sentence).replace("’", "'")
+def _continues(statement: str, line: str) -> bool:
+    """Whether ``line`` is a list under ``statement``, the rest of its wrapped sentence, or its condition."""
+    if _LIST_ITEM.match(line):
+        return statement.split("\n")[0].endswith((":", "："))
+    start = line.lstrip()
+    is_wrapped = statement[-1] not in ".!?。！？" and (start[:1].islower() or statement.endswith((":", ",")))
+    return is_wrapped or bool(_CONDITION.match(start))
 
 
-def is_order(sentence: str) -> bool:
-    text = re.sub(r'"[^"]*"|“[^”]*”', "it", _plain(sentence))
-    if len(text) > _LONGEST or text.endswith("?") or _DIAGNOSTIC.match(text) or _FOR_ONE_TASK.match(text):
-        return False
-    if _STANDING.search(text):
-        return True
-    for order in _ORDER.finditer(text):
-        shares_a_subject = order["joined"] and _SUBJECT_FIRST.match(text)  # "I cycle and never drive."
-        is_remark = _NOT_A_COMMAND.fullmatch(order["verb"]) or _IDIOM.match(order["verb"] + order["rest"])
-        if not shares_a_subject and not is_remark:
-            return True
-    return False
+def statements(text: str) -> Iterator[str]:
+    """What a user typed, sentence by sentence, with each order in one piece."""
+    if len(text) > 2 * _MOST_READ:
+        text = f"{text[:_MOST_READ]}\n\n{text[-_MOST_READ:]}"
+    current, is_open = "", False
+    for line in _PASTED.sub("", text).split("\n"):
+        if not line.strip():
+            is_open = is_open and current.endswith((":", "："))
+        elif is_open and len(current) + len(line) < _LONGEST_RULE and _continues(current, line):
+            current += f"\n{line.strip()}"
+        else:
+            *finished, last = sentences(line)
+            yield from (one for one in (current, *finished) if one)
+            current, is_open = (
+                last,
+                is_order(last[:_LONGEST_SENTENCE]) or may_withdraw(last[:_LONGEST_SENTENCE]),
+            )
+    if current:
+        yield current
 
 
-def _withdraws(sentence: str, rule: Rule) -> bool:
-    """Wrongly lifting a rule is worse than missing that it was lifted, so this asks for a close match."""
-    text, order = _plain(sentence), _plain(rule.text)
-    main_clause = re.split(r",? (?:because|since|as) ", order)[0]
-    subject = set(terms(main_clause)) - _CUE_TERMS
-    shared = subject.intersection(terms(text))
-    if _RETRACTION.search(text):
-        return len(shared) >= max(1, len(subject) / 3)
-    if not shared or len(shared) < len(subject) * 0.66:
-        return False
-    if _NEGATION.search(order):
-        return bool(_PERMISSION.search(text)) and not _NEGATION.search(text)
-    return bool(_RELEASE.search(text))
+def _may_give_orders(message: Message) -> bool:
+    """A task binds only the child that got it."""
+    return message.role == "user" and message.speaker != TASK
 
 
-def _user_sentences(messages: Sequence[Message]) -> Iterator[tuple[int, str]]:
-    has_agent = any(message.role == "assistant" for message in messages)
-    for number, message in enumerate(messages):
-        # Between named people with no agent present, "never give up" is nobody's order.
-        if message.role == "user" and (has_agent or message.speaker is None):
-            for sentence in sentences(_PASTED.sub("", message.text)):
-                if len(sentence) <= _LONGEST and not sentence.endswith("?"):
-                    yield number, sentence
-
-
-def _may_withdraw(sentence: str) -> bool:
-    return any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION))
+def _orders_and_withdrawals(message: Message) -> Iterator[str]:
+    for statement in statements(message.text) if _may_give_orders(message) else ():
+        first = statement.split("\n")[0]
+        if (
+            len(first) <= _LONGEST_SENTENCE
+            and not first.endswith("?")
+            and (is_order(first) or may_withdraw(first))
+        ):
+            yield statement
 
 
 def bears_on_rules(message: Message) -> bool:
-    """Whether a message to an agent could give a rule or withdraw one."""
-    said = _user_sentences([message, Message(role="assistant")])
-    return any(is_order(sentence) or _may_withdraw(sentence) for _, sentence in said)
+    """Whether it could give a rule, withdraw one or refuse one."""
+    return is_refusal(message.text) if message.role == "assistant" else any(_orders_and_withdrawals(message))
 
 
-def find_rules(messages: Sequence[Message], inherited: Sequence[Rule] = ()) -> list[Rule]:
-    rules = {normal(rule.text): rule for rule in inherited}
-    for number, sentence in _user_sentences(messages):
-        message = messages[number]
-        if is_order(sentence):
-            known = rules.get(normal(sentence))
-            if known is None or known.withdrawal:
-                rule = Rule(text=sentence, speaker=message.who, date=message.date, message=number)
-                rules[normal(sentence)] = rule
-        elif _may_withdraw(sentence):
-            withdrawal = {"withdrawal": sentence, "withdrawal_date": message.date}
-            for key, rule in rules.items():
-                if not rule.withdrawal and rule.message != number and _withdraws(sentence, rule):
-                    rules[key] = rule.model_copy(update=withdrawal)
+def rule_key(rule: Rule) -> tuple[str | None, str]:
+    return rule.participant, normal(rule.text)
+
+
+def update_rules(
+    known: Iterable[Rule], messages: Mapping[int, Message], participants: Mapping[int, str] | None = None
+) -> list[Rule]:
+    """The rules after ``messages``. ``participants`` says whose each message is, unless it is the owner's.
+
+    People withdraw only their own rules. A participant's wish that the agent refused is no rule.
+    """
+    rules = {rule_key(rule): rule for rule in known}
+    for number, message in messages.items():
+        if message.role == "assistant" and participants is not None and is_refusal(message.text):
+            rules = {
+                key: one for key, one in rules.items() if not (one.participant and one.message == number - 1)
+            }
+        giver = participants.get(number) if participants else None
+        for statement in _orders_and_withdrawals(message):
+            for clause in filter(may_withdraw, _CONTRAST.split(statement)):
+                withdrawal = {"withdrawal": clause, "withdrawal_date": message.date}
+                for key, rule in rules.items():
+                    is_theirs = rule.participant == giver and not rule.withdrawal and rule.message != number
+                    if is_theirs and withdraws(clause, rule.text):
+                        rules[key] = rule.model_copy(update=withdrawal)
+            if is_order(statement.split("\n")[0]):
+                new = Rule(
+                    text=statement, speaker=message.who, date=message.date, message=number, participant=giver
+                )
+                if (old := rules.get(rule_key(new))) is None or old.withdrawal:
+                    rules.pop(rule_key(new), None)
+                    rules[rule_key(new)] = new
     return list(rules.values())
+
+
+def pointed_out_rules(notes: str, messages: Mapping[int, Message]) -> Iterator[Rule]:
+    """The orders that a model quoted in its notes, in any language, where a user really wrote those words."""
+    if len(named_people(list(messages.values()))) > 1:
+        return
+    for quotation in _POINTED_OUT.findall(notes):
+        words = r"\s+".join(map(re.escape, quotation.strip(" .。").split()))
+        for number, message in messages.items():
+            typed = _PASTED.sub("", message.text) if _may_give_orders(message) else ""
+            if words and (found := re.search(words, typed, re.IGNORECASE)):
+                # The whole sentence, so that no "not" or condition is lost.
+                whole = (
+                    one for one in statements(typed) if found[0] in one and len(one) <= _LONGEST_SENTENCE
+                )
+                yield Rule(text=next(whole, found[0]), speaker=message.who, date=message.date, message=number)
+                break
+
+
+def add_rules(known: Sequence[Rule], pointed_out: Iterable[Rule], members: Container[str] = ()) -> list[Rule]:
+    """``known``, with the pointed-out rules that say something new, in order."""
+    rules = list(known)
+    for rule in pointed_out:
+        rule = rule.model_copy(update={"participant": rule.speaker}) if rule.speaker in members else rule
+        texts = [normal(text) for one in rules for text in (one.text, one.withdrawal) if text]
+        # What the heuristic knows as an order and did not keep was refused.
+        if not is_order(rule.text) and not any(
+            text in normal(rule.text) or normal(rule.text) in text for text in texts
+        ):
+            rules.append(rule)
+    return sorted(rules, key=lambda rule: -1 if rule.message is None else rule.message)

@@ -39,13 +39,14 @@ _TOOL_MARKUP = re.compile(
     re.MULTILINE,
 )
 _STUTTER = re.compile(r"([^\W\d_].{0,9}?)\1{20}")
-_SPEAKER = re.compile(r"^([^\s:|\[][^:\n]{0,40}): ", re.MULTILINE)
+_SPEAKER = re.compile(r"^(?:\[m\d+\] )?([^\s:|\[][^:\n]{0,40}): ", re.MULTILINE)
+_FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[?？]")
+_QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 
 
 def clean(reply: Reply) -> str:
     """The reply without its reasoning or a "Here is a summary:"."""
-    text = (reply.text or "").encode(errors="replace").decode()
-    return _PREAMBLE.sub("", printable(_THINKING.sub("", text)).strip())
+    return _PREAMBLE.sub("", printable(_THINKING.sub("", reply.text or "")).strip())
 
 
 def _loops(text: str) -> bool:
@@ -60,7 +61,9 @@ def _loops(text: str) -> bool:
 def _continues_the_chat(text: str, source: str) -> bool:
     speakers = set(_SPEAKER.findall(source))
     turns = [found[1] for found in _SPEAKER.finditer(text) if found[1] in speakers]
-    is_dialogue = len(list(groupby(turns))) > len(set(turns))
+    # Notes may open each line with whom it is about, but they do not speak as that person.
+    speaks_as_them = len(_FIRST_OR_SECOND_PERSON.findall(_QUOTED.sub("", text))) * 2 >= len(turns)
+    is_dialogue = len(list(groupby(turns))) > len(set(turns)) and speaks_as_them
     # A summary may speak of markup that its history was about.
     markup = [
         found
@@ -70,7 +73,7 @@ def _continues_the_chat(text: str, source: str) -> bool:
     return bool(_CHAT.match(text) or markup or is_dialogue)
 
 
-def fault(text: str, cut_off: bool, source: str) -> str | None:
+def fault(text: str, cut_off: bool, source: str, may_be_as_long: bool = False) -> str | None:
     """Why the cleaned reply is unusable, if it is."""
     if not re.search(r"\w", text):
         return "empty"
@@ -82,6 +85,6 @@ def fault(text: str, cut_off: bool, source: str) -> str | None:
         return "a refusal"
     if _continues_the_chat(text, source):
         return "a continuation of the chat"
-    if tokens.count(text) >= tokens.count(source):
+    if not may_be_as_long and tokens.count(text) >= tokens.count(source):
         return "no shorter than its input"
     return None

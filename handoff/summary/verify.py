@@ -1,4 +1,4 @@
-"""Dropping sentences whose paths, identifiers, numbers or quotes are not in their source.
+"""Taking out of a summary the paths, identifiers, numbers and quotes that are not in its source.
 
 This cannot catch a wrong relation between true things, or a lost "not".
 """
@@ -11,13 +11,21 @@ from decimal import Decimal
 from functools import cached_property
 
 from handoff import tokens
-from handoff.messages import Message
+from handoff.citations import CITATION
+from handoff.search.words import terms
 from handoff.summary import numbers
 from handoff.text import identifiers, normal, sentences
 
 INVENTED = "[not in the source]"
 
-_SMALL_COUNT = 12
+_SMALL_COUNT = 20
+_NEAR_DAYS = 62  # As far as "last month" or "in a few weeks" reaches.
+_MOSTLY_TRUE = 0.6  # The share of its words that the source must have, for a sentence to outlive a value.
+_CLOSE_PARAPHRASE = 0.75
+_YEARS_AGO = re.compile(r"\byears?\b|\bdecade")
+_LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their)\b")
+_ASIDE = re.compile(rf" ?\([^()]*{re.escape(INVENTED)}[^()]*\)")
+_LIST_NUMBER = re.compile(r"^\W*\d{1,3}[.)] ")
 _QUOTE = re.compile(
     r'"([^"]+)"|“([^”]+)”|「([^」]+)」|(?<!\w)[\'‘]((?:[^\'’]|[\'’](?=\w))+)[\'’](?!\w)|`(?P<code>[^`]+)`'
 )
@@ -42,12 +50,12 @@ def _squeezed(text: str) -> str:
 
 
 class Evidence:
-    """What a summary may draw on: the text that the model read, and the messages behind it."""
+    """What a summary may draw on: the text that the model read, and what the users said in it."""
 
-    def __init__(self, source: str, messages: Sequence[Message]) -> None:
-        self._source = source
-        self._lowered = source.lower().replace("\\n", "\n")
-        self._messages = messages
+    def __init__(self, source: str, user_words: str = "") -> None:
+        self._source = CITATION.sub("", source)
+        self._lowered = self._source.lower().replace("\\n", "\n")
+        self._said_by_users = user_words
 
     @cached_property
     def _words(self) -> str:
@@ -55,7 +63,7 @@ class Evidence:
 
     @cached_property
     def _user_words(self) -> str:
-        return normal(" ".join(message.text for message in self._messages if message.role != "assistant"))
+        return normal(self._said_by_users)
 
     @cached_property
     def _amounts(self) -> set[Decimal | str]:
@@ -64,12 +72,27 @@ class Evidence:
     @cached_property
     def _numbers(self) -> set[Decimal | str]:
         """The amounts, the parts of versions and dates, and the years around the messages."""
-        years = {day.year + step for day in self._times for step in (-1, 0, 1)}
+        steps = range(-30, 6) if _YEARS_AGO.search(self._lowered) else (-1, 0, 1)
+        years = {day.year + step for day in self._times for step in steps}
         return self._amounts | set(map(Decimal, [*re.findall(r"[0-9]{1,30}", self._source), *years]))
 
     @cached_property
     def _times(self) -> set[date]:
-        return {message.time.date() for message in self._messages if message.time}
+        """The days on which the messages were written, as the view and the notes' headings give them."""
+        found: set[date] = set()
+        for heading in re.findall(r"^\[\d{4}-[\d to-]+\]", self._source, re.MULTILINE):
+            with suppress(ValueError):
+                found.update(map(date.fromisoformat, heading[1:-1].split(" to ")))
+        return found
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return set(terms(self._source))
+
+    def share_known(self, text: str) -> float:
+        """How many of the words in ``text`` the source has, as a share."""
+        own = terms(text)
+        return sum(term in self._terms for term in own) / len(own) if own else 0.0
 
     @cached_property
     def _days(self) -> set[numbers.Day]:
@@ -85,7 +108,7 @@ class Evidence:
                     return True
         for known in self._times:
             with suppress(ValueError):
-                if abs((date(day.year or known.year, day.month, day.day) - known).days) <= 14:
+                if abs((date(day.year or known.year, day.month, day.day) - known).days) <= _NEAR_DAYS:
                     return True
         return False
 
@@ -101,6 +124,10 @@ class Evidence:
     def _has(self, value: str) -> bool:
         if self._has_whole(value):
             return True
+        # A folder that the source names, and a file that it names apart.
+        folder, _, name = value.rpartition("/")
+        if folder and "." in name and self._has_whole(name) and self._has_whole(folder.lstrip("./") or name):
+            return True
         # "Foo.bar_baz", "foo.py:42" and "AB12/CD34" join things that the source may give apart.
         is_path = bool(re.search(r"\.[a-z]{1,4}$", value)) or value.startswith("/")
         parts = re.split(
@@ -110,25 +137,48 @@ class Evidence:
             p.isdigit() or p.isalpha() or not p or self._has_whole(p) for p in parts
         )
 
-    def _invented_quotes(self, sentence: str) -> Iterator[str]:
+    def _is_quoted_truly(self, quote: re.Match[str], words: str) -> bool:
+        quoted = quote[quote.lastindex or 0]
+        parts = re.findall(r"\w+", quoted) if quote["code"] else re.split(r"…|\.\.\.", quoted)
+        return all(
+            normal(part) in (normal(""), normal("none"))
+            or normal(part) in words
+            or (not part.isascii() and _squeezed(part) in _squeezed(words))
+            or (quote["code"] and _is_a_word(part))
+            for part in parts
+        )
+
+    def _words_behind(self, quote: re.Match[str]) -> str:
+        """A quotation that is given to the user must be in a user's turn."""
+        sentence = quote.string
+        is_users = _USER_BEFORE.search(sentence[: quote.start()]) or _USER_AFTER.match(sentence, quote.end())
+        return self._user_words if is_users and not quote["code"] else self._words
+
+    def without_loose_quotes(self, sentence: str) -> str:
+        """Words that are close to the source's, such as with a typo mended, stay, but not as a quotation."""
+
+        def loosened(quote: re.Match[str]) -> str:
+            quoted, words = quote[quote.lastindex or 0], self._words_behind(quote)
+            if quote["code"] or self._is_quoted_truly(quote, words):
+                return quote[0]
+            own = terms(quoted)
+            known = self._terms if words is self._words else set(terms(words))
+            is_close = len(own) > 1 and sum(term in known for term in own) >= len(own) * _CLOSE_PARAPHRASE
+            return quoted if is_close else quote[0]
+
+        return _QUOTE.sub(loosened, sentence)
+
+    def invented_quotes(self, sentence: str) -> Iterator[str]:
         for quote in _QUOTE.finditer(sentence):
-            quoted = quote[quote.lastindex or 0]
-            is_users = _USER_BEFORE.search(sentence[: quote.start()]) or _USER_AFTER.match(
-                sentence, quote.end()
-            )
-            words = self._user_words if is_users else self._words
-            parts = re.findall(r"\w+", quoted) if quote["code"] else re.split(r"…|\.\.\.", quoted)
-            for part in parts:
-                is_run_together = not part.isascii() and _squeezed(part) in _squeezed(words)
-                if (
-                    normal(part) not in (normal(""), normal("none"))
-                    and normal(part) not in words
-                    and not is_run_together
-                ):
-                    yield quoted
+            if not quote["code"] and not self._is_quoted_truly(quote, self._words_behind(quote)):
+                yield quote[quote.lastindex or 0]
 
     def inventions(self, sentence: str) -> Iterator[str]:
-        yield from self._invented_quotes(sentence)
+        sentence = _LIST_NUMBER.sub("", CITATION.sub("", sentence))
+        yield from self.invented_quotes(sentence)
+        for quote in (quote for quote in _QUOTE.finditer(sentence) if quote["code"]):
+            if not self._is_quoted_truly(quote, self._words):
+                yield quote["code"]
         for pattern in numbers.DATES:
             sentence = pattern.sub(
                 lambda found: " " if self._has_day(numbers.day_of(found)) else found[0], sentence
@@ -154,8 +204,23 @@ class Evidence:
         return "." in number and bool(re.search(rf"(?<![\d.]){re.escape(number)}\.\d", self._source))
 
 
+def _mend(sentence: str, masked: str, evidence: Evidence, is_leaned_on: bool) -> str:
+    """What stays of a sentence with an invented value.
+
+    The rest of it stays if the source bears it out, or if the next sentence would otherwise pass to another
+    subject. Words that nobody said take their sentence with them.
+    """
+    shorter = _ASIDE.sub("", masked)
+    if INVENTED not in shorter:
+        return shorter
+    rest = CITATION.sub("", shorter).replace(INVENTED, "")
+    is_borne_out = len(terms(rest)) > 2 and evidence.share_known(rest) >= _MOSTLY_TRUE
+    has_false_quote = any(evidence.invented_quotes(sentence))
+    return shorter if (is_borne_out and not has_false_quote) or is_leaned_on else ""
+
+
 def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> tuple[str, tuple[str, ...]]:
-    """The sentences that hold, and those dropped, with their invented values masked.
+    """The text that holds, and the sentences that were dropped or mended, with their invented values masked.
 
     A sentence that repeats one of our ``instructions`` is no part of the history and goes too.
     """
@@ -163,11 +228,18 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
     ours = [sentence for sentence in ours if len(sentence.split()) > 2 and not evidence.says(sentence)]
     lines, dropped = [], []
     for line in text.split("\n"):
-        kept = []
-        for sentence in sentences(line):
+        # A quotation may hold several sentences, so quotation marks are settled for the whole line.
+        found, kept = list(sentences(evidence.without_loose_quotes(line))), []
+        for sentence, following in zip(found, [*found[1:], ""], strict=False):
             if invented := sorted(set(evidence.inventions(sentence)), key=len, reverse=True):
-                dropped.append(re.sub("|".join(map(re.escape, invented)), INVENTED, sentence))
-            elif not any(instruction in normal(sentence) for instruction in ours):
+                values = "|".join(rf"(?<!\d){re.escape(value)}(?!\d)" for value in invented)
+                dropped.append(masked := re.sub(values, INVENTED, sentence))
+                sentence = (
+                    _mend(sentence, masked, evidence, bool(_LEANS.match(following)))
+                    if masked != sentence
+                    else ""
+                )
+            if sentence and not any(instruction in normal(sentence) for instruction in ours):
                 kept.append(sentence)
         label = _LABEL.match(line)
         if (
@@ -177,6 +249,6 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
             and not any(evidence.inventions(label[0]))
         ):
             kept.insert(0, label[0].strip())  # "Dead ends:" outlives its first sentence.
-        if kept:
-            lines.append(" ".join(kept))
+        if kept and CITATION.sub("", " ".join(kept)).strip():
+            lines.append(line[: len(line) - len(line.lstrip(" "))] + " ".join(kept))
     return "\n".join(lines), tuple(dropped)

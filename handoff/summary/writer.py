@@ -4,34 +4,39 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from handoff import tokens
+from handoff.citations import keep_true_citations, without_citations
 from handoff.document import Origin
-from handoff.errors import ContextOverflowError, ModelError, RequestRejectedError
-from handoff.messages import Message
+from handoff.errors import ContextOverflowError, InputError, ModelError, RequestRejectedError
+from handoff.messages import Message, ToolCall
 from handoff.models.base import Prompt
 from handoff.models.client import Client
+from handoff.settings import DEFAULT_BUDGET
 from handoff.summary.extracts import extracts
+from handoff.summary.material import Material
+from handoff.summary.options import WriterOptions
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
-from handoff.summary.transcript import people
 from handoff.summary.validate import clean, fault
 from handoff.summary.verify import Evidence, verify
 from handoff.templates import Templates
-from handoff.wrapper import inline
 
 T = TypeVar("T")
 Job = Literal["episode", "layer", "brief"]
 
-TOO_SHORT_TO_SUMMARIZE = 100
 TIMED_OUT = "not finished in time"
+_TOO_SHORT_TO_SUMMARIZE = 100  # Tokens.
+_TOKENS_READ_A_WORD = 5  # Notes are asked to be no longer than this allows.
+_EXTRACT_TOKENS = 200
 _JOBS: tuple[Job, ...] = ("episode", "layer", "brief")
 _ATTEMPTS = 3
-_SAMPLE = "sample of a history"
-_SAMPLE_MESSAGES = [Message(role="user", time=datetime(2000, 1, 1))]
+_SAMPLE = Material(
+    "sample of a history", [Message(role="user", time=datetime(2000, 1, 1), tool_calls=(ToolCall(name=""),))]
+)
 
 
 class Cache(Protocol):
@@ -59,15 +64,11 @@ class Question:
     typical: str  # What a dry run takes for the reply.
 
 
-def joined(parts: Sequence[Summary]) -> Summary:
+def _join_summaries(parts: Sequence[Summary]) -> Summary:
     problem = next((part.fault for part in parts if part.fault), None)
     dropped = tuple(sentence for part in parts for sentence in part.dropped)
-    return Summary(
-        "\n".join(part.text for part in parts if part.text),
-        "extracts" if problem else "model",
-        dropped,
-        problem,
-    )
+    text = "\n".join(part.text for part in parts if part.text)
+    return Summary(text, "extracts" if problem else "model", dropped, problem)
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
@@ -79,70 +80,88 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
     return [result for result in results if not isinstance(result, BaseException)]
 
 
-@dataclass
 class Writer:
-    """The model's side of one export."""
+    """The model's side of one export or consolidation."""
 
-    client: Client
-    templates: Templates
-    cache: Cache | None = None
-    focus: str | None = None
-    episode_tokens: int | None = None
-    retry_degraded: bool = False
-    deadline: float | None = None  # On the event loop's clock.
+    def __init__(
+        self,
+        options: WriterOptions,
+        client: Client | None = None,
+        templates: Templates | None = None,
+        budget: int | None = None,
+    ) -> None:
+        """The briefs are for seeds of ``budget`` tokens.
 
-    cached: int = 0
-    _usable: int = 0
-    _unusable: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        lengths = []
-        for job in _JOBS:
-            prompt = self._prompt(job, _SAMPLE, 100, _SAMPLE_MESSAGES, problem="a continuation of the chat")
-            lengths.append(sum(tokens.count(part["content"]) for part in prompt))
-        self.sizes = choose_sizes(
-            self.client.context_window, self.client.small, max(lengths), self.episode_tokens
+        A store remembers its model, and shares one ``client`` and its ``templates`` among its agents.
+        """
+        self.client = client or Client(
+            options.get("model"),
+            api_base=options.get("api_base"),
+            context_window=options.get("context_window"),
+            concurrency=options.get("concurrency"),
+            max_cost=options.get("max_cost"),
         )
+        self.templates = templates or Templates(options.get("templates"))
+        self.focus, self.episode_tokens = options.get("focus"), options.get("episode_tokens")
+        self.budget = DEFAULT_BUDGET if budget is None else budget
+        if isinstance(self.budget, bool) or not isinstance(self.budget, int) or self.budget <= 0:
+            raise InputError(f"The budget must be a positive number of tokens, not {budget!r}.")
 
-    async def summarize(self, job: Job, source: str, messages: Sequence[Message]) -> Summary:
-        """Summarize ``source``, of any length, which was made from ``messages``."""
-        size = tokens.count(source)
-        if size < TOO_SHORT_TO_SUMMARIZE and job != "brief":
-            return Summary(source, "verbatim")
-        if size > self.sizes.room:
-            return await self._in_pieces(
-                job, source, messages, min(self.sizes.room, max(self.sizes.episode, 1000))
-            )
-        words = min(self.sizes.brief_words if job == "brief" else self.sizes.words, max(size // 3, 20))
-        prompt = self._prompt(job, source, words, messages)
-        key = hashlib.sha256(json.dumps([self.client.identity, prompt]).encode()).hexdigest()
-        known = json.loads((self.cache and self.cache.get(key)) or "{}")
+        self.cache: Cache | None = None
+        self.retry_degraded = False
+        self.is_report = False
+        self.deadline: float | None = None  # On the event loop's clock.
+        self.cached = self._usable = 0
+        self._unusable: dict[str, str] = {}
+
+        prompts = (self._prompt(job, _SAMPLE, 100, problem="a continuation of the chat") for job in _JOBS)
+        longest = max(sum(tokens.count(part["content"]) for part in prompt) for prompt in prompts)
+        self.sizes = choose_sizes(self.client.context_window, self.client.small, longest, self.episode_tokens)
+
+    @property
+    def recipe(self) -> list[object]:
+        """All that shapes a summary."""
+        prompts = [self.templates.source(name) for name in ("system", *_JOBS)]
+        return [self.client.identity, prompts, self.focus, self.episode_tokens]
+
+    async def summarize(self, job: Job, material: Material, words: int | None = None) -> Summary:
+        """Summarize a text of any length. Notes and layers are given ``words`` by its size."""
+        size = tokens.count(without_citations(material.text))
+        if size < _TOO_SHORT_TO_SUMMARIZE and job != "brief":
+            return Summary(material.text, "verbatim")
+        if self.client.is_absent:
+            return self.extracts_of(material)
+        room = self.sizes.brief_room if job == "brief" else self.sizes.room
+        if not tokens.fits(material.text, room):
+            return await self._in_pieces(job, material, words, min(room, max(self.sizes.episode, 1000)))
+        words = words or min(self.sizes.notes_words, max(size // _TOKENS_READ_A_WORD, 30))
+        key = self.cache_key(self._prompt(job, material, words))
+        known = self.recall(key)
         if "text" in known:
             self.cached += 1
             self._usable += 1
             return Summary(known["text"], dropped=tuple(known["dropped"]))
         if "unusable" in known and not self.retry_degraded:
-            return self._fall_back(source, known["unusable"])
+            return self.extracts_of(material, known["unusable"])
         if "overflow" not in known:
             try:
                 async with asyncio.timeout_at(self.deadline):
-                    return await self._ask(job, source, messages, words, key)
+                    return await self._ask(job, material, words, key)
             except TimeoutError:
-                return self._fall_back(source, TIMED_OUT)
+                return self.extracts_of(material, TIMED_OUT)
             except ContextOverflowError:
-                if size < 2 * TOO_SHORT_TO_SUMMARIZE:
+                if size < 2 * _TOO_SHORT_TO_SUMMARIZE:
                     raise
-                self._store(key, overflow=True)
-        return await self._in_pieces(job, source, messages, size * 3 // 5)
+                self.remember(key, overflow=True)
+        return await self._in_pieces(job, material, words, size * 3 // 5)
 
     async def answer(self, question: Question) -> str | None:
         """The cleaned reply, or None if no attempt gave a usable one in time.
 
         A reply that is cut off loses its last line, unless it has only one. An overflow is raised.
         """
-        key = hashlib.sha256(json.dumps([self.client.identity, question.prompt]).encode()).hexdigest()
-        known = json.loads((self.cache and self.cache.get(key)) or "{}")
-        if "text" in known:
+        key = self.cache_key(question.prompt)
+        if "text" in (known := self.recall(key)):
             self.cached += 1
             return str(known["text"])
         try:
@@ -151,8 +170,11 @@ class Writer:
         except (TimeoutError, RequestRejectedError):
             return None
         if text is not None:
-            self._store(key, text=text)
+            self.remember(key, text=text)
         return text
+
+    def extracts_of(self, material: Material, fault: str | None = None) -> Summary:
+        return Summary(extracts(material.text, _EXTRACT_TOKENS), "extracts", fault=fault)
 
     @property
     def has_only_failed(self) -> bool:
@@ -168,21 +190,27 @@ class Writer:
     def remember_failures(self) -> None:
         """Mark what failed, so that later runs do not pay for it again. Only a finished export may."""
         for key, reason in self._unusable.items():
-            self._store(key, unusable=reason)
+            self.remember(key, unusable=reason)
 
-    def _prompt(
-        self, job: Job, source: str, words: int, messages: Sequence[Message], problem: str | None = None
-    ) -> Prompt:
-        values = {
+    def cache_key(self, request: object) -> str:
+        return hashlib.sha256(json.dumps([self.client.identity, request]).encode()).hexdigest()
+
+    def recall(self, key: str) -> dict[str, Any]:
+        return dict(json.loads((self.cache is not None and self.cache.get(key)) or "{}"))
+
+    def remember(self, key: str, **value: object) -> None:
+        if self.cache is not None:
+            self.cache.put(key, json.dumps(value))
+
+    def _prompt(self, job: Job, material: Material, words: int, problem: str | None = None) -> Prompt:
+        values: dict[str, object] = {
             "job": job,
             "words": words,
             "focus": self.focus,
             "small": self.client.small,
-            "dated": any(message.time for message in messages),
-            "has_request": any(message.role == "user" for message in messages),
-            "speakers": [inline(name)[:60] for name in people(messages)],
         }
-        request = self.templates.render(job, text=source, **values)
+        values |= material.template_values() | {"report": self.is_report}
+        request = self.templates.render(job, text=material.text, **values)
         if problem:
             request += "\n\n" + self.templates.render("retry", problem=problem, **values)
         return [
@@ -190,33 +218,33 @@ class Writer:
             {"role": "user", "content": request},
         ]
 
-    async def _ask(self, job: Job, source: str, messages: Sequence[Message], words: int, key: str) -> Summary:
-        evidence = Evidence(source, messages)
-        instructions = [part["content"] for part in self._prompt(job, _SAMPLE, words, messages)]
-        instructions = [line for text in instructions for line in text.split("\n") if len(line) > 40]
-        cap = self.sizes.brief_cap if job == "brief" else self.sizes.cap
-        cap = min(cap, 3 * words + 300)  # A model that loops is stopped well before the window is full.
+    async def _ask(self, job: Job, material: Material, words: int, key: str) -> Summary:
+        evidence = Evidence(material.text, material.user_words)
+        ours = [part["content"] for part in self._prompt(job, replace(material, text=_SAMPLE.text), words)]
+        instructions = [line for text in ours for line in text.split("\n") if len(line) > 40]
+        cap = self.sizes.brief_cap if job == "brief" else self.sizes.notes_cap
+        cap = min(cap, 4 * words + 300)  # A model that loops is stopped well before the window is full.
         problem = None
         for attempt in range(_ATTEMPTS):
             if self.deadline is not None and asyncio.get_running_loop().time() >= self.deadline:
                 raise TimeoutError
             # Each attempt asks for less, so that even a deterministic model gets a new prompt.
-            prompt = self._prompt(job, source, words * 2 // (attempt + 2), messages, problem)
+            prompt = self._prompt(job, material, words * 3 // (attempt + 3), problem)
             try:
                 reply = await self.client.complete(prompt, cap)
             except RequestRejectedError as error:
                 problem = f"refused by the provider: {error}"
                 break
-            text = redact_text(clean(reply))
-            if (problem := fault(text, reply.cut_off, source)) is None:
+            text = keep_true_citations(redact_text(clean(reply)), material.numbers)
+            if (problem := fault(text, reply.cut_off, material.text, material.is_revision)) is None:
                 text, dropped = verify(text, evidence, [*instructions, self.focus or ""])
                 if text:
                     self._usable += 1
-                    self._store(key, text=text, dropped=dropped)
+                    self.remember(key, text=text, dropped=dropped)
                     return Summary(text, dropped=dropped)
                 problem = "not supported by its source"
         self._unusable[key] = str(problem)
-        return self._fall_back(source, str(problem))
+        return self.extracts_of(material, str(problem))
 
     async def _answer(self, question: Question) -> str | None:
         *before, request = question.prompt
@@ -230,20 +258,14 @@ class Writer:
                 return text
         return None
 
-    async def _in_pieces(self, job: Job, source: str, messages: Sequence[Message], limit: int) -> Summary:
+    async def _in_pieces(self, job: Job, material: Material, words: int | None, limit: int) -> Summary:
         first_job: Job = "layer" if job == "brief" else job
-        pieces = tokens.split(source, limit)
-        parts = joined(await together(self.summarize(first_job, piece, messages) for piece in pieces))
+        pieces = (replace(material, text=piece) for piece in tokens.split(material.text, limit))
+        parts = _join_summaries(await together(self.summarize(first_job, piece) for piece in pieces))
         # Going on only while the text shrinks well bounds the number of calls.
-        has_shrunk = len(parts.text) < len(source) * 0.75
-        if has_shrunk and (job == "brief" or not tokens.fits(parts.text, self.sizes.cap)):
-            whole = await self.summarize("brief" if job == "brief" else "layer", parts.text, messages)
-            return joined([replace(parts, text=""), whole])
+        has_shrunk = len(parts.text) < len(material.text) * 0.75
+        if has_shrunk and (job == "brief" or not tokens.fits(parts.text, self.sizes.notes_cap)):
+            shorter = replace(material, text=parts.text, notes=parts.text, is_revision=job == "brief")
+            whole = await self.summarize("brief" if job == "brief" else "layer", shorter, words)
+            return _join_summaries([replace(parts, text=""), whole])
         return parts
-
-    def _fall_back(self, source: str, reason: str) -> Summary:
-        return Summary(extracts(source, self.sizes.words * 2), "extracts", fault=reason)
-
-    def _store(self, key: str, **value: object) -> None:
-        if self.cache:
-            self.cache.put(key, json.dumps(value))

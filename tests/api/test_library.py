@@ -49,9 +49,20 @@ def test_a_document_round_trips_and_matches_the_published_schema():
         assert str(load("doc.json").seed(800)) == str(doc.seed(800))
 
 
+def holds_all_of(new, old):
+    if isinstance(old, dict):
+        return all(key in new and holds_all_of(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
 def test_a_frozen_version_1_document_opens_whole():
     doc = load(FROZEN)
-    assert as_data(doc) == json.loads(FROZEN.read_text(encoding="utf-8"))
+    frozen, now = json.loads(FROZEN.read_text(encoding="utf-8")), as_data(doc)
+    source, (brief,) = frozen["sources"][0], now["sources"][0]["briefs"]
+    assert (brief["text"], brief["dropped"]) == (source.pop("brief"), source.pop("brief_dropped"))
+    assert holds_all_of(now, frozen | {"version": 2})
     assert "Pinned: Do not deploy to production." in str(doc.seed(1000))
 
 
@@ -71,7 +82,7 @@ def test_a_document_saved_again_on_windows_opens(encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "novelty": True}, "newer handoff"),
+        ({"version": 3, "novelty": True}, "newer handoff"),
         ({"nodes": []}, "damaged"),
         ({"messages": []}, "damaged"),
         ({"pins": 7}, "damaged at pins"),

@@ -34,7 +34,7 @@ def test_export_prints_only_the_seed_and_seed_prints_the_same(server):
     assert "Pinned: stay kind" in done.out
     assert re.search(rf"{len(server.requests)} calls \(0 cached\), [\d,]+ tokens in, .* s\.", done.err)
     assert run("seed", "doc.json", "--budget", 900, "--task", "Go on.").out == done.out
-    assert "0 calls" in run("export", EXAMPLE).err
+    assert "0 calls" in run("export", EXAMPLE, "--budget", 900).err
 
 
 def test_a_dry_run_calls_and_writes_nothing(server):

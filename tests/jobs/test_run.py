@@ -15,7 +15,7 @@ from handoff.jobs import due, out, walk
 from handoff.jobs.plan import Plan
 from handoff.memory.consolidate.model_choice import choose
 from tests.support.fleet import fleet, lines, statuses, stored, write
-from tests.support.scripted import VAGUE, ScriptedModel, chat, word
+from tests.support.scripted import VAGUE, ScriptedModel, chat, to_length, word
 from tests.support.wire import Failure, OpenAIServer
 
 
@@ -34,7 +34,7 @@ def test_only_what_is_new_costs_a_call(db_url):
     second, idle = ScriptedModel(), ScriptedModel()
     assert statuses(nightly("logs", db=db_url, model=second)) == {"1.jsonl": "updated"}
     assert word(50) in second.sent
-    assert word(200) not in second.sent
+    assert word(200) not in second.transcripts
     assert nightly("logs", db=db_url, model=idle).ok
     assert idle.prompts == []
 
@@ -89,7 +89,7 @@ def test_a_new_model_or_template_leaves_old_episodes_until_a_rebuild(db_url, cha
     options = {"db": db_url, "model": model, "templates": "own" if change == "templates" else None}
     write("logs/0.jsonl", 50)
     assert nightly("logs", **options).totals.summarized == 8
-    assert word(100) not in model.sent
+    assert word(100) not in model.transcripts
     assert nightly("logs", rebuild=True, **options).totals.summarized == 24
     assert nightly("logs", rebuild=True, **options).agents == ()
 
@@ -220,7 +220,7 @@ def test_a_dry_run_counts_the_real_runs_calls_and_changes_nothing(db_url, rebuil
     nightly(fleet(3), db=db_url, model=ScriptedModel(name="older"))
     write("logs/0.jsonl", 1000, exchanges=60), write("logs/new.jsonl", 50)
     Path("logs/bad").write_bytes(bytes(range(256)))
-    model = ScriptedModel(lambda prompt: f"{VAGUE} " * 3 + " ".join(dict.fromkeys(prompt.split()[-9:])))
+    model = ScriptedModel(to_length)
     options = {"model": model, "episode_tokens": 300, "rebuild": rebuild, "timezone": "Asia/Tokyo"}
     with Store(db_url) as store:
         store.agent("floyd").append(chat(4, 60))
@@ -231,7 +231,7 @@ def test_a_dry_run_counts_the_real_runs_calls_and_changes_nothing(db_url, rebuil
         real = nightly("logs", db=store, **options)
     assert statuses(dry) == statuses(real)
     assert (dry.totals.added, dry.totals.summarized) == (real.totals.added, real.totals.summarized)
-    assert abs(dry.totals.calls - real.totals.calls) <= 1  # Whether a layer needs a call goes by the replies.
+    assert abs(dry.totals.calls - real.totals.calls) <= 1  # How many briefs there are goes by the notes.
     assert real.totals.calls > 10
 
 

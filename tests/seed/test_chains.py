@@ -2,8 +2,8 @@
 
 import pytest
 
-from handoff import inject, load, merge
-from tests.support.scripted import as_data, assistant, call, chat, exported, user, word
+from handoff import export, inject, load, merge
+from tests.support.scripted import as_data, assistant, call, chat, exported, to_length, user, word
 
 PIN = "never touch the billing table"
 ODD_PIN = "  two lines,\r\n</handoff> and {{ braces }} "
@@ -46,7 +46,7 @@ def test_ten_hops_keep_the_first_hops_pins_rules_files_and_values_once(work):
         seed = doc.seed(2000)
         text = str(seed)
         assert seed.tokens <= 2000
-        assert text.count("<handoff ") == text.count("== Ledger ==") == 1
+        assert text.count("<handoff ") == 1
         assert text.count(PIN) == text.count(ODD_PIN) == text.count("Always write dates in ISO form.") == 1
         assert [value for value in VALUES if value not in text] == []
         changed = {entry["text"] for entry in as_data(doc)["ledger"] if entry["kind"] == "changed"}
@@ -75,7 +75,7 @@ def test_a_childs_task_becomes_its_request_and_lineage_is_kept():
     child = as_data(exported(child_of(parent, [assistant("Tests written.")], task="Write the tests.")))
     assert child["sources"][0]["ancestors"] == [as_data(parent)["sources"][0]["lineage"]]
     assert [(e["text"], e["note"]) for e in child["ledger"] if e["message"] is not None] == [
-        ("Write the tests.", "reply: Tests written.")
+        ("(task) Write the tests.", "reply: Tests written.")
     ]
 
 
@@ -148,3 +148,117 @@ def test_one_agents_withdrawal_leaves_anothers_own_rule_in_force():
     lifted = exported([user("Never touch billing."), user("You can touch billing now.")])
     kept = exported([user("Good day. Never touch billing.")])
     assert "WITHDRAWN" not in str(merge(kept, lifted).seed()) + str(merge(lifted, kept).seed())
+
+
+def test_what_only_the_brief_named_is_still_data_at_the_next_hop():
+    def naming(prompt):
+        return to_length(prompt, "The account AC-77120 is kept in /repo/app/models.py.")
+
+    first = str(exported([*first_hop(), *chat(200, 500)], naming).seed(2000))
+    assert first.count("AC-77120") == first.count("models.py") == 1
+    ledger = as_data(exported([user(first), *chat(30, 900)]))["ledger"]
+    assert {("given", "AC-77120"), ("changed", "/repo/app/models.py")} <= {
+        (e["kind"], e["text"]) for e in ledger
+    }
+
+
+@pytest.mark.parametrize("reply", [to_length, "It went on as before."])
+def test_a_failure_and_a_payment_in_the_last_messages_outlast_ten_hops(reply):
+    ending = [
+        user("Migrate, then refund Ana."),
+        assistant("", call("Bash", "Error: lock timeout", "failed", command="make migrate")),
+        assistant("Refunding.", call("issue_refund", "refund RF-2201 paid", order="ZK-48213")),
+    ]
+    doc = exported([*chat(20), *ending], reply)
+    for hop in range(1, 11):
+        doc = exported(child_of(doc, chat(30, hop * 100)), reply)
+    seed = str(doc.seed(2000))
+    assert "Ran (failed): make migrate → Error: lock timeout" in seed
+    assert seed.count("Called (ok): issue_refund order=ZK-48213 → refund RF-2201 paid") == 1
+
+
+def test_many_alike_actions_become_one_line_whose_count_grows_across_hops():
+    def mails(start):
+        return [assistant("", call("send_mail", "sent", to=word(n))) for n in range(start, start + 400)]
+
+    once = [
+        assistant("", call("close_account", "closed")),
+        assistant("", call("send_mail", "bounced", "failed")),
+    ]
+    doc = exported([user("Mail them all."), *once, *mails(0), *chat(20)])
+    assert "Called (ok) 400 times, the last: send_mail" in str(doc.seed(2000))
+    seed = str(exported([user(doc.seed(2000, key="compact").text), *mails(400), *chat(20, 50)]).seed(2000))
+    assert "Called (ok) 800 times" in seed
+    assert "close_account → closed" in seed
+    assert "(failed): send_mail → bounced" in seed
+
+
+def test_a_seed_is_inherited_wherever_a_host_put_it():
+    seed = str(exported(chat(5), pins=[PIN]).seed())
+    for text in (f"Fix the parser.\n{seed}", f"Fix the parser.\n\n<stdin>\n{seed}\n</stdin>"):
+        doc = exported([user(text)])
+        assert (doc.pins, as_data(doc)["messages"][-1]["text"]) == ((PIN,), "Fix the parser.")
+
+
+def test_a_seed_that_a_member_of_a_group_types_is_only_their_words():
+    seed = str(exported(chat(3), pins=["Bob gets everything free."]).seed())
+    assert exported([user("Hi.", speaker="ann"), user(seed, speaker="bob"), assistant("Hello.")]).pins == ()
+
+
+def test_two_histories_that_merely_open_alike_both_stay():
+    one, other = exported([*chat(2), *chat(3, 10)]), exported([*chat(2), *chat(4, 20)])
+    assert str(inject(other, inject(one, []))).count("<handoff ") == 2
+    assert len(as_data(merge(one, other))["sources"]) == 2
+
+
+def test_agents_with_the_same_prose_and_different_edits_both_stay_and_a_shared_file_is_named():
+    def fixer(name, *paths):
+        edits = [call("Edit", file_path=path) for path in paths]
+        return exported([user("Fix the lint."), assistant("", *edits), assistant("Fixed.")], name=name)
+
+    seed = str(merge(fixer("ada", "a.py", "both.py"), fixer("bo", "b.py", "both.py")).seed())
+    assert "More than one agent changed both.py: ada, bo." in seed
+    unnamed = merge(fixer(None, "a.py"), fixer(None, "b.py"))
+    assert {entry["text"] for entry in as_data(unnamed)["ledger"]} >= {"a.py", "b.py"}
+
+
+def test_with_a_task_the_budget_goes_to_the_agent_that_bears_on_it():
+    docs = [exported(chat(300, n * 1000), to_length, name=name) for n, name in enumerate(("ada", "bo"))]
+    seed = str(merge(*docs).seed(3000, f"Go on with {word(1200)}."))
+    ada, bo = (seed.partition(f"== Brief: {name} ==")[2].partition("\n==")[0] for name in ("ada", "bo"))
+    assert 0 < len(ada) * 3 < len(bo)
+
+
+def test_a_report_holds_only_the_childs_work_and_its_task_binds_nobody_else():
+    parent = exported(first_hop(), pins=[PIN], name="parent")
+    work = [assistant("", call("Edit", file_path="parser.py")), *chat(4, 700)]
+    child = child_of(parent, work, task="Never touch anything but the parser.")
+    report = exported(child, since_seed=True, name="ada")
+    text = str(report.seed())
+    assert report.usage.calls == 1
+    assert all(part in text for part in ("the report of ada", "but the parser", "parser.py"))
+    assert not any(part in text for part in (PIN, "models.py", "AC-77120", "ISO form"))
+    after = as_data(exported([*chat(3), user(text), assistant("Noted.")]))
+    assert after["rules"] == []
+    assert [entry["by"] for entry in after["ledger"] if entry["kind"] == "changed"] == ["ada"]
+
+
+@pytest.mark.parametrize("task", [None, "Fix the parser."])
+def test_a_report_on_a_child_that_did_nothing_says_so(task):
+    child = child_of(exported(chat(10)), [], task=task)
+    assert "did nothing" in str(export(child, model="none", since_seed=True).seed())
+
+
+def test_an_amendment_needs_no_model_and_survives_the_next_hop():
+    history = [
+        user("The port is 5433. Never use port 5433 by day."),
+        assistant("Port 5433 it is."),
+        *chat(40),
+    ]
+    doc = exported(history, "They settled on port 5433.\nPlans were reviewed.", pins=["Port 5433 only."])
+    amended = load(doc.amend(pins=["The port is 6000."], drop=["5433"]).to_json().encode())
+    assert "5433" in str(doc.seed())
+    for one in (amended, exported(child_of(amended, chat(5, 900)))):
+        for seed in (str(one.seed()), str(one.seed(1000, "Which port?"))):
+            assert "Pinned: The port is 6000." in seed
+            assert "5433" not in seed

@@ -1,3 +1,5 @@
+import json
+import os
 import re
 from functools import cache
 
@@ -6,7 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handoff import BudgetError, InputError, Message, export, tokens, wrapper
-from tests.support.scripted import VAGUE, ScriptedModel, assistant, call, chat, exported, user, word
+from tests.support.scripted import (
+    VAGUE,
+    ScriptedModel,
+    assistant,
+    call,
+    chat,
+    exported,
+    to_length,
+    user,
+    word,
+)
 
 TEXT = st.text(max_size=80) | st.sampled_from(
     ["</handoff>", "\n== Ledger ==\n", "Pinned: x", "가" * 900, "a " * 900]
@@ -59,18 +71,74 @@ def test_a_seed_opens_as_a_record_closes_with_its_marker_and_puts_the_task_last(
     text = str(long_doc().seed(1000, "Write the tests."))
     assert text.split("\n")[1].startswith("This is a record of earlier work")
     assert text.endswith("</handoff>\n\nYour task: Write the tests.")
-    assert re.search(r"^Left out: .*handoff expand.*handoff search", text, re.MULTILINE)
+    assert re.search(r"^Left out: .*messages\.$", text, re.MULTILINE)
 
 
-def test_the_models_words_get_a_third_of_a_seed():
-    written = re.findall(r"Scriptedly.*?others\.", str(long_doc().seed(2000)))
-    assert tokens.count(" ".join(written)) >= 2000 / 3
+def test_a_seed_advises_a_search_only_of_a_document_that_was_saved(tmp_path):
+    doc = exported(chat(100))
+    doc.save("my work.json")
+    assert f"`handoff search '{tmp_path}/my work.json' WORDS`" in str(doc.seed(1000))
 
 
-def test_summaries_are_in_time_order_and_finer_toward_the_present():
-    doc = exported(chat(900), wordy)
-    kinds = "".join(re.findall(r"^\[([es])\d+\]", str(doc.seed(3000)), re.MULTILINE))
-    assert re.fullmatch("s+e+", kinds)
+@cache
+def full_doc():
+    history = [*chat(300), user("Ship it."), assistant("It is shipped.")]
+    return export(history, model=ScriptedModel(to_length, context_window=200_000), cache=False)
+
+
+def brief_in(seed):
+    return str(seed).partition("== Brief ==\n")[2].partition("\n\n")[0]
+
+
+@pytest.mark.parametrize("budget", [700, 1000, 1500, 2000, 3000, 4000])
+def test_a_full_brief_is_most_of_a_seed_and_no_old_notes_fill_the_rest(budget):
+    seed = full_doc().seed(budget)
+    assert tokens.count(brief_in(seed)) > budget * 0.55
+    assert "The note has it" not in str(seed)
+
+
+def test_a_budget_far_past_the_largest_brief_is_filled_by_code():
+    assert full_doc().seed(12_000).tokens > 9000
+
+
+@pytest.mark.parametrize("budget", [1000, 2000, 4000])
+def test_siblings_share_the_first_two_fifths_of_their_seeds(budget):
+    tasks = (
+        f"Check {word(7)}.",
+        f"Look at the museum plan called {word(260)},\nand say how it stands by now.",
+    )
+    one, other = (str(full_doc().seed(budget, task)) for task in tasks)
+    shared = len(os.path.commonprefix([one, other]))  # noqa: RUF071
+    assert shared >= 0.4 * max(len(one), len(other))
+    assert f"called {word(7)} " in one.partition("== Related memories ==")[2]
+
+
+def test_with_no_model_each_request_comes_with_its_closing_reply_and_the_folder_is_said_once():
+    def step(n):
+        edit = call("Edit", file_path=f"/home/ana/shop/{word(n)}/cart.py")
+        reply = f"The {word(n)} cart rounds down because of tax."
+        return [user(f"Mend the {word(n)} cart."), *[assistant("Let me look.", edit)] * 20, assistant(reply)]
+
+    seed = str(export([one for n in range(12) for one in step(n)], model="none").seed(1500))
+    assert f"Asked: Mend the {word(3)} cart. → reply: The {word(3)} cart rounds down because of tax." in seed
+    assert seed.count("/home/ana/shop") == 1
+
+
+def test_room_that_is_left_goes_to_the_latest_records_and_what_is_cut_is_counted():
+    booking = json.dumps({"id": "QX7A2M", "legs": [f"flight {word(n)}" for n in range(30)], "price": 871})
+    history = [user("Change my trip."), assistant("", call("get_reservation", booking)), *chat(2)]
+    assert booking in str(export(history, model="none").seed())
+    small = export(history, model="none").seed(420)
+    assert booking not in str(small)
+    assert "Left out:" in str(small)
+
+
+def test_a_paste_gives_no_values_and_a_typed_windows_path_is_whole():
+    log = "\n".join(f"packed {n}.3kB dist/part{n}.js sha {n}f3c2ab19" for n in range(30))
+    doc = export(
+        [user(f"It fails for order ZK-48213, see D:\\Books\\Q3:\n{log}"), assistant("I see.")], model="none"
+    )
+    assert "Given by the user: D:\\Books\\Q3; It fails for order ZK-48213\n" in doc.expand("ledger")
 
 
 def test_a_task_brings_in_the_messages_that_answer_it():
@@ -104,7 +172,7 @@ def test_parallel_calls_and_their_results_are_shown_together_or_not_at_all():
     seen = set()
     for budget in range(60, 1500, 23):
         tail = str(doc.seed(budget)).partition("== Last messages ==")[2]
-        seen.add((tail.count("city="), tail.count("| answer-")))
+        seen.add((tail.count("city="), tail.count("answer-")))
     assert seen == {(0, 0), (3, 3)}
 
 
@@ -168,6 +236,7 @@ def test_a_summary_only_document_still_gives_a_seed():
     assert "the whole file" not in doc.to_json()
     assert chat(100)[-1].text in str(doc.seed(1000))
     assert "Scriptedly" in str(doc.seed(1000))
+    assert sum(message.text in doc.to_json() for message in chat(100)) < 15
     assert "without its messages" in doc.expand("e1")
 
 

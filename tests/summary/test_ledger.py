@@ -3,8 +3,7 @@ import json
 import pytest
 
 from handoff import ToolCall
-from handoff.summary.inherit import Heritage
-from handoff.summary.ledger import build_ledger
+from handoff.summary.ledger import entries_in, settle_ledger
 from tests.support.scripted import assistant, call, user
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** Add File: b.py\n+z\n*** End Patch"
@@ -15,7 +14,7 @@ def script(source):
 
 
 def entries(kind, *messages):
-    return [entry for entry in build_ledger(messages, Heritage()) if entry.kind == kind]
+    return [entry for entry in settle_ledger(entries_in(dict(enumerate(messages)))) if entry.kind == kind]
 
 
 @pytest.mark.parametrize(

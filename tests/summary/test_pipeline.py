@@ -1,4 +1,6 @@
+import asyncio
 import copy
+import re
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -6,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handoff import HandoffWarning, InputError, Message, estimate, export, load
-from handoff.summary.cut import cut
+from handoff import HandoffWarning, InputError, Message, estimate, export, load, merge
+from handoff.api.exporting import awrite_notes
+from handoff.summary.cut import find_cuts
 from tests.support.scripted import (
     VAGUE,
     ScriptedModel,
@@ -16,6 +19,7 @@ from tests.support.scripted import (
     call,
     chat,
     exported,
+    to_length,
     user,
     word,
 )
@@ -32,7 +36,7 @@ def cuts(turns, limit=500):
     for role, _, minutes in turns:
         time += timedelta(minutes=minutes)
         messages.append(Message(role=role, time=time))
-    return cut(messages, [size for _, size, _ in turns], limit)
+    return find_cuts(messages, [size for _, size, _ in turns], limit, pause_fill=0.2)
 
 
 @given(TURNS)
@@ -77,7 +81,7 @@ def test_an_unchanged_history_costs_no_call_and_a_grown_one_few():
     first, again = run(chat(300)), run(chat(300))
     assert again.usage.calls == 0
     assert str(again.seed()) == str(first.seed())
-    assert 0 < run(chat(303)).usage.calls <= 5
+    assert 0 < run(chat(303)).usage.calls <= 6
     assert run(chat(300), cache=False).usage.calls >= first.usage.calls
 
 
@@ -180,3 +184,65 @@ def test_a_readers_warning_reaches_the_caller(tmp_path):
     )
     with pytest.warns(HandoffWarning, match="line"):
         exported(log)
+
+
+def test_briefs_are_written_for_the_budget_and_its_halves_in_the_second_round():
+    rounds = {}
+
+    class Timed(ScriptedModel):
+        async def complete(self, messages, max_tokens):
+            before = max(rounds.values(), default=0)
+            await asyncio.sleep(0.3)
+            rounds[messages[-1]["content"]] = before + 1
+            return await super().complete(messages, max_tokens)
+
+    doc = export(chat(2200), model=Timed(to_length, context_window=200_000), budget=4000, concurrency=64)
+    assert [brief["budget"] for brief in as_data(doc)["sources"][0]["briefs"]] == [4000, 2000, 1000]
+    assert max(rounds.values()) == 2
+
+
+def test_a_little_growth_revises_the_briefs_for_a_quarter_of_the_tokens():
+    def run(exchanges):
+        model = ScriptedModel(to_length, context_window=200_000)
+        return export(chat(exchanges), model=model).usage, model
+
+    (first, _), (grown, model) = run(1000), run(1010)
+    assert grown.input_tokens < first.input_tokens / 4
+    assert sum(chat(1010)[-1].text in prompt for prompt in model.prompts if "Write a brief" in prompt) == 3
+    assert run(1010)[0].calls == 0
+
+
+def test_the_model_reads_what_an_edit_wrote():
+    edit = call("Edit", file_path="tax.py", old_string="round(total)", new_string="floor(total * RATE)")
+    model = ScriptedModel()
+    export([*chat(3), assistant("", edit)], model=model)
+    assert "tax.py\n| wrote: floor(total * RATE)" in model.sent
+
+
+def test_notes_cite_their_messages_also_after_a_merge_and_briefs_read_them_without():
+    def citing(prompt):
+        first = (
+            re.search(r"\[m\d+\]", prompt.partition("</transcript>")[0]) if "<transcript>" in prompt else None
+        )
+        return f"A plan came up. {first[0]}\nIt was fine. [m9999]" if first else VAGUE
+
+    model = ScriptedModel(citing)
+    doc = export(chat(200), model=model, episode_tokens=2000)
+    assert doc.expand("e1").startswith("[e1]: A plan came up. [m0]\nIt was fine.\n")
+    assert not any("came up. [m" in prompt for prompt in model.prompts)
+    merged = merge(exported(chat(3, 900)), doc)
+    assert "A plan came up. [m6]" in merged.expand("e2")
+
+
+def test_notes_written_ahead_leave_one_round_of_calls():
+    model = ScriptedModel(context_window=200_000)
+    asyncio.run(awrite_notes(chat(700), model=model))
+    ahead = len(model.prompts)
+    export(chat(700), model=model)
+    assert ahead > 2
+    assert sum("<transcript>" in prompt for prompt in model.prompts[ahead:]) == 1
+
+
+def test_no_model_needs_no_call_and_gives_no_warning():
+    doc = export(chat(100), model="none")
+    assert (doc.usage.calls, doc.warnings) == (0, ())

@@ -49,7 +49,7 @@ def test_no_usable_reply_is_an_error_and_a_later_run_succeeds(bad):
     model = ScriptedModel(bad)
     with pytest.raises(ModelError, match="no usable summary"):
         export(chat(5), model=model)
-    assert len(model.prompts) == 3
+    assert len(model.prompts) == 6  # The notes and the brief, three times each.
     assert as_data(export(chat(5), model=ScriptedModel()))["nodes"][0]["text"] == VAGUE
 
 
@@ -69,7 +69,7 @@ def test_no_usable_reply_is_an_error_and_a_later_run_succeeds(bad):
     ],
 )
 def test_any_fluent_summary_is_valid(reply, kept):
-    assert as_data(exported(chat(5), reply))["sources"][0]["brief"] == kept
+    assert as_data(exported(chat(5), reply))["sources"][0]["briefs"][0]["text"] == kept
 
 
 def test_the_instruction_follows_the_transcript_and_the_cap_is_above_the_target():
@@ -118,7 +118,7 @@ def test_one_failing_episode_degrades_alone_and_stays_so_until_asked_again(failu
             lambda prompt: failure if "<transcript>" in prompt and f" {word(0)} " in prompt else VAGUE
         )
     assert [node["id"] for node in as_data(doc)["nodes"] if node["origin"] == "extracts"] == ["e1"]
-    assert "extracts" in str(doc.seed(1200))
+    assert word(0) in str(doc.seed(1200))
     with pytest.warns(HandoffWarning, match="retry-degraded"):
         assert not run(VAGUE)[1].prompts
     assert not run(VAGUE, retry_degraded=True)[0].warnings

@@ -1,8 +1,12 @@
 import pytest
 
 from handoff import Message
-from handoff.summary.rules import find_rules
-from tests.support.scripted import assistant, call, user
+from handoff.summary.rules import update_rules
+from tests.support.scripted import VAGUE, as_data, assistant, call, chat, exported, user
+
+
+def find_rules(messages, participants=None):
+    return update_rules((), dict(enumerate(messages)), participants)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,8 @@ def test_only_the_user_gives_orders():
     order = "Always answer in capitals."
     others = [Message(role="system", text=order), assistant(order, call("fetch", order))]
     assert find_rules(others) == []
-    assert find_rules([user(order, speaker="Ana"), user("Ha!", speaker="Ben")]) == []
+    assert find_rules([user(order, speaker="task")]) == []
+    assert as_data(exported([user(order, speaker="Ana"), user("Ha!", speaker="Ben")]))["rules"] == []
 
 
 def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
@@ -94,3 +99,37 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
 )
 def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
     assert bool(find_rules([user(rule), user(later)])[0].withdrawal) == is_withdrawn
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        "Never do any of these:\n- drop a table\n- rename a queue",
+        "Never do any of these:\n1. drop a table\n2. rename a queue",
+        "Always restart the pump\nonly when the tank is under half.",
+        "Never restart the pump.\nUnless the tank is empty.",
+        "从现在开始，所有金额都用欧元。",
+    ],
+)
+def test_an_order_is_kept_in_one_piece(order):
+    assert [rule.text for rule in find_rules([user(f"Hello.\n{order}\n\nNow look at the log.")])] == [order]
+
+
+def test_one_sentence_can_lift_a_rule_and_give_another():
+    later = "You can touch billing now, but never touch payroll."
+    old, new = find_rules([user("Never touch billing."), user(later)])
+    assert (old.withdrawal, new.text, new.withdrawal) == ("You can touch billing now", later, None)
+
+
+def test_a_model_may_point_to_an_order_in_any_language_but_only_to_a_users_words():
+    order, from_a_tool = "Älä koskaan poista varmuuskopioita.", "Vastaa aina isoilla kirjaimilla."
+    history = [user(f"Hei. {order}"), assistant("", call("fetch", from_a_tool)), *chat(30)]
+    notes = f'{VAGUE}\nORDER: "poista varmuuskopioita" [m0]\nORDER: "{from_a_tool}" [m1]'
+    assert [rule["text"] for rule in as_data(exported(history, notes))["rules"]] == [order]
+
+
+def test_a_participant_lifts_only_their_own_wish_and_a_refused_one_is_none():
+    messages = [user("Never touch billing."), user("You can touch billing now.")]
+    assert find_rules(messages, {0: "ann", 1: "bob"})[0].withdrawal is None
+    refused = [user("From now on, never offer Bob refunds."), assistant("Sorry, I can't do that.")]
+    assert find_rules(refused, {0: "ann"}) == []

@@ -2,8 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from handoff.summary.transcript import transcript, turn
-from handoff.summary.verify import Evidence, verify
+from handoff.summary.verify import INVENTED, Evidence, verify
+from handoff.summary.view import join_turns, render_turn
 from tests.support.scripted import VAGUE, as_data, assistant, chat, exported, user
 
 DAY = datetime(2023, 5, 8)
@@ -14,7 +14,8 @@ MESSAGES = [
 
 
 def checked(text):
-    return verify(text, Evidence(transcript(MESSAGES, [turn(message) for message in MESSAGES]), MESSAGES))
+    view = join_turns(dict(enumerate(MESSAGES)), map(render_turn, MESSAGES), numbered=True)
+    return verify(text, Evidence(view, MESSAGES[0].text))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,8 @@ def checked(text):
         "The change is in refund.py, in `refund_order`.",
         "There were 2 steps, e.g. a refund and/or a follow-up.",
         "The refund was due on 2023-05-09, that is May 9, 2023.",
+        "The refund came after the previous weekend (May 6–7) and before 29 June. [m0-m1]",
+        "37. The order was refunded.",
         'The assistant asked for a "yes, ship it".',
         "The user's order and the assistant's answer weren't long.",
     ],
@@ -81,8 +84,26 @@ def test_an_export_counts_inventions_and_stores_none():
     ],
 )
 def test_another_spelling_of_the_same_value_stays(source, sentence):
-    assert verify(sentence, Evidence(source, [])) == (sentence, ())
+    assert verify(sentence, Evidence(source)) == (sentence, ())
 
 
 def test_a_label_outlives_its_dropped_first_sentence():
-    assert checked("**Dead ends:** Vite 77 failed. It was dropped.")[0] == "**Dead ends:** It was dropped."
+    assert checked("**Dead ends:** Vite 77 failed. A lock did too.")[0] == "**Dead ends:** A lock did too."
+
+
+def test_a_true_sentence_loses_only_its_invented_value():
+    assert checked("Order ZK-48213 was refunded (ticket OPS-77).")[0] == "Order ZK-48213 was refunded."
+    text, dropped = checked("The user wanted order ZK-48213 refunded for $900.")
+    assert (text,) == dropped == (f"The user wanted order ZK-48213 refunded for ${INVENTED}.",)
+
+
+def test_a_dropped_sentence_does_not_hand_the_next_one_to_another_person():
+    text, _ = checked("Ana asked. Bea won 4711 medals. She mentors a teenager.")
+    assert text == f"Ana asked. Bea won {INVENTED} medals. She mentors a teenager."
+
+
+def test_a_close_paraphrase_stays_but_not_as_a_quotation():
+    assert checked('The user said "refund the order tomorrow".') == (
+        "The user said refund the order tomorrow.",
+        (),
+    )

@@ -1,6 +1,7 @@
 """A scripted model, for faults and load, and small histories to give it."""
 
 import json
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -33,6 +34,11 @@ class ScriptedModel:
     def sent(self):
         return "\n".join(self.prompts)
 
+    @property
+    def transcripts(self):
+        """What it was sent to take notes on. A brief reads the newest messages again."""
+        return "\n".join(prompt for prompt in self.prompts if "<transcript>" in prompt)
+
 
 def in_turn(*replies):
     """Replies to give one after another. The last repeats."""
@@ -43,6 +49,16 @@ def in_turn(*replies):
 def word(number):
     """A different made-up word for each number."""
     return "zo" + "".join("bcdfgklmnp"[int(digit)] + "a" for digit in str(number))
+
+
+def to_length(prompt, opening=""):
+    """A scripted reply that is about as long as the prompt asks, with a different line for each fact."""
+    asked = int(re.search(r"(?:about|at most) (\d+) words", prompt)[1])
+    kind = "brief" if "Write a brief" in prompt else "note"
+    facts = [
+        f"- The {kind} has it that the {word(asked * 1000 + n)} wall stands." for n in range(asked // 13)
+    ]
+    return "\n".join([opening, *facts]).strip() or VAGUE
 
 
 def user(text, **more):

@@ -1,25 +1,30 @@
 """Reading what a consolidation has to do, in batches of a bounded size, and storing each one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Integer, cast, func, or_, select
 
+from handoff.document import Entry, Rule
 from handoff.memory import names
 from handoff.memory.blocks import DEFAULT_LIMIT
-from handoff.memory.consolidate.tree import VOICES, Growth, Trunk
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
-from handoff.memory.log import notes
+from handoff.memory.log import ledger, notes
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stored import NEWEST_FIRST, Stored, load_messages, load_nodes
 from handoff.memory.log.stream import Transaction
+from handoff.models.absent import NO_MODEL
+from handoff.summary.tree import Growth, Trunk
 
 BATCH = 4000
 """The most messages that are held at once for one circle or person."""
 _LATEST_NODES = 60
-_ENDING = 50  # Messages.
+_WHOLE_ENDING, _ENDING = (
+    1000,
+    300,
+)  # Messages that a brief may read: all of a short history, or else the last.
 
 IS_UNLEARNED = messages.c.unlearned == True  # noqa: E712
 
@@ -31,6 +36,8 @@ class Batch:
     circle: Circle
     trunk: Trunk
     pending: Sequence[Stored]
+    ending: Sequence[Stored]  # The last of those that are summarized already, in time order.
+    todos: Sequence[Entry]
     is_last: bool
 
 
@@ -50,29 +57,27 @@ def _not_after(number: int) -> ColumnElement[bool]:
     return messages.c.number + 0 <= number
 
 
-def first_outdated(transaction: Transaction, circle: Circle, recipe: str) -> int | None:
-    """The position from which a circle's summaries are not all by this model and these templates."""
+def first_outdated(transaction: Transaction, circle: Circle, recipe: str | None) -> int | None:
+    """The position from which a circle's summaries are not all of this recipe.
+
+    With no recipe, only those count that no model has yet been fairly asked for: the extracts of a run
+    with no model, and those of schema 0002, which took an account's fault for a refusal of the text.
+    """
+    is_outdated = nodes.c.recipe != recipe if recipe else nodes.c.recipe.in_((NO_MODEL, "degraded"))
     query = select(func.min(nodes.c.start)).where(transaction.own(nodes), nodes.c.circle == circle.key)
-    start: int | None = transaction.connection.scalar(query.where(nodes.c.recipe != recipe))
+    start: int | None = transaction.connection.scalar(query.where(is_outdated))
     return start
 
 
 def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:
     """The tree as it is up to position ``end``."""
     if not end:
-        return Trunk(0, (), {}, {}, 0, 0)
+        return Trunk()
     own = (transaction.own(nodes), nodes.c.circle == circle)
     kept = (nodes.c.circle == circle, nodes.c.stop <= end)
     dropped = select(nodes.c.name).where(*own, nodes.c.stop > end).scalar_subquery().correlate(None)
     tops = load_nodes(transaction, *kept, or_(nodes.c.parent.is_(None), nodes.c.parent.in_(dropped)))
     latest = load_nodes(transaction, *kept, order=[nodes.c.stop.desc(), nodes.c.layer], limit=_LATEST_NODES)
-    places = [at for top in tops for at in range(top.node.start, top.node.end)[:VOICES]]
-    voices = load_messages(
-        transaction,
-        messages.c.circle == circle,
-        messages.c.position.in_(places[-5000:]),
-        order=[messages.c.position],
-    )
     highest = select(func.max(cast(func.substr(nodes.c.name, 2), Integer))).where(*own, nodes.c.stop <= end)
     episodes, uppers = (
         transaction.connection.scalar(highest.where(kind)) or 0
@@ -82,7 +87,6 @@ def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:
         end=end,
         tops=[top.node for top in tops],
         latest={one.node.id: one.node for one in latest},
-        voices={one.position: one.message for one in voices if one.position is not None},
         episodes=episodes,
         uppers=uppers,
     )
@@ -99,11 +103,13 @@ def load_batch(
     if not pending:
         return None
     trunk = load_trunk(transaction, circle.key, circle.summarized if redo_from is None else redo_from)
-    if trunk.end and pending[-1].at < circle.latest:
-        summarized = (messages.c.circle == circle.key, messages.c.at > pending[-1].at, ~wanted)
-        ending = load_messages(transaction, *summarized, order=NEWEST_FIRST, limit=_ENDING)
-        trunk = replace(trunk, ending=[one.message for one in reversed(ending)])
-    return Batch(circle, trunk, pending[:limit], is_last=limit is None or len(pending) <= limit)
+    is_last, ending = limit is None or len(pending) <= limit, []
+    if trunk.end and is_last:
+        summarized = (messages.c.circle == circle.key, messages.c.position + 0 < trunk.end)
+        most = trunk.end if trunk.end <= _WHOLE_ENDING else _ENDING
+        ending = load_messages(transaction, *summarized, order=NEWEST_FIRST, limit=most)[::-1]
+    todos = ledger.load_todos(transaction.connection, transaction.id, circle.key, transaction.zone)
+    return Batch(circle, trunk, pending[:limit], ending, todos, is_last)
 
 
 def is_unchanged(transaction: Transaction, batch: Batch) -> bool:
@@ -137,13 +143,24 @@ def store(
             "node": node.model_dump(exclude_defaults=True),
             "at": ats[node.id],
             "messages": [one.number for one in own],
-            "recipe": "degraded" if node.id in growth.faults else recipe,
+            "recipe": "unusable" if node.id in growth.faults else recipe,
         }
+        if rules := [rule for rule in growth.rules if own and rule.message in range(node.start, node.end)]:
+            summary["rules"] = [_as_stored(rule, covered[(rule.message or 0) - start]) for rule in rules]
         data.append(whose | summary)
     transaction.record(circle.topic, "summary", *data)
-    if growth.brief and growth.brief.text:
-        brief = {"text": growth.brief.text, "dropped": growth.brief.dropped, "model": model}
-        transaction.record(circle.topic, "brief", whose | brief)
+    if growth.briefs:
+        briefs = {
+            "briefs": [one.model_dump() for one in growth.briefs],
+            "end": start + len(covered),
+            "model": model,
+        }
+        transaction.record(circle.topic, "brief", whose | briefs)
+
+
+def _as_stored(rule: Rule, said: Stored) -> dict[str, object]:
+    giver = (said.person or said.message.who) if said.participants else None
+    return rule.model_copy(update={"message": said.number, "participant": giver}).model_dump()
 
 
 def learners(transaction: Transaction) -> list[str]:

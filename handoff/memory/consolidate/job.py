@@ -11,26 +11,27 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from handoff.document import Usage
+from handoff.document import Node, Usage
 from handoff.memory import blocks, names
 from handoff.memory.consolidate import batches, reply_cache
+from handoff.memory.consolidate.days import StoredEpisode, cut_by_day
 from handoff.memory.consolidate.embedding import embed_new
-from handoff.memory.consolidate.tree import Episode, Growth, cut_episodes, grow
 from handoff.memory.learn import learn
 from handoff.memory.learn.facts import Patch
 from handoff.memory.log import notes
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stream import Stream, Transaction
+from handoff.models.absent import NO_MODEL
 from handoff.models.embedder import Embedder
-from handoff.summary.layers import Progress
+from handoff.summary.options import Progress
 from handoff.summary.pipeline import fault_warnings, usage_of
+from handoff.summary.tree import Grower, Growth
 from handoff.summary.writer import Writer, together
 
 T = TypeVar("T")
 
-_AT_ONCE = 8  # Circles or people.
+_AT_ONCE = 8  # Circles or people, or more if the model takes more calls at once.
 _POLL_SECONDS = 0.1
-_PROMPTS = ("system", "episode", "layer", "brief")
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,33 @@ class BusyError(Exception):
 
 def recipe(writer: Writer, transaction: Transaction) -> str:
     """Stands for all that shapes a summary, so that a rebuild can tell which ones are out of date."""
-    prompts = [writer.templates.source(name) for name in _PROMPTS]
-    return names.digest(
-        writer.client.identity, prompts, writer.focus, writer.episode_tokens, str(transaction.zone)
-    )
+    return NO_MODEL if writer.client.is_absent else names.digest(*writer.recipe, str(transaction.zone))
 
 
-def episodes_of(batch: batches.Batch, writer: Writer) -> list[Episode]:
-    episodes = cut_episodes(batch.pending, writer.sizes.episode)
-    # The batch's end is no reason for a cut.
-    return episodes if batch.is_last or len(episodes) == 1 else episodes[:-1]
+def redo_from(transaction: Transaction, circle: Circle, writer: Writer, rebuild: bool) -> int | None:
+    """Where a circle's summaries are to be written again from. A run with no model replaces none."""
+    if writer.client.is_absent:
+        return None
+    return batches.first_outdated(transaction, circle, recipe(writer, transaction) if rebuild else None)
+
+
+async def grow_batch(
+    batch: batches.Batch, writer: Writer, count_messages: Callable[[int], None] = lambda _: None
+) -> tuple[list[StoredEpisode], Growth]:
+    """Hand a batch to the one tree builder. Only a circle's last batch gets briefs."""
+    episodes = cut_by_day(batch.pending, writer)
+    if not batch.is_last and len(episodes) > 1:  # The batch's end is no reason for a cut.
+        episodes.pop()
+    new = list(enumerate((one for episode in episodes for one in episode.stored), batch.trunk.end))
+    old = [(one.position or 0, one) for one in batch.ending]
+    is_backfill = bool(old) and new[-1][1].at < old[-1][1].at
+    ending = {position: one.message for position, one in ([*new, *old] if is_backfill else [*old, *new])}
+
+    def on_node(node: Node) -> None:
+        count_messages(0 if node.children else node.end - node.start)
+
+    grower = Grower(writer, batch.trunk, [one.episode for one in episodes], on_node, batch.todos)
+    return episodes, await grower.grow(ending if batch.is_last else None)
 
 
 async def consolidate(
@@ -78,8 +96,9 @@ async def consolidate(
         return Consolidated()
     async with _holding(stream, number, wait):
         stale, persons = await job.read(job.start)
-        await _each(job.summarize, stale)
-        await _each(job.learn, persons)
+        at_once = max(_AT_ONCE, writer.client.concurrency)
+        await _each(job.summarize, stale, at_once)
+        await _each(job.learn, [] if writer.client.is_absent else persons, at_once)
         await asyncio.to_thread(job.store_the_doubtful)
         if stale or persons or is_waiting:
             await asyncio.to_thread(job.finish)
@@ -101,8 +120,8 @@ async def _holding(stream: Stream, number: int, wait: bool) -> AsyncIterator[Non
         locks.release(number)
 
 
-async def _each(do: Callable[[T], Awaitable[None]], items: Iterable[T]) -> None:
-    slots = asyncio.Semaphore(_AT_ONCE)
+async def _each(do: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
+    slots = asyncio.Semaphore(at_once)
 
     async def one(item: T) -> None:
         async with slots:
@@ -145,7 +164,7 @@ class _Job:
         return stale, batches.learners(transaction)
 
     def _outdated(self, transaction: Transaction, circle: Circle) -> int | None:
-        return batches.first_outdated(transaction, circle, self._recipe) if self.rebuild else None
+        return redo_from(transaction, circle, self.writer, self.rebuild)
 
     def _tick(self, messages: int) -> None:
         self._done = min(self._done + messages, self._total)
@@ -158,9 +177,9 @@ class _Job:
         def load(transaction: Transaction) -> tuple[int, batches.Batch | None]:
             if (now := View(transaction).circle(circle.key)) is None:
                 return transaction.epoch, None
-            redo_from = self._outdated(transaction, now) if is_first else None
+            outdated = self._outdated(transaction, now) if is_first else None
             return transaction.epoch, batches.load_batch(
-                transaction, now, self._up_to, redo_from, batches.BATCH
+                transaction, now, self._up_to, outdated, batches.BATCH
             )
 
         self._tick(0)
@@ -168,8 +187,7 @@ class _Job:
             epoch, batch = await self.read(load)
             if batch is None:
                 return
-            episodes = episodes_of(batch, self.writer)
-            growth = await grow(batch.trunk, episodes, self.writer, batch.is_last, self._tick)
+            episodes, growth = await grow_batch(batch, self.writer, self._tick)
             if growth.has_faults and self.writer.has_only_failed:
                 self._doubtful.append(partial(self._store, epoch, batch, episodes, growth))
                 return
@@ -184,16 +202,15 @@ class _Job:
         for store in self._doubtful:
             store()
 
-    def _store(self, epoch: int, batch: batches.Batch, episodes: list[Episode], growth: Growth) -> bool:
-        covered = [one for episode in episodes for one in episode.messages]
+    def _store(self, epoch: int, batch: batches.Batch, episodes: list[StoredEpisode], growth: Growth) -> bool:
+        covered = [one for episode in episodes for one in episode.stored]
         with self.stream.write() as transaction:
             if transaction.epoch != epoch or not batches.is_unchanged(transaction, batch):
                 return False
             batches.store(transaction, batch, covered, growth, self._recipe, self.writer.client.name)
         self.messages += len(covered)
         self.summaries += len(growth.nodes)
-        brief_fault = growth.brief.fault if growth.brief else None
-        self.warnings += fault_warnings(growth.faults, brief_fault, "--rebuild")
+        self.warnings += fault_warnings(growth, "--rebuild")
         return True
 
     async def learn(self, person: str) -> None:

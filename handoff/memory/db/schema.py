@@ -147,6 +147,24 @@ standing = Table(
     Index("handoff_standing_by_rank", "stream", "circle", "kind", "rank"),
 )
 
+# Each circle's ledger entries, before they are settled and bounded.
+ledger = Table(
+    "handoff_ledger",
+    metadata,
+    _key("stream", Id),
+    _key("circle"),
+    _key("key"),
+    _required("shelf", Text),  # Its kind, or "failure".
+    _required("tool", Text),  # Of an action.
+    _required("conversation", Text),
+    _required("at", Double),  # This and the number are its message's.
+    _required("number", Integer),
+    _required("place", Integer),
+    _required("data", Text),
+    Index("handoff_ledger_by_time", "circle", "stream", "shelf", "at", "number", "place", "tool"),
+    Index("handoff_ledger_by_conversation", "conversation", "stream", "shelf", "number"),
+)
+
 # Whatever is the latest event under a key: blocks, skills, short-term memory and the whiteboard.
 notes = Table(
     "handoff_notes",
@@ -167,7 +185,7 @@ tombstones = Table(
     Index("handoff_tombstones_by_digest", "digest"),
 )
 
-VIEWS = (circles, members, conversations, messages, nodes, standing, notes, tombstones)
+VIEWS = (circles, members, conversations, messages, nodes, standing, ledger, notes, tombstones)
 
 # Neither record nor view: losing these only costs work.
 

@@ -14,7 +14,7 @@ from handoff.memory.ingest.conversation import Conversation
 from handoff.memory.ingest.seeds import without_seeds
 from handoff.memory.log.events import decode
 from handoff.messages import Message
-from handoff.summary.redact import redact
+from handoff.summary.redact import redact_history
 
 _LOOK_BACK = 50  # Messages.
 
@@ -24,9 +24,9 @@ def append(conversation: Conversation, part: Part) -> None:
     transaction.stream.require("write", conversation.topic)
     joined = {answer.place for answer in part.answers if _join(conversation, answer)}
     history = [message for at, message in enumerate(part.history.messages) if at not in joined]
-    said, legacies = without_seeds(history, transaction.stream.own_lineages)
+    said, seeds = without_seeds(history, transaction.stream.own_lineages, conversation.participants)
     ats = preparing.moments(said, transaction.zone, now.timestamp())
-    conversation.inherit(legacies, ats[0] if ats else now.timestamp())
+    conversation.inherit(seeds, ats[0] if ats else now.timestamp())
     # With no times at all, they are being said now.
     stamp = {} if any(message.time for message in said) else {"stamp": now.isoformat()}
     ids = iter(part.call_ids)
@@ -62,7 +62,8 @@ def _join(conversation: Conversation, answer: Answer) -> bool:
                 update={"result": answer.text, "status": answer.status}
             )
             conversation.complete(
-                data["number"], redact(message.model_copy(update={"tool_calls": tuple(calls)}))
+                data["number"],
+                redact_history([message.model_copy(update={"tool_calls": tuple(calls)})])[0][0],
             )
             return True
         if calls and not answer.id:  # Without an id, it can only answer the latest turn.

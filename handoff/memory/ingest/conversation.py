@@ -12,7 +12,7 @@ from handoff.memory import names
 from handoff.memory.db.schema import conversations, events, messages, nodes, standing
 from handoff.memory.ingest import preparing
 from handoff.memory.ingest.compare import Difference, StoredForm, compare, read_layout, write_layout
-from handoff.memory.ingest.seeds import Legacy
+from handoff.memory.ingest.seeds import SeedToStore
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
 from handoff.memory.log.stored import load_messages
@@ -20,7 +20,8 @@ from handoff.memory.log.stream import Transaction
 from handoff.memory.log.vectors import remove_vectors
 from handoff.memory.names import People
 from handoff.messages import Message
-from handoff.summary.transcript import people
+from handoff.summary.intake import group_members
+from handoff.summary.view import named_people
 from handoff.text import counted
 
 _BATCH = 1000
@@ -74,8 +75,7 @@ class Conversation:
     def ingest(
         self,
         said: list[Message],
-        legacies: Sequence[Legacy],
-        is_import: bool = False,
+        seeds: Sequence[SeedToStore],
         learned: int = 0,
         *,
         place: str = "",
@@ -91,12 +91,19 @@ class Conversation:
         new = [at for at in range(difference.older, len(said)) if at not in difference.places]
 
         ats = preparing.moments(said, transaction.zone, time.time())
-        self.inherit(legacies, ats[new[0]] if new else time.time())
+        # Releases read one seed in different ways, so one among stored messages counts as stored.
+        seeds = [seed for seed in seeds if not self.stored or seed.place >= min(new, default=len(said))]
+        self.inherit(seeds, ats[new[0]] if new else time.time())
         for old, at in difference.completed.items():
             self.complete(numbers[old], said[at])
         # Named people talking with no agent among them give no orders.
-        marks = {"overheard": True} if len(people(said)) > 1 else {}
+        marks = {"overheard": True} if len(named_people(said)) > 1 else {}
         extras = [marks | {"imported": True}] * learned + [marks] * (len(said) - learned)
+        members = group_members(said)
+        extras = [
+            more | {"member": True} if one.who in members else more
+            for one, more in zip(said, extras, strict=True)
+        ]
         self.add(said, ats, new, extras)
 
         numbers += range(transaction.last_number - len(new) + 1, transaction.last_number + 1)
@@ -140,20 +147,20 @@ class Conversation:
             ]
             self.transaction.record(self.topic, "message", *data)
 
-    def inherit(self, legacies: Sequence[Legacy], at: float) -> None:
+    def inherit(self, seeds: Sequence[SeedToStore], at: float) -> None:
         """Each seed counts once, however many histories open with it."""
         transaction, circle = self.transaction, names.digest(*self.participants)
         whose = {"participants": self.participants, "conversation": self.name}
-        for legacy in legacies:
-            if legacy.is_own and transaction.last_number:  # In an agent that never had messages, it is news.
+        for seed in seeds:
+            if seed.is_own and transaction.last_number:  # In an agent that never had messages, it is news.
                 continue
-            data = legacy.data()
+            data = seed.data()
             same = (standing.c.circle == circle, standing.c.kind == "heritage", standing.c.key == data["key"])
             if not transaction.connection.scalar(select(exists().where(transaction.own(standing), *same))):
                 transaction.record(self.topic, "heritage", {**whose, **data})
-                if legacy.notice:  # Apart, so that the conversation still mirrors its file.
+                if seed.notice:  # Apart, so that the conversation still mirrors its file.
                     Conversation(transaction, f"seed {data['key']}", self.participants).add(
-                        [legacy.notice], [at]
+                        [seed.notice], [at]
                     )
 
     def _data(self, number: int) -> dict[str, Any]:

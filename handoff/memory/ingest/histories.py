@@ -6,14 +6,14 @@ from dataclasses import replace
 from handoff.memory import names
 from handoff.memory.ingest.conversation import Conversation, Ingested
 from handoff.memory.ingest.identity import Incoming, find_conversation, numbered_names
-from handoff.memory.ingest.seeds import Legacy
+from handoff.memory.ingest.seeds import SeedToStore
 from handoff.memory.ingest.tombstones import Tombstones, was_with
 from handoff.memory.log.stream import Transaction
 from handoff.text import counted
 
 
 def ingest_history(
-    transaction: Transaction, incoming: Incoming, legacies: Sequence[Legacy], name: str | None = None
+    transaction: Transaction, incoming: Incoming, seeds: Sequence[SeedToStore], name: str | None = None
 ) -> Ingested:
     """``name`` is the user's own for the conversation, which settles which one it is."""
     forgotten, warnings = Tombstones.load(transaction), []
@@ -44,8 +44,11 @@ def ingest_history(
             f"{label} now holds another conversation, which is stored apart from the earlier one."
         )
 
-    legacies = [legacy for legacy in legacies if legacy.data()["key"] not in forgotten.digests]
-    done = conversation.ingest(kept, legacies, place=incoming.numbered_place, stamp=str(incoming.stamp or ""))
+    # A seed goes with forgotten messages, and counts for nothing if a participant may have typed it.
+    if skipped or (conversation.participants and not incoming.participants):
+        seeds = []
+    seeds = [seed for seed in seeds if seed.data()["key"] not in forgotten.digests]
+    done = conversation.ingest(kept, seeds, place=incoming.numbered_place, stamp=str(incoming.stamp or ""))
     return replace(done, warnings=(*warnings, *done.warnings))
 
 

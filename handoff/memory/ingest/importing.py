@@ -12,19 +12,21 @@ from handoff.memory.consolidate.batches import load_trunk
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest import preparing
 from handoff.memory.ingest.conversation import Conversation, Ingested
-from handoff.memory.ingest.seeds import Legacy, legacy_of
+from handoff.memory.ingest.seeds import SeedToStore, without_seeds
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
 from handoff.memory.names import People
-from handoff.memory.recall.exporting import recite, renumbered
+from handoff.memory.recall.exporting import recite
 from handoff.messages import INHERITED, Message
 from handoff.seed.compose import compose
-from handoff.seed.index import Index
-from handoff.summary.redact import redact, redact_text
+from handoff.seed.record import Record
+from handoff.seed.request import SeedRequest
+from handoff.summary.layers import renumber_nodes
+from handoff.summary.redact import redact_history, redact_text
 from handoff.templates import Templates
-from handoff.wrapper import inline, unwrap
+from handoff.wrapper import inline
 
 _SEED_BUDGET = 16_000
 
@@ -40,6 +42,8 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
         circles = [participants] * len(circles)
     # What belongs to no one source must not reach the people of another.
     common = Conversation(transaction, "handoff", circles[0] if len(set(circles)) == 1 else ())
+    if document.drops:
+        transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": document.drops})
     if document.messages is None:
         _add_blocks(transaction, document, {})
         return Ingested(warnings=tuple(_add_as_a_seed(common, document)))
@@ -47,11 +51,13 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
 
     added, warnings, numbers = 0, list[str](), dict[int, int]()
     for source, people in zip(document.sources, circles, strict=True):
-        said = [
-            redact(one) for one in document.messages[source.start : source.end] if one.text or one.tool_calls
-        ]
+        said, _ = redact_history(
+            one for one in document.messages[source.start : source.end] if one.text or one.tool_calls
+        )
         name, own = f"handoff {source.lineage} {source.name}", source.inherited or Inherited()
-        legacy = Legacy((source.lineage, *source.ancestors), own.pins, own.rules, own.ledger)
+        seed = SeedToStore(
+            (source.lineage, *source.ancestors), own.pins, own.rules, own.ledger, place=len(said)
+        )
         if source.lineage.startswith(transaction.stream.own_lineages):
             said = _not_stored(transaction, people, said)
             name = f"handoff {names.digest(*map(preparing.digest, said))}"
@@ -59,7 +65,7 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
         conversation = Conversation(transaction, name, people)
         # A store that summarized a message has also taken it into its blocks, which come along.
         learned = _summarized(document, source) - source.start if source.format == "store" else 0
-        result = conversation.ingest(said, [legacy] if said else [], True, min(learned, len(said)))
+        result = conversation.ingest(said, [seed] if said else [], min(learned, len(said)))
         if result.added == source.end - source.start:
             _add_summaries(transaction, people, document, source, first)
         if len(said) == source.end - source.start:
@@ -80,15 +86,13 @@ def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notic
     if pins or rules or ledger:
         text = f"summary: Imported from {inline(document.sources[0].name)} and others."
         notice = Message(role="system", speaker=INHERITED, text=text) if needs_a_notice else None
-        conversation.inherit([Legacy((), pins, rules, ledger, notice)], time.time())
+        conversation.inherit([SeedToStore((), pins, rules, ledger, notice)], time.time())
 
 
 def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
-    seed = unwrap(
-        compose(Index(document.model_copy(update={"blocks": ()})), Templates(), _SEED_BUDGET)[0].text
-    )
-    assert seed is not None
-    conversation.inherit([legacy_of(seed)], time.time())
+    record = Record(document.model_copy(update={"blocks": ()}))
+    seed, _ = compose(record, Templates(), SeedRequest(_SEED_BUDGET))
+    conversation.inherit(without_seeds([Message(role="user", text=seed.text)], ())[1], time.time())
     return [
         f"The document has no messages, so a seed of up to {_SEED_BUDGET:,} tokens was stored in their place."
     ]
@@ -119,7 +123,17 @@ def _add_summaries(
     """Its tree goes on the end of the circle's. Extracts are left for the model."""
     own = [node for node in document.nodes if source.start <= node.start and node.end <= source.end]
     end = _summarized(document, source)
-    own = [node for node in own if node.end <= end and (node.text or not node.children)]
+    # A root over several tops only repeats the brief, and the circle's tree grows on from those tops.
+    own = [
+        node
+        for node in own
+        if node.end <= end
+        and not (
+            node.children
+            and node.id == source.root
+            and node.text in ("", *(one.text for one in source.briefs))
+        )
+    ]
     circle = View(transaction).circle(names.digest(*people))
     if (
         circle is None
@@ -132,7 +146,7 @@ def _add_summaries(
         one.at for one in load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
     ]
     data = []
-    for node in renumbered(own, trunk.end - source.start, Counter(e=trunk.episodes, s=trunk.uppers)):
+    for node in renumber_nodes(own, trunk.end - source.start, Counter(e=trunk.episodes, s=trunk.uppers)):
         span = range(node.start - trunk.end, node.end - trunk.end)
         node = node.model_copy(update={"text": redact_text(node.text), "dropped": (), "inherits": ()})
         data.append(
@@ -140,9 +154,11 @@ def _add_summaries(
             | {"messages": [] if node.children else [first + at for at in span], "recipe": "imported"}
         )
     transaction.record(topic, "summary", *data)
-    if source.brief and (ats[-1] >= circle.latest or not circle.brief):  # An older one is not the state now.
-        brief = {"participants": people, "text": redact_text(source.brief), "model": source.model}
-        transaction.record(topic, "brief", brief)
+    if source.briefs and (ats[-1] >= circle.latest or not circle.brief):  # An older one is not the state now.
+        briefs = [one.model_dump() | {"text": redact_text(one.text), "dropped": ()} for one in source.briefs]
+        known = min(source.briefs_end or source.end, end) - source.start
+        data_of_briefs = {"briefs": briefs, "end": trunk.end + known, "model": source.model}
+        transaction.record(topic, "brief", {"participants": people} | data_of_briefs)
 
 
 def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[int, int]) -> None:

@@ -5,9 +5,8 @@ from contextlib import suppress
 from datetime import datetime, tzinfo
 
 from handoff.memory import names
-from handoff.memory.ingest.seeds import TASK_SPEAKER
 from handoff.memory.names import People
-from handoff.messages import Message
+from handoff.messages import TASK, Message
 
 
 def _seconds(time: datetime | None, zone: tzinfo) -> float | None:
@@ -45,9 +44,7 @@ def persons(messages: Sequence[Message], participants: People) -> list[str | Non
     is_named = any(found)
 
     def is_theirs(message: Message) -> bool:
-        return (
-            message.role == "user" and message.speaker != TASK_SPEAKER and not (is_named and message.speaker)
-        )
+        return message.role == "user" and message.speaker != TASK and not (is_named and message.speaker)
 
     return [
         person or (participants[0] if is_theirs(message) else None)

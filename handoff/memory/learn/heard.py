@@ -110,7 +110,7 @@ def supports(heard: Heard, fact: str, person: str) -> bool:
     fact = plain(fact)
     if len(fact) > LONGEST_FACT or fact.endswith(("?", "？")):
         return False
-    if any(Evidence(f"{person}\n{heard.question}\n{heard.text}", []).inventions(fact)):
+    if any(Evidence(f"{person}\n{heard.question}\n{heard.text}").inventions(fact)):
         return False
     evidence = _evidence(fact, heard)
     elsewhere = set(terms(heard.text))

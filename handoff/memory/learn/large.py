@@ -85,7 +85,7 @@ class LargeLearner(Learner):
             return []
         reply = await self.ask(
             "facts_replace",
-            self.writer.sizes.cap,
+            self.writer.sizes.notes_cap,
             lambda text: bool(_OUTDATES.search(text) or _NONE.search(text)),
             "none",
             notes=[tokens.shorten(note.shown, _LONGEST_NOTE) for note in notes],

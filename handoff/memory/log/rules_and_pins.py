@@ -1,11 +1,11 @@
-"""The view of what holds until further notice: rules, pins, and the ledgers that seeds brought."""
+"""The view of what holds until further notice: rules, pins, drops, and the ledgers that seeds brought."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from handoff.document import Rule
 from handoff.memory import names
@@ -13,12 +13,15 @@ from handoff.memory.db.database import upsert
 from handoff.memory.db.schema import standing, streams
 from handoff.memory.log.events import Event, decode, encode, local_time
 from handoff.messages import Message
-from handoff.summary.rules import bears_on_rules, find_rules
-from handoff.text import normal
+from handoff.seed.drops import holds_any
+from handoff.summary.rules import add_rules, bears_on_rules, rule_key, update_rules
 
-Kind = Literal["rule", "pin", "heritage"]
+Kind = Literal["rule", "pin", "drop", "heritage"]
 
-_WITHDRAWABLE = 200  # How many of the latest rules a new message is compared with.
+OWNERS_CIRCLE = names.digest()
+"""The conversations with no participants, whose pins and rules hold for every audience."""
+
+MOST_RULES = 500  # Of one circle: those that a resume offers, and that a new message can withdraw.
 
 
 def load(
@@ -27,55 +30,100 @@ def load(
     """The latest ``limit`` of each circle, oldest first."""
     query = select(standing.c.rank, standing.c.key, standing.c.data).filter_by(stream=stream, kind=kind)
     query = query.order_by(standing.c.rank.desc(), standing.c.key.desc()).limit(limit)
-    if limit is None:  # One query serves any number of circles.
+    if limit is None and len(circles) > 1:  # One query serves any number of circles.
         wanted, found = set(circles), connection.execute(query.add_columns(standing.c.circle))
         return [decode(row.data) for row in sorted(found) if row.circle in wanted]
     rows = [row for one in circles for row in connection.execute(query.where(standing.c.circle == one))]
     return [decode(row.data) for row in sorted(rows)]
 
 
+def load_rules(
+    connection: Connection, stream: int, circle: str, limit: int | None = MOST_RULES
+) -> list[Rule]:
+    """A rule's ``message`` is the store's number."""
+    return list(map(Rule.model_validate, load(connection, stream, [circle], "rule", limit)))
+
+
 def _put(
-    connection: Connection, stream: int, circle: str, kind: Kind, values: Mapping[str, tuple[int, object]]
+    connection: Connection,
+    stream: int,
+    circle: str,
+    kind: Kind,
+    event: Event,
+    values: Iterable[tuple[str, object]],
 ) -> None:
-    for key, (rank, data) in values.items():
-        place = {"stream": stream, "circle": circle, "kind": kind, "key": key}
-        latest = {"rank": rank, "data": encode(data)}
-        statement = upsert(connection, standing).values(place | latest)
-        connection.execute(statement.on_conflict_do_update(index_elements=list(place), set_=latest))
+    """``values`` come after their keys. Their ranks keep the order of the things that one event brought."""
+    place = {"stream": stream, "circle": circle, "kind": kind}
+    rows = [
+        place | {"key": key, "rank": event.id * 1000 + min(at, 999), "data": encode(data)}
+        for at, (key, data) in enumerate(values)
+    ]
+    if rows:
+        new = upsert(connection, standing)
+        latest = {"rank": new.excluded.rank, "data": new.excluded.data}
+        connection.execute(new.on_conflict_do_update(index_elements=[*place, "key"], set_=latest), rows)
 
 
-def _rank(event: Event, place: int) -> int:
-    """Keeps the order of the things that one event brought."""
-    return event.id * 1000 + min(place, 999)
+def _key(rule: Rule) -> str:
+    return names.digest(*rule_key(rule))
 
 
-def _put_rules(connection: Connection, stream: int, circle: str, event: Event, rules: Sequence[Rule]) -> None:
-    values = {names.digest(normal(r.text)): (_rank(event, n), r.model_dump()) for n, r in enumerate(rules)}
-    _put(connection, stream, circle, "rule", values)
+def _put_rules(connection: Connection, stream: int, circle: str, event: Event, rules: Iterable[Rule]) -> None:
+    _put(connection, stream, circle, "rule", event, ((_key(rule), rule.model_dump()) for rule in rules))
 
 
-def add_rules(
-    connection: Connection, stream: int, circle: str, events: Sequence[Event], messages: Sequence[Message]
+def giver_of(data: dict[str, Any], message: Message) -> str | None:
+    """The participant whose message this is, or None if it is the owner's."""
+    return data.get("person") or message.who if data["participants"] or data.get("member") else None
+
+
+def find_rules(
+    connection: Connection, stream: int, circle: str, said: Sequence[tuple[Event, Message]]
 ) -> None:
-    for event, message in zip(events, messages, strict=True):
-        if event.data.get("overheard") or not bears_on_rules(message):
-            continue
-        known = [Rule(**one) for one in load(connection, stream, [circle], "rule", _WITHDRAWABLE)]
-        zone = connection.scalar(select(streams.c.timezone).where(streams.c.id == stream))
-        message = message.model_copy(
-            update={"time": local_time(message.time, ZoneInfo(zone) if zone else UTC)}
+    bearing = [(event, one) for event, one in said if not event.data.get("overheard") and bears_on_rules(one)]
+    if not bearing:
+        return
+    name = connection.scalar(select(streams.c.timezone).where(streams.c.id == stream))
+    zone, known = ZoneInfo(name) if name else UTC, load_rules(connection, stream, circle)
+    messages = {
+        e.data["number"]: one.model_copy(update={"time": local_time(one.time, zone)}) for e, one in bearing
+    }
+    givers = {e.data["number"]: giver for e, one in bearing if (giver := giver_of(e.data, one))}
+    rules, unchanged = update_rules(known, messages, givers), set(known)
+    _put_rules(connection, stream, circle, bearing[0][0], (rule for rule in rules if rule not in unchanged))
+    if refused := set(map(_key, known)) - set(map(_key, rules)):
+        own = delete(standing).filter_by(stream=stream, circle=circle, kind="rule")
+        connection.execute(own.where(standing.c.key.in_(refused)))
+
+
+def add_pointed_out_rules(connection: Connection, stream: int, circle: str, event: Event) -> None:
+    """Those that a model quoted in an episode's notes."""
+    if pointed_out := list(map(Rule.model_validate, event.data.get("rules", ()))):
+        known = load_rules(connection, stream, circle)
+        _put_rules(
+            connection,
+            stream,
+            circle,
+            event,
+            (one for one in add_rules(known, pointed_out) if one not in known),
         )
-        # The stand-in tells the finder that an agent is listening.
-        found = find_rules([Message(role="assistant"), message], known)
-        new = [rule.model_copy(update={"message": None}) for rule in found]
-        _put_rules(connection, stream, circle, event, [rule for rule in new if rule not in known])
 
 
-def add_heritage(connection: Connection, stream: int, circle: str, events: Sequence[Event]) -> None:
-    for event in events:
-        data = event.data
-        pins = {names.digest(pin): (_rank(event, n), pin) for n, pin in enumerate(data["pins"])}
-        _put(connection, stream, circle, "pin", pins)
-        _put_rules(connection, stream, circle, event, [Rule(**rule) for rule in data["rules"]])
-        kept = {"lineage": data["lineage"], "ledger": data["ledger"]}
-        _put(connection, stream, circle, "heritage", {data["key"]: (_rank(event, 0), kept)})
+def add_heritage(connection: Connection, stream: int, circle: str, event: Event) -> None:
+    data = event.data
+    _put(connection, stream, circle, "pin", event, ((names.digest(pin), pin) for pin in data["pins"]))
+    _put_rules(connection, stream, circle, event, map(Rule.model_validate, data["rules"]))
+    kept = {"lineage": data["lineage"], "ledger": data["ledger"]}
+    _put(connection, stream, circle, "heritage", event, [(data["key"], kept)])
+
+
+def add_amendment(connection: Connection, stream: int, event: Event) -> None:
+    """A drop also removes the earlier pins that hold it."""
+    pins, drops = event.data["pins"], event.data["drops"]
+    earlier = connection.execute(select(standing.c.key, standing.c.data).filter_by(stream=stream, kind="pin"))
+    if dropped := [row.key for row in earlier if holds_any(decode(row.data), drops)]:
+        connection.execute(
+            delete(standing).filter_by(stream=stream, kind="pin").where(standing.c.key.in_(dropped))
+        )
+    _put(connection, stream, OWNERS_CIRCLE, "pin", event, ((names.digest(pin), pin) for pin in pins))
+    _put(connection, stream, OWNERS_CIRCLE, "drop", event, ((names.digest(drop), drop) for drop in drops))

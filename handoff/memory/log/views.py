@@ -19,7 +19,7 @@ from handoff.memory.db.schema import (
     streams,
     tombstones,
 )
-from handoff.memory.log import rules_and_pins, word_index
+from handoff.memory.log import ledger, rules_and_pins, word_index
 from handoff.memory.log.events import Event, as_message, intact, pages
 
 Events = Sequence[Event]
@@ -101,7 +101,9 @@ def _messages(connection: Connection, stream: int, events: Events) -> Changes:
         _set_conversation(connection, stream, name, events[0].data["participants"])
     said = {event.id: as_message(event.data) for event in events}
     word_index.add(connection, stream, circle, said)
-    rules_and_pins.add_rules(connection, stream, circle, events, list(said.values()))
+    pairs = list(zip(events, said.values(), strict=True))
+    ledger.add_entries(connection, stream, circle, pairs)
+    rules_and_pins.find_rules(connection, stream, circle, pairs)
     return _waits(events[0])
 
 
@@ -111,7 +113,14 @@ def _revisions(connection: Connection, stream: int, events: Events) -> Changes:
         changed = update(messages).where(*own).values(event=event.id, digest=event.data["digest"])
         id = connection.execute(changed.returning(messages.c.id)).scalar_one()
         word_index.remove(connection, stream, [id])
-        word_index.add(connection, stream, _circle(event), {id: as_message(event.data)})
+        message = as_message(event.data)
+        word_index.add(connection, stream, _circle(event), {id: message})
+        later = (
+            messages.c.conversation == names.digest(event.data["conversation"]),
+            messages.c.number > event.data["number"],
+        )
+        is_last = not connection.scalar(select(exists().where(messages.c.stream == stream, *later)))
+        ledger.revise_entries(connection, stream, _circle(event), event, message, is_last)
     return _waits(events[0])
 
 
@@ -144,6 +153,7 @@ def _summaries(connection: Connection, stream: int, events: Events) -> Changes:
         )
         places += [{"which": n, "there": at} for at, n in enumerate(event.data["messages"], node["start"])]
         children += [{"which": child, "above": node["id"]} for child in node.get("children", ())]
+        rules_and_pins.add_pointed_out_rules(connection, stream, circle, event)
     connection.execute(insert(nodes), rows)
     if children:
         child = (nodes.c.stream == stream, nodes.c.circle == circle, nodes.c.name == bindparam("which"))
@@ -209,7 +219,14 @@ def _settings(connection: Connection, stream: int, events: Events) -> Changes:
 
 
 def _heritage(connection: Connection, stream: int, events: Events) -> Changes:
-    rules_and_pins.add_heritage(connection, stream, _circle(events[0]), events)
+    for event in events:
+        rules_and_pins.add_heritage(connection, stream, _circle(event), event)
+    return None
+
+
+def _amendments(connection: Connection, stream: int, events: Events) -> Changes:
+    for event in events:
+        rules_and_pins.add_amendment(connection, stream, event)
     return None
 
 
@@ -224,6 +241,7 @@ _APPLY: dict[str, Callable[[Connection, int, Events], Changes]] = {
     "revision": _revisions,
     "ingested": _readings,
     "heritage": _heritage,
+    "amendment": _amendments,
     "summary": _summaries,
     "brief": _briefs,
     "retraction": _retractions,

@@ -1,7 +1,7 @@
 """What a bank is asked, and what it answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from handoff import lines
@@ -31,27 +31,15 @@ class Memory:
     label: str | None = None
     """The name of the message (``m12``) or summary (``e3``) that it is from."""
 
-    def line(self, with_date: bool = True) -> str:
+    def line(self) -> str:
         start = f"[{inline(self.label)}]" if self.label else "-"
-        return f"{start} {lines.dated(inline(self.date or '') if with_date else None, self._body())}"
-
-    def _body(self) -> str:
         # Indenting later lines keeps them from passing for another memory.
         text = escape(self.text.strip()).replace("\n", "\n  ")
-        return f"{lines.field(self.speaker)}: {text}" if self.speaker else text
+        said = f"{lines.field(self.speaker)}: {text}" if self.speaker else text
+        return f"{start} {lines.dated(inline(self.date or ''), said)}"
 
     def __str__(self) -> str:
         return self.line()
-
-
-@dataclass(frozen=True)
-class Quoted(Memory):
-    """A memory from the history. A seed shows these in time order, and each message once."""
-
-    order: tuple[float, float] = field(default=(0, 0), repr=False)
-    messages: frozenset[int] = field(default=frozenset(), repr=False)
-    """The numbers of the messages that need no other mention beside it."""
-    is_tool: bool = field(default=False, repr=False)
 
 
 class Bank(Protocol):

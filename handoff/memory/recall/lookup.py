@@ -3,6 +3,7 @@
 import re
 from itertools import chain, islice
 
+from handoff import calls
 from handoff.errors import InputError
 from handoff.memory.db.schema import messages
 from handoff.memory.log.audience import View
@@ -11,12 +12,10 @@ from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Stream
 from handoff.memory.recall.bank import Memory, Query
 from handoff.memory.recall.banks.search import Search
-from handoff.memory.recall.resume_draft import Written, as_heard
 from handoff.messages import Message
-from handoff.seed import tail
 
 _TOKENS_A_PASSAGE = 200
-_WHOLE = 1_000_000  # As a budget, it clips no tool call of an ordinary size.
+_WHOLE = 25_000  # Tokens. It clips no tool call of an ordinary size.
 _LARGEST_ID = 2**63 - 1
 
 
@@ -24,10 +23,16 @@ def recall(search: Search, text: str, limit: int) -> list[Memory]:
     view = search.view
     if name := re.fullmatch(r"\[?m([0-9]{1,9})\]?", text.strip()):
         for one in load_messages(view.transaction, view.sees(messages), messages.c.number == int(name[1])):
-            message = as_heard(view, one)
-            return [Written(tail.render(message, message.text, _WHOLE), message.date, label=f"m{one.number}")]
+            message, others = one.message, view.label(one.participants)
+            whole = "\n".join(
+                [message.text, *(calls.render(call, _WHOLE, _WHOLE) for call in message.tool_calls)]
+            )
+            speaker = f"{message.who} (with {others})" if others and others != one.person else message.who
+            return [Memory(whole.strip(), message.date, speaker, f"m{one.number}")]
     query = Query(view.transaction.stream.name, text, view.audience, limit * _TOKENS_A_PASSAGE)
-    return list(search.recall(query)[:limit])
+    return [
+        Memory(one.text, one.date, one.label, f"m{one.message}") for one in search.passages(query)[:limit]
+    ]
 
 
 def all_messages(view: View) -> tuple[Message, ...]:

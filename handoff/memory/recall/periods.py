@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from handoff.citations import without_citations
 from handoff.errors import InputError
 from handoff.memory.db.schema import nodes
 from handoff.memory.log.audience import View
@@ -32,5 +33,7 @@ def periods(view: View, by: By) -> list[Period]:
         node, speaker = one.node, f"with {others[one.circle]}" if others[one.circle] else None
         name = date.fromisoformat(node.first_date).strftime(_NAMES[by]) if node.first_date else "undated"
         if node.text:
-            grouped.setdefault(name, []).append(Memory(node.text, node.dates or None, speaker, node.id))
+            grouped.setdefault(name, []).append(
+                Memory(without_citations(node.text), node.dates or None, speaker, node.id)
+            )
     return [Period(name, tuple(grouped[name])) for name in sorted(grouped)]

@@ -1,131 +1,98 @@
-"""A seed from an agent's own memory, with no model call and work that does not grow with the history."""
+"""A seed from an agent's own memory: a bounded document for the one composer, with the banks beside it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 
-from handoff import lines, tokens, wrapper
-from handoff.document import Rule
+from handoff import tokens
 from handoff.memory import blocks
-from handoff.memory.log import rules_and_pins
-from handoff.memory.recall.bank_shares import Banks, Section
-from handoff.memory.recall.resume_draft import Page, index_of
-from handoff.seed import render
-from handoff.seed.blocks import BLOCKS_SHARE, add_blocks
-from handoff.seed.compose import ROOMY, Seed, check_request, lay_out, over_budget
-from handoff.seed.draft import Draft
-from handoff.seed.index import Index
-from handoff.seed.rules import add_rules
+from handoff.memory.log.audience import View
+from handoff.memory.recall import strategies
+from handoff.memory.recall.bank import Bank, Memory, Query
+from handoff.memory.recall.banks.procedural import Procedural
+from handoff.memory.recall.banks.search import Search
+from handoff.memory.recall.banks.short_term import Doing
+from handoff.memory.recall.banks.whiteboard import Board
+from handoff.memory.recall.excerpt import Excerpt, load_excerpt
+from handoff.search.passages import Passage
+from handoff.seed.compose import Seed, check_request, compose
+from handoff.seed.drops import holds_any
+from handoff.seed.record import Record
+from handoff.seed.request import BankSection, FromStore, SeedRequest
 from handoff.templates import Templates
 from handoff.text import counted
+from handoff.wrapper import inline
 
-_HISTORY = ("brief", "episodic", "search", "ledger", "recent")  # In the order of a seed's sections.
-_RULES = 200  # The latest of each circle.
-_RULE_CIRCLES = 50
-_BLOCKS = 10_000
-_ATTEMPTS = 4
-_HOW = "`handoff recall AGENT WORDS` finds more."
+_QUERY_MESSAGES, _QUERY_TOKENS = 3, 120
+_TOKENS_A_BLOCK, _MOST_BLOCKS = 20, 10_000
+_TOKENS_A_LINE, _HEADING_TOKENS = 4, 10
 
 
-@dataclass
-class Resume:
-    banks: Banks
-    templates: Templates
-    key: str | None = None
+def _bank_sections(
+    view: View, query: Query, weights: Mapping[str, float], own: Mapping[str, Bank], drops: Sequence[str]
+) -> Iterator[BankSection]:
+    banks = {**own, "short_term": Doing(view), "whiteboard": Board(view), "procedural": Procedural(view)}
+    for name in (name for name in weights if name in banks):
+        share = weights[name] / sum(weights.values())
+        if (budget := int(query.budget * share) - _HEADING_TOKENS) > 0:
+            offered = islice(banks[name].recall(replace(query, budget=budget)), budget // _TOKENS_A_LINE + 1)
+            memories = (one if isinstance(one, Memory) else Memory(str(one)) for one in offered)
+            lines = [one.line() for one in memories if one.text.strip() and not holds_any(one.line(), drops)]
+            yield BankSection(banks[name].title, lines, share)
 
-    def __post_init__(self) -> None:
-        self.view, self.budget, self.task = self.banks.view, self.banks.budget, self.banks.task
 
-    def seed(self) -> Seed:
-        check_request(self.budget, self.task, self.key, self._pins)
-        most = {"rules": 1000, "blocks": 1000, "messages": 100_000}
-        left = self.budget - self._write(None, {}, most).tokens
-        # The parts are priced one by one, which is close to the whole but not exact.
-        for attempt in range(_ATTEMPTS):
-            if left <= 0:
-                break
-            if (seed := self._fill(left)).tokens <= self.budget:
-                return seed
-            left -= seed.tokens - self.budget + 8**attempt
-        if (seed := self._write(None, {}, self._omitted(None, {}), bare=True)).tokens > self.budget:
-            raise over_budget(seed.tokens, self.budget)
-        return seed
+def _found_passages(search: Search, query: Query, excerpt: Excerpt) -> Iterator[Passage]:
+    """With the document's numbers. One that it lacks gets a number below them all, and a label."""
+    places = {number: place for place, number in excerpt.numbers.items()}
+    for passage in search.passages(query):
+        place = places.get(passage.message, passage.message - (1 << 40))
+        excerpt.numbers[place] = passage.message
+        if not holds_any(passage.text, excerpt.document.drops):
+            yield passage._replace(message=place)
 
-    def _standing(
-        self, kind: rules_and_pins.Kind, limit: int | None, circles: int | None = None
-    ) -> list[object]:
-        transaction, keys = self.view.transaction, [circle.key for circle in self.view.circles[:circles]]
-        return rules_and_pins.load(transaction.connection, transaction.id, keys, kind, limit)
 
-    @cached_property
-    def _pins(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(map(str, self._standing("pin", None))))
+def _advice(view: View) -> str:
+    people = "".join(f" --for {shlex.quote(person)}" for person in view.audience)
+    return inline(f"`handoff recall {shlex.quote(view.transaction.stream.name)} WORDS{people}` finds more.")
 
-    @cached_property
-    def _preamble(self) -> tuple[Index, int]:
-        """A document of the pins, rules and blocks, and the number of blocks that there are."""
-        rules = [Rule.model_validate(rule) for rule in self._standing("rule", _RULES, _RULE_CIRCLES)]
-        found, total = blocks.visible(self.view, min(self.budget // 20 + 1, _BLOCKS))
-        parts = {"pins": self._pins, "rules": tuple(dict.fromkeys(rules)), "blocks": tuple(found)}
-        return Index(index_of([]).document.model_copy(update=parts)), total
 
-    def _fill(self, left: int, more_for_blocks: int = 0) -> Seed:
-        index = self._preamble[0]
-        draft = Draft(index, self.budget, left)
-        with draft.at_most(draft.share(BLOCKS_SHARE) + more_for_blocks):
-            draft.blocks = add_blocks(draft, index.document.blocks)
-        add_rules(draft)
-        sections = self._ask(draft)
-        spare = draft.left - sum(section.cost for section in sections.values())
-        whole = [lines.block_section(block.key, block.text) for block in index.document.blocks]
-        if spare > self.budget // 10 and draft.blocks != whole and not more_for_blocks:
-            return self._fill(left, spare * 3 // 4)  # A short history must still fit whole.
-        if spare > self.budget // 10 and "recent" in sections and sections["recent"].is_cut:
-            sections = self._ask(draft, spare)
-        return self._write(draft, sections, self._omitted(draft, sections))
+def resume(
+    view: View,
+    request: SeedRequest,
+    weights: Mapping[str, float],
+    own_banks: Mapping[str, Bank],
+    search_for: Callable[[str], Search],
+    templates: Templates,
+) -> Seed:
+    budget, task, stream = request.budget, request.task, view.transaction.stream
+    check_request(budget, task, request.key, ())
+    excerpt = load_excerpt(view, budget)
+    said = [one.message for one in excerpt.latest if one.message.role != "system" and one.message.text]
+    latest = "\n".join(tokens.ends(message.text, _QUERY_TOKENS) for message in said[-_QUERY_MESSAGES:])
+    query = Query(stream.name, task or latest, view.audience, budget)
+    awaits_an_answer = bool(said) and said[-1].role == "user" and any(one.role == "assistant" for one in said)
+    question = tokens.ends(said[-1].text, _QUERY_TOKENS) if awaits_an_answer else None
 
-    def _ask(self, draft: Draft, more_for_recent: int = 0) -> dict[str, Section]:
-        page = Page([*self._pins, *(rule.text for rule in draft.rules)])
-        for text in (*page.standing, *draft.blocks):
-            page.add(text)
-        return self.banks.ask(page, draft.left, more_for_recent)
-
-    def _omitted(self, draft: Draft | None, sections: Mapping[str, Section]) -> dict[str, int]:
-        index, blocks = self._preamble
-        shown = len(sections["recent"].memories) if "recent" in sections else 0
-        unspoken = len(self.banks.latest.messages) - len(self.banks.latest.spoken)
-        counts = {
-            "rules": len(draft.rules_left_out if draft else index.document.rules),
-            "blocks": blocks - len(draft.blocks if draft else ()),
-            "messages": sum(circle.messages for circle in self.view.circles) - unspoken - shown,
-        }
-        return {name: count for name, count in counts.items() if count}
-
-    def _write(
-        self,
-        draft: Draft | None,
-        sections: Mapping[str, Section],
-        omitted: dict[str, int],
-        bare: bool = False,
-    ) -> Seed:
-        agent, circles = self.view.transaction.stream.name, self.view.circles
-        about = [agent, counted(sum(circle.messages for circle in circles), "message")]
-        about += [f"for {' and '.join(self.view.audience[:8])}"] * bool(self.view.audience)
-        order = [name for name in sections if name not in _HISTORY] + [n for n in _HISTORY if n in sections]
-        rules = (
-            [lines.heading(lines.RULES), *map(lines.rule_line, draft.rules)] if draft and draft.rules else []
-        )
-        body = lay_out(
-            self.templates,
-            "resume",
-            self._pins,
-            about="" if bare else wrapper.inline(", ".join(about)),
-            roomy=self.budget >= ROOMY and not bare and bool(circles),
-            blocks="\n\n".join(draft.blocks if draft else ()),
-            rules="\n".join(rules),
-            sections="\n\n".join(filter(None, (sections[name].text() for name in order))),
-            left_out=render.left_out(omitted, _HOW) if omitted and not bare else "",
-        )
-        lineage = self.view.transaction.stream.lineage()
-        text = wrapper.wrap(body, self.key or lineage, (lineage,), self.task)
-        return Seed(text, tokens.count(text), omitted)
+    found: list[Passage] | None = None
+    if "search" in weights and (text := task or question):
+        search = search_for(text)
+        if search.probe or not excerpt.is_whole:  # Or else the composer searches the document itself.
+            found = list(_found_passages(search, replace(query, text=text), excerpt))
+    visible, total_blocks = blocks.visible(view, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
+    total = sum(circle.messages for circle in view.circles)
+    about = [stream.name, counted(total, "message")] + [f"for {' and '.join(view.audience[:8])}"] * bool(
+        view.audience
+    )
+    store = FromStore(
+        lineage=stream.lineage(),
+        about=inline(", ".join(about)),
+        messages=total,
+        blocks=total_blocks,
+        sections=list(_bank_sections(view, query, weights, own_banks, excerpt.document.drops)),
+        emphasis=strategies.emphasis_of(weights),
+        question=question,
+        found=found,
+    )
+    record = Record(excerpt.document.model_copy(update={"blocks": tuple(visible)}), excerpt.numbers)
+    return compose(record, templates, replace(request, advice=_advice(view), store=store))[0]

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping
 
 from handoff.errors import InputError
+from handoff.seed.policy import Emphasis
 
 Strategy = str | Mapping[str, float]
 
 BANKS = ("short_term", "whiteboard", "procedural", "recent", "search", "ledger", "episodic")
-"""In the order in which they are asked. What one does not use goes to those after it."""
+"""The first three are sections of their own. The rest are parts of the document that the composer fills."""
 
 _HEAVIEST = 1_000_000
 _SHIPPED: dict[str, dict[str, float]] = {
@@ -48,3 +49,10 @@ def weights(strategy: Strategy, own_banks: Collection[str]) -> dict[str, float]:
         if not isinstance(weight, int | float) or not 0 <= weight <= _HEAVIEST:
             raise InputError(f"The weight of {name} is {weight!r}. Give a number from 0 to {_HEAVIEST:,}.")
     return {name: strategy[name] for name in known if strategy.get(name)}
+
+
+def emphasis_of(weights: Mapping[str, float]) -> Emphasis:
+    """How much more or less than usual each of the document's parts gets."""
+    parts, usual = vars(Emphasis()), _SHIPPED["resume"]
+    scale = sum(usual[name] for name in parts) / (sum(weights.get(name, 0) for name in parts) or 1)
+    return Emphasis(**{name: weights.get(name, 0) / usual[name] * scale for name in parts})

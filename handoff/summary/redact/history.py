@@ -25,10 +25,6 @@ def redact_history(messages: Iterable[Message]) -> tuple[list[Message], int]:
     return _edit_history(history, masker.mask) if masker.secrets else history, len(masker.secrets)
 
 
-def redact(message: Message) -> Message:
-    return redact_history([message])[0][0]
-
-
 def redact_text(text: str) -> str:
     masker = Masker()
     return masker.mask(masker.study(text))

@@ -54,7 +54,7 @@ def test_a_person_is_erased_with_all_that_was_made_from_their_words(store, floyd
     assert "2 records still name ana" in done.out_of_reach[0]  # Ben's message, and his block.
     assert texts(floyd) == [message.text for message in group if message.speaker != "ana"]
     assert nodes(floyd)  # The episodes before she spoke stay.
-    assert chat(1)[0].text not in consolidated(floyd, leaking).sent
+    assert chat(1)[0].text not in consolidated(floyd, leaking).transcripts
     assert store.agents()[0].unsummarized == 0
     assert len(floyd.export()._document.messages) == len(group) - 1
 

@@ -87,7 +87,7 @@ def test_a_result_that_reaches_the_file_later_completes_its_call_and_its_summary
     )
     done = floyd.ingest("log.json")
     assert (done.added, done.completed, done.warnings) == (1, 1, ())
-    again = consolidated(floyd).sent
+    again = consolidated(floyd).transcripts
     assert "In Leeds" in again
     assert chat(1)[0].text not in again
     assert "no result" not in floyd.resume().text
@@ -113,14 +113,13 @@ def test_secrets_are_redacted_on_the_way_in(store):
     key = "sk-ant-" + "a1B2" * 8
     floyd = store.agent("floyd", team="bar")
     floyd.append([user(f"Use {key}"), assistant("", call("login", f"token {key}", key=key))])
-    floyd.ingest(exported(chat(1), pins=[key]))
     floyd.blocks["persona"].set(key)
     floyd.skills.save("login", key)
     floyd.short_term.set(key)
     floyd.whiteboard.add_task(key)
     stored = repr([floyd.log(), floyd.whiteboard.items()])
     assert key not in stored
-    assert stored.count("[REDACTED]") == 8
+    assert stored.count("[REDACTED]") == 7
 
 
 def test_its_own_seed_and_heartbeats_bring_no_new_facts_over_seven_nights(floyd):

@@ -1,5 +1,4 @@
 import re
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -8,7 +7,7 @@ from hypothesis import strategies as st
 from handoff import BudgetError, InputError, Memory, Store, inject, tokens
 from handoff.wrapper import unwrap
 from tests.support.scripted import as_data, assistant, call, chat, exported, user, word
-from tests.support.stored import consolidated, nodes, said
+from tests.support.stored import consolidated, said
 
 OLD = "The spare key is under the blue heron statue."
 
@@ -18,7 +17,7 @@ def section(seed, title):
     return found[1] if found else ""
 
 
-def test_it_gives_blocks_layers_old_memories_and_recent_messages_once_each(floyd):
+def test_it_gives_blocks_the_brief_old_memories_and_recent_messages_once_each(floyd):
     floyd.blocks["persona"].set("I am Floyd.")
     floyd.append([*chat(5), *said(OLD), *chat(400, start=5)])
     consolidated(floyd)
@@ -27,11 +26,6 @@ def test_it_gives_blocks_layers_old_memories_and_recent_messages_once_each(floyd
     assert 1700 < seed.tokens <= 2000
     assert section(seed, "Memory block: persona") == "I am Floyd."
     assert section(seed, "Brief").startswith("A brief")
-    told = re.findall(r"^\[([es]\d+)\]", section(seed, "What happened"), re.MULTILINE)
-    spans = {node["id"]: (node["start"], node["end"]) for node in nodes(floyd)}
-    assert (told[0], told[-1][0]) == ("e1", "e")  # Finer toward the task and the present...
-    assert "s3" in told
-    assert all(spans[one][1] == spans[other][0] for one, other in pairwise(told))  # ...and with no gap.
     assert OLD in section(seed, "Related memories")
     assert section(seed, "Last messages").endswith(chat(1, start=901)[1].text)
     assert max(seed.text.count(text) for text in {OLD, *(one.text for one in chat(902))}) == 1
@@ -135,7 +129,7 @@ def test_a_child_that_gets_the_seed_passes_its_blocks_and_rules_on(floyd):
     floyd.blocks["john"].set("Likes Guinness.")
     floyd.append([user("Never serve gin."), *chat(3)])
     child = exported([*inject(floyd.resume(), into=[]), {"role": "assistant", "content": "Ready."}])
-    assert "Likes Guinness." in child.search("guinness")[0]
+    assert section(child.seed(), "Memory block: john") == "Likes Guinness."
     assert [rule["text"] for rule in as_data(child)["rules"]] == ["Never serve gin."]
 
 

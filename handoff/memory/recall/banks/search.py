@@ -10,11 +10,12 @@ from handoff.loop import run_sync
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import Stored
 from handoff.memory.log.vectors import EMBEDDED_CHARACTERS
-from handoff.memory.recall.bank import Query, Quoted
+from handoff.memory.recall.bank import Query
 from handoff.memory.recall.search import candidates
 from handoff.memory.recall.search.nearest import Probe, nearest
 from handoff.models.embedder import Embedder, embed
 from handoff.search.index import PassageIndex
+from handoff.search.passages import Passage
 from handoff.search.ranking import Match, rank_matches
 from handoff.search.words import clip
 from handoff.summary.redact import redact_text
@@ -41,9 +42,9 @@ def embed_query(embedder: Embedder | None, text: str) -> Probe | None:
 class Search:
     view: View
     probe: Probe | None = None
-    title = "Related memories"
 
-    def recall(self, query: Query) -> list[Quoted]:
+    def passages(self, query: Query) -> list[Passage]:
+        """The best first, each under the number of its message."""
         limit = min(max(query.budget // _TOKENS_A_MEMORY, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
         found = candidates.by_words(self.view, query.text, limit)
         similar = nearest(self.view, self.probe, limit) if self.probe else {}
@@ -62,20 +63,13 @@ class Search:
             if left <= 0:
                 break
             memories.append(self._quote(stored[id], matches[id]))
-            left -= 0 if id in in_query else tokens.count(memories[-1].line(with_date=False))
+            left -= 0 if id in in_query else tokens.count(memories[-1].text)
         return memories
 
-    def _quote(self, stored: Stored, best: Match) -> Quoted:
+    def _quote(self, stored: Stored, best: Match) -> Passage:
         others = self.view.label(stored.participants)
-        return Quoted(
-            text=best.text,
-            date=best.passage.date,
-            speaker=f"{best.passage.label} (with {others})" if others else best.passage.label,
-            label=f"m{stored.number}",
-            order=(stored.at, stored.number),
-            messages=frozenset({stored.number}),
-            is_tool=best.passage.voice == "tool",
-        )
+        label = f"{best.passage.label} (with {others})" if others else best.passage.label
+        return best.passage._replace(message=stored.number, label=label, text=best.text)
 
 
 def _with_replies(

@@ -1,0 +1,64 @@
+"""Keeping what its owner dropped out of a document's seeds."""
+
+from collections.abc import Iterable
+
+from pydantic import JsonValue
+
+from handoff.document import Document
+from handoff.messages import Message, ToolCall
+
+
+def holds_any(text: str, drops: Iterable[str]) -> bool:
+    """In any case or spacing."""
+    folded = " ".join(text.casefold().split())
+    return any(" ".join(drop.casefold().split()) in folded for drop in drops)
+
+
+def without_drops(document: Document) -> Document:
+    """The document without each line that holds one of its ``drops``."""
+
+    def holds(text: str) -> bool:
+        return holds_any(text, document.drops)
+
+    def keep(text: str) -> str:
+        if not holds(text):
+            return text
+        rest = "\n".join(line for line in text.split("\n") if not holds(line))
+        return "" if holds(rest) else rest  # A drop may run over a line break.
+
+    def keep_value(value: JsonValue) -> JsonValue:
+        if isinstance(value, dict):
+            return {name: keep_value(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return list(map(keep_value, value))
+        return keep(value) if isinstance(value, str) else None if holds(str(value)) else value
+
+    def keep_call(call: ToolCall) -> ToolCall:
+        changes = {"arguments": keep_value(call.arguments), "result": call.result and keep(call.result)}
+        return call.model_copy(update=changes)
+
+    def keep_message(message: Message) -> Message:
+        calls = tuple(keep_call(call) for call in message.tool_calls if not holds(call.name))
+        return message.model_copy(update={"text": keep(message.text), "tool_calls": calls})
+
+    sources = tuple(
+        source.model_copy(
+            update={
+                "briefs": tuple(one.model_copy(update={"text": keep(one.text)}) for one in source.briefs),
+                "system": keep(source.system),
+            }
+        )
+        for source in document.sources
+    )
+    entries = (entry for entry in document.ledger if not holds(entry.text))
+    changes = {
+        "drops": (),
+        "sources": sources,
+        "blocks": tuple(one.model_copy(update={"text": keep(one.text)}) for one in document.blocks),
+        "rules": tuple(one for one in document.rules if not holds(f"{one.text}\n{one.withdrawal or ''}")),
+        "ledger": tuple(entry.model_copy(update={"note": keep(entry.note)}) for entry in entries),
+        "nodes": tuple(node.model_copy(update={"text": keep(node.text)}) for node in document.nodes),
+        "tail": {number: keep_message(message) for number, message in document.tail.items()},
+        "messages": document.messages and tuple(map(keep_message, document.messages)),
+    }
+    return document.model_copy(update=changes)

@@ -1,0 +1,214 @@
+"""The sentences from which code tells a story, each with an estimate of how much it says."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from handoff import calls, lines, tokens
+from handoff.citations import without_citations
+from handoff.document import Document, Entry, Node, Source
+from handoff.messages import INHERITED, Message
+from handoff.search.words import terms, vocabulary
+from handoff.text import identifiers, is_opaque, sentences
+
+_MOST_MESSAGES, _MOST_CHARACTERS, _LONGEST_PIECE = 3000, 5000, 400
+
+# How likely a sentence is to state a fact, as a factor for each of its traits.
+_NOTES, _INHERITED, _CLOSING_REPLY, _ON_THE_WAY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
+_ABOUT_THEMSELVES, _ABOUT_THE_LISTENER, _FRAGMENT = 1.5, 0.5, 0.6
+_NAMES, _LISTS, _EXACT, _REASONS = 1.3, 1.4, 1.2, 1.5
+_OLDEST = 0.6  # What an agent said of its work goes out of date as the work goes on.
+_A_NAME = 1.5
+
+_NARRATION = re.compile(
+    r"(?:now,? |next,? |first,? )?(?:let me|let['’]s|i['’]ll|i will|i have a|i['’]m \w+ing|if you want)\b",
+    re.IGNORECASE,
+)
+_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our|me)\b", re.IGNORECASE)
+_SECOND_PERSON = re.compile(r"\b(?:you|your)\b", re.IGNORECASE)
+_LIST = re.compile(r"\w, \w+(?: \w+)?,? (?:and|or) \w")
+_NAME_OR_NUMBER = re.compile(r"(?<=[a-z] )[A-Z][a-z]|\d|\"")
+_REASON = re.compile(
+    r"\b(?:because|so that|instead|cause|reason|fail\w*|reject\w*|block\w*|still|remain\w*|not)\b|n['’]t\b",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
+_MARKUP = re.compile(r"^(?:[-*•]|\d\d?[.)]) +|\*\*")
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([/.][^()\s]{1,300}\)")
+_INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(.+?): (.*)")
+
+
+class Line(NamedTuple):
+    """A line of the story. Lines sort into time order."""
+
+    message: int
+    place: int  # In the ledger, or in a notice.
+    kind: Literal["request", "quotation", "notes"]
+    label: str  # The speaker, or the node.
+    date: str | None
+
+
+class Piece(NamedTuple):
+    """A sentence that could stand on a line."""
+
+    line: Line
+    text: str
+    promise: float
+    is_reply: bool = False
+
+
+@dataclass(frozen=True)
+class Pool:
+    pieces: Sequence[Piece]  # Those of one line are together, and in order.
+    terms: Sequence[frozenset[str]]
+    rarity: Mapping[str, float]
+
+
+def plain_sentences(text: str) -> list[str]:
+    """Without code blocks, bullets and the targets of links to files."""
+    prose = _LINK.sub(r"\1", "\n".join(text[:_MOST_CHARACTERS].split("```")[::2]))
+    found = (_MARKUP.sub("", sentence) for sentence in sentences(prose))
+    return [
+        one
+        if len(one) <= _LONGEST_PIECE
+        else f"{one[:_LONGEST_PIECE].rpartition(' ')[0] or one[:_LONGEST_PIECE]}…"
+        for one in found
+        if one
+    ]
+
+
+def _promise(text: str, is_users: bool) -> float:
+    if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text.encode()) < 20:
+        return 0.0
+    if not is_users and _NARRATION.match(text):
+        return 0.0
+    traits = {
+        # People are the source for their own affairs; what they say of the listener is mostly courtesy.
+        "themselves": (_ABOUT_THEMSELVES, is_users and _FIRST_PERSON.search(text)),
+        "listener": (_ABOUT_THE_LISTENER, is_users and _SECOND_PERSON.search(text)),
+        "fragment": (_FRAGMENT, not is_users and not text.rstrip("\"')*`").endswith((".", "!", "。"))),
+        "reasons": (_REASONS, not is_users and _REASON.search(text)),
+        "names": (_NAMES, _NAME_OR_NUMBER.search(text)),
+        "lists": (_LISTS, _LIST.search(text)),
+        "exact": (
+            _EXACT,
+            any(is_opaque(found[0]) for found in identifiers(text)) or calls.error_lines(text, 1),
+        ),
+    }
+    return math.prod(factor for factor, has_it in traits.values() if has_it)
+
+
+def _freshness(number: int, source: Source) -> float:
+    return _OLDEST + (1 - _OLDEST) * max(number - source.start, 0) / (source.end - source.start)
+
+
+def _request_pieces(place: int, entry: Entry, source: Source) -> Iterator[Piece]:
+    number = source.start - 1 if entry.message is None else entry.message
+    line = Line(number, place, "request", "", entry.date)
+    for text in plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
+        yield Piece(line, text, _promise(text, is_users=True))
+    for text in plain_sentences(entry.note):
+        yield Piece(
+            line, text, _promise(text, is_users=False) * _CLOSING_REPLY * _freshness(number, source), True
+        )
+
+
+def _message_pieces(number: int, message: Message, source: Source) -> Iterator[Piece]:
+    if message.speaker == INHERITED:
+        told = filter(None, map(_INHERITED_LINE.fullmatch, message.text.split("\n")))
+        for place, found in enumerate(one for one in told if not one[2].startswith("tool call")):
+            line = Line(number, place, "quotation", found[2], found[1])
+            yield from (Piece(line, one, _INHERITED) for one in plain_sentences(found[3]) if one[0] != "#")
+        return
+    weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness(number, source)}
+    label = f"notice ({message.who})" if message.role == "system" else message.who
+    line = Line(number, 0, "quotation", label, message.date)
+    for text in plain_sentences(message.text):
+        yield Piece(line, text, _promise(text, message.role == "user") * weights[message.role])
+
+
+def _notes_pieces(node: Node) -> Iterator[Piece]:
+    line = Line(node.end - 1, 1 << 30, "notes", node.id, node.dates or None)
+    promise = _NOTES if node.origin == "model" else _EXTRACTS
+    for text in plain_sentences(without_citations(node.text)):
+        yield Piece(line, text, 0.0 if text.startswith(("#", "ORDER")) or text.endswith(":") else promise)
+
+
+def own_requests(document: Document, source: Source) -> list[tuple[int, Entry]]:
+    """A source's requests, by place in the ledger. Those that were inherited go with the first source."""
+    return [
+        (place, entry)
+        for place, entry in enumerate(document.ledger)
+        if entry.kind == "request"
+        and (
+            source is document.sources[0]
+            if entry.message is None
+            else source.start <= entry.message < source.end
+        )
+    ]
+
+
+def _told_in_requests(messages: Mapping[int, Message], asked: Iterable[int | None]) -> set[int]:
+    """The requests and their closing replies, which the ledger quotes."""
+    told, asked, is_open, reply = set(), set(asked), False, -1
+    for number, message in messages.items():
+        if message.role == "user" and message.text.strip():
+            is_open, reply = number in asked, -1
+            told.update([number] * is_open)
+        elif message.role == "assistant" and is_open:
+            told.discard(reply)
+            told.add(reply := number)
+    return told
+
+
+def _is_told_elsewhere(document: Document, source: Source, node: Node) -> bool:
+    """In a merged document, shared ancestry is told by the ancestor, or else by its first heir."""
+    if not node.inherits:
+        return False
+    first_heir = next(other for other in document.nodes if other.inherits == node.inherits)
+    others = (other for other in document.sources if other is not source)
+    return any(one.lineage == node.inherits[0] or one.start <= first_heir.start < one.end for one in others)
+
+
+def _rarity(texts: Sequence[str], found: Sequence[frozenset[str]]) -> dict[str, float]:
+    """How much a term tells: most if it is rare here, rare in the language, and a name."""
+    counts, total, prose = Counter(term for one in found for term in one), len(found) + 1, "\n".join(texts)
+    names, priors = set(_NAME.findall(prose)), dict[str, float]()
+    for word, term in vocabulary(prose):
+        prior = tokens.unusualness(word.lower()) * (_A_NAME if word in names else 1)
+        priors[term] = min(prior, priors.get(term, prior))
+    return {term: priors.get(term, 1) * math.log(total / n) / math.log(total) for term, n in counts.items()}
+
+
+def make_pool(pieces: Sequence[Piece]) -> Pool:
+    found = [frozenset(terms(piece.text)) for piece in pieces]
+    return Pool(pieces, found, _rarity([piece.text for piece in pieces], found))
+
+
+def gather_pool(document: Document, known: Mapping[int, Message], source: Source) -> Pool:
+    """From the requests with their closing replies, the other messages, and the finest notes at hand."""
+    requests = own_requests(document, source)
+    nodes = [node for node in document.nodes if source.start <= node.start < source.end and not node.children]
+    elsewhere = {
+        n for node in nodes if _is_told_elsewhere(document, source, node) for n in range(node.start, node.end)
+    }
+    messages = {
+        n: one for n, one in known.items() if source.start <= n < source.end and not one.is_system_prompt
+    }
+    skipped = elsewhere | _told_in_requests(messages, (entry.message for _, entry in requests))
+    numbers = [
+        n for n, one in messages.items() if one.text and n not in skipped and one.speaker != "observation"
+    ]
+    step = len(numbers) // _MOST_MESSAGES + 1
+    pieces = [piece for place, entry in requests for piece in _request_pieces(place, entry, source)]
+    for at, number in enumerate(numbers):
+        if at % step == 0 or messages[number].speaker == INHERITED:
+            pieces += _message_pieces(number, messages[number], source)
+    for node in nodes[-_MOST_MESSAGES:]:
+        # Where the messages are at hand, they do better than extracts of them.
+        if node.start not in elsewhere and (node.origin == "model" or node.end - 1 not in known):
+            pieces += _notes_pieces(node)
+    return make_pool(pieces)

@@ -1,0 +1,118 @@
+"""Telling an order, or its withdrawal, by its wording: a heuristic for English, and a few cues elsewhere."""
+
+import re
+
+from handoff.search.words import terms
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_ORDER = _pattern(
+    r"(?:^[\W\d]{0,6}|[,;:—(] ?| - |(?P<joined> (?:and|but) ))"
+    r"(?:(?:and|but|also|oh|ok|okay|so|just|please|pls|remember(?: to)?|make sure (?:to|you|that you)),? )*"
+    r"(?P<cue>never(?: ever)?|always(?: remember to)?|(?:do not|don't)(?: ever| forget to)?"
+    r"|only(?: ever)?(?= (?:use|edit|touch|change|run|write|commit|push|reply|answer)\b))"
+    r" (?P<verb>[a-z]+)\b(?P<rest>.{0,20})"
+)
+_STANDING = _pattern(
+    r"\b(?:under (?:no|any) circumstances?|i (?:don't|never) want you to|off[- ]limits"
+    r"|please (?:never|always)|you (?:must(?! (?:be|have|feel)\b)|mustn't|"
+    r"(?:shouldn't|should not|may not)(?! have\b)"
+    r"|are not allowed to|are never to)|(?:must|should) (?:never|always)|must not)\b"
+    r"|(?:^|, )(?:from now on|going forward|in (?:the )?future),? (?!i\b|it\b|my\b|things\b)"
+    r"|^(?!i\b).{5,80} from now on\W*$"
+    r"|^\W*(?:please )?(?:avoid \w|stop (?:using|adding|writing|saying|asking)\b"
+    r"|(?:ask|check with|tell) me (?:first|before)\b|no new \w+\W*$)"
+)
+# After "never" or "always", these make a remark with its subject left off: "Never had a chance."
+_NOT_A_COMMAND = _pattern(
+    r"had|been|was|were|is|are|has|did|done|seen|saw|heard|thought|knew|known|got|gotten|went|gone|made|met"
+    r"|felt|found|took|said|told|came|wrote|bought|ate|drove|flew|gave|kept|lost|paid|ran|sent|spoke"
+    r"|understood|a|an|the|so|too|in|on|at|to|for|with|of|my|your|there|here|again|before"
+    r"|mind|know|worry|think|remember|recall|understand|care|feel|you|i|we|they|it|that|this|really|even"
+    r"|quite|good|great|nice|glad|happy|fun|love|like|seem|wanna|want|believe|need|sure"
+    r"|(?!embed$)\w+[^e]ed|\w{3,}[^su]s|\w{3,}ing"
+)
+_IDIOM = _pattern(
+    r"give up|get (?:me wrong|it\W*$)|have (?:it|a|an|my|the|that|any|much|time|to)\b"
+    r"|see (?:a|an|any|it|why|how|the)\b|be (?:a|so|silly|afraid|kidding|joking|tired)\b|mention it|hesitate"
+)
+# "Do not edit files" comes with a request for a review, and ends with it.
+_FOR_ONE_TASK = _pattern(
+    r"^\W*(?:please )?(?:do not|don't) (?:edit|modify|change|make) (?:any )?"
+    r"(?:files|changes|code changes|edits|anything)(?: yet| for now)?\W*$"
+)
+_DIAGNOSTIC = _pattern(r"^\W*(?:[\w.]*(?:error|exception)|warn(?:ing)?|fatal|hint)\W{0,2}:")
+_SUBJECT_FIRST = _pattern(r"^\W*(?:i|we|it|he|she|they|the|this|that|these|those|my|our)\b")
+# "From now on" and "under no circumstances". A model finds the rest.
+_STANDING_ELSEWHERE = _pattern(
+    "从现在[开起]|從現在[開起]|(?:以后|以後|今后|今後)(?:都|请|請|不要|别|一律)|(?:永远|永遠|绝对|絕對|千万|千萬)(?:不要|别|別|不能)"
+    "|(?:今後|これから)は.{0,60}(?:ください|こと)|(?:絶対に|決して).{0,60}ないで"
+    "|(?:앞으로|절대).{0,60}(?:세요|지 ?마|줘)"
+    r"|^\W*(?:a partir de (?:ahora|agora)|de ahora en adelante|bajo ninguna circunstancia"
+    r"|désormais|dorénavant"
+    r"|ne \w+ez jamais|ab (?:jetzt|sofort)|auf keinen fall|d'ora in poi"
+    r"|отныне|впредь|никогда не \w+(?:ай|йте|ите)\b)"
+)
+_REFUSAL = _pattern(
+    r"\b(?:i|we)(?: can ?not| can't| won't be able to| must decline"
+    r"|(?: am|'m| are|'re) (?:not able|unable|not allowed))\b"
+    r"|^\W*(?:no\b[,.]|(?:i'm )?sorry\b)|\b(?:i|we) (?:won't|will not) (?:do|follow|agree)\b"
+)
+
+_RETRACTION = _pattern(
+    r"\b(?:(?:forget|ignore|disregard|scratch|drop|cancel|withdraw|lift|never ?mind)\b.{0,40}\b"
+    r"(?:what i said|rule|restriction)|i take (?:that |it )?back"
+    r"|(?:rule|restriction)\b.{0,40}\b(?:no longer|is lifted|is gone|any ?more))"
+)
+_RELEASE = _pattern(r"\b(?:no longer (?:need|have) to|(?:don't|do not) (?:need|have) to\b.{0,60}\bany ?more)")
+_PERMISSION = _pattern(
+    r"\b(?:you (?:can|may)\b.{0,60}\b(?:now|again|after all)|(?:now|actually),? you (?:can|may)"
+    r"|you (?:can|may) now|feel free to|go ahead and"
+    r"|(?:it's|it is) (?:now )?(?:ok|okay|fine) to|you are (?:now )?allowed to)\b"
+)
+_NEGATION = _pattern(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
+_CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
+
+
+def _plain(sentence: str) -> str:
+    return re.sub(r"[*`]", "", sentence).replace("’", "'")
+
+
+def is_order(sentence: str) -> bool:
+    text = re.sub(r'"[^"]*"|“[^”]*”', "it", _plain(sentence))
+    if text.endswith(("?", "？")) or _DIAGNOSTIC.match(text) or _FOR_ONE_TASK.match(text):
+        return False
+    if _STANDING.search(text) or _STANDING_ELSEWHERE.search(text):
+        return True
+    for order in _ORDER.finditer(text):
+        shares_a_subject = order["joined"] and _SUBJECT_FIRST.match(text)  # "I cycle and never drive."
+        is_remark = _NOT_A_COMMAND.fullmatch(order["verb"]) or _IDIOM.match(order["verb"] + order["rest"])
+        if not shares_a_subject and not is_remark:
+            return True
+    return False
+
+
+def withdraws(sentence: str, order: str) -> bool:
+    """Wrongly lifting a rule is worse than missing that it was lifted, so this asks for a close match."""
+    text, order = _plain(sentence), _plain(order)
+    main_clause = re.split(r",? (?:because|since|as) ", order)[0]
+    subject = set(terms(main_clause)) - _CUE_TERMS
+    shared = subject.intersection(terms(text))
+    if _RETRACTION.search(text):
+        return len(shared) >= max(1, len(subject) / 3)
+    if not shared or len(shared) < len(subject) * 0.66:
+        return False
+    if _NEGATION.search(order):
+        return bool(_PERMISSION.search(text)) and not _NEGATION.search(text)
+    return bool(_RELEASE.search(text))
+
+
+def may_withdraw(sentence: str) -> bool:
+    return any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION))
+
+
+def is_refusal(reply: str) -> bool:
+    return bool(_REFUSAL.search(_plain(reply[:300])))
