@@ -5,10 +5,13 @@ which ``git status`` starts a program is turned off here.
 """
 
 import os
+import posixpath
 import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+
+from handoff.decoding import well_formed
 
 _SECONDS = 5
 _MOST_LINES = 200
@@ -29,17 +32,19 @@ def list_uncommitted(folder: Path) -> tuple[str, ...] | None:
         }
         # Before 2.31, git ignores settings in the environment.
         if _run_git(folder, {"handoff.guarded": "yes"}, "config", "-z", "handoff.guarded") == ["yes"]:
-            return _describe_changes(_run_git(folder, settings, *_STATUS))
+            inside = _run_git(folder, settings, "rev-parse", "--show-prefix")[0].removesuffix("\n")
+            return _describe_changes(_run_git(folder, settings, *_STATUS), inside)
     return None
 
 
-def _describe_changes(entries: list[str]) -> tuple[str, ...]:
+def _describe_changes(entries: list[str], inside: str) -> tuple[str, ...]:
+    """Git names files from the top of the repository, and ``inside`` leads from there to the folder."""
     lines = []
     for entry in entries[:_MOST_LINES]:
-        code, path = entry[:2], os.fsencode(entry[3:]).decode(errors="replace")
-        code = "U" if code in ("AA", "DD") else code
+        path = posixpath.relpath(f"/{entry[3:]}", f"/{inside}") + ("/" if entry.endswith("/") else "")
+        code = "U" if entry[:2] in ("AA", "DD") else entry[:2]
         change = next((word for letter, word in _CHANGES.items() if letter in code), "modified")
-        lines.append(f"{path} ({change})")
+        lines.append(well_formed(f"{path} ({change})"))
     if len(entries) > _MOST_LINES:
         lines.append(f"and {len(entries) - _MOST_LINES:,} more")
     return tuple(lines)
@@ -65,4 +70,4 @@ def _run_git(folder: Path, settings: dict[str, str], *arguments: str) -> list[st
         timeout=_SECONDS,
         check=True,
     )
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]

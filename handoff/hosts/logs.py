@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from handoff.decoding import well_formed
 from handoff.wrapper import printable
 
 Record = dict[str, Any]
@@ -125,5 +126,5 @@ def title_of_prompt(content: object) -> str:
 
 
 def one_line(title: str) -> str:
-    line = " ".join(printable(title[: 10 * _TITLE_LENGTH]).split()).encode(errors="replace").decode()
+    line = well_formed(" ".join(printable(title[: 10 * _TITLE_LENGTH]).split()))
     return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1] + "…"

@@ -94,14 +94,13 @@ def _open_database(path: Path) -> Iterator[sqlite3.Connection]:
 def _export_session(database: sqlite3.Connection, session_id: str) -> dict[str, Any]:
     """A session in the shape that ``opencode export`` prints."""
     row = database.execute(
-        "SELECT title, directory, version, revert, time_created, time_updated FROM session WHERE id = ?",
+        "SELECT parent_id, title, directory, revert FROM session WHERE id = ?",
         [session_id],
     ).fetchone()
     if row is None:
         raise InputError(f"opencode has no session {session_id}. List them with: handoff sessions --all")
-    title, directory, version, revert, created, updated = row
-    info = {"id": session_id, "title": title, "directory": directory, "version": version}
-    info["time"] = {"created": created, "updated": updated}
+    parent_id, title, directory, revert = row
+    info = {"id": session_id, "parentID": parent_id, "title": title, "directory": directory}
     if revert:
         info["revert"] = parse_record(revert)
 

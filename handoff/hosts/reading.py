@@ -5,11 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from handoff import formats
+from handoff.decoding import well_formed
 from handoff.hosts.base import Host
+from handoff.hosts.git import list_uncommitted
 from handoff.hosts.launch import restore_mentions
 from handoff.hosts.registry import HOSTS
 from handoff.hosts.sessions import find_session, is_ref
-from handoff.messages import History, Message
+from handoff.messages import History, Message, Workspace
+from handoff.wrapper import unwrap
 
 HOOK_KEY = "hook"
 """The key of the seeds that ``handoff hook`` gives a session about itself."""
@@ -31,10 +34,20 @@ def read_session(
 ) -> History:
     """The history that a ref or a local log's path names."""
     if not is_ref(source):
-        return formats.read(source, format=format, conversation=conversation)
+        return with_uncommitted(formats.read(source, format=format, conversation=conversation))
     session = find_session(str(source))
     host = HOSTS[session.tool]
-    return tidy_history(host, host.read_history(session.log, session.id))
+    return with_uncommitted(tidy_history(host, host.read_history(session.log, session.id)), session.cwd)
+
+
+def with_uncommitted(history: History, began_in: Path | None = None) -> History:
+    """A local session's ``history``, with what is uncommitted in its folder now."""
+    workspace = history.workspace or Workspace()
+    folder = Path(workspace.folder) if workspace.folder else began_in
+    if folder is None or not folder.is_absolute():
+        return history
+    state = {"folder": well_formed(str(folder)), "uncommitted": list_uncommitted(folder)}
+    return history.model_copy(update={"workspace": workspace.model_copy(update=state)})
 
 
 def tidy_history(host: Host, history: History) -> History:
@@ -49,6 +62,5 @@ def tidy_history(host: Host, history: History) -> History:
 
 
 def _is_hook_seed(message: Message) -> bool:
-    # Gemini CLI escapes the angle brackets in a hook's text.
-    opening = message.text.lstrip()[:80].replace("&lt;", "<").replace("&gt;", " ").replace(">", " ").split()
-    return message.role == "system" and opening[:1] == ["<handoff"] and opening[2:3] == [f"key={HOOK_KEY}"]
+    seed = unwrap(message.text) if message.role == "system" else None
+    return seed is not None and seed.key == HOOK_KEY

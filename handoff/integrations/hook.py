@@ -23,6 +23,7 @@ class HookEvent(BaseModel):
     hook_event_name: str
     session_id: str
     transcript_path: Path | None = None
+    cwd: Path | None = None
     source: str | None = None
     trigger: str | None = None
     agent_id: str | None = None  # A subagent's event carries its parent's session_id.
@@ -55,14 +56,12 @@ def answer_event(event: HookEvent, options: ModelAndPins, budget: int, wait: flo
     """What the host should read, which is nothing but at the first event after a compaction."""
     files = HookFiles(folder_for(event.session_id + (f" {event.agent_id}" if event.agent_id else "")))
     name, log = event.hook_event_name, event.find_log()
-    is_compressed = bool(name in _GEMINI_EVENTS[1:] and log and has_compression(log, files.seeded_size()))
+    is_turn_event = name in ("AfterAgent", "BeforeAgent")
+    is_compressed = bool(is_turn_event and log and has_compression(log, files.seeded_size()))
+    is_about_to_compact = name == "PreCompact" or (name, event.trigger) == ("PreCompress", "manual")
 
-    if (
-        name == "PreCompact"
-        or (name, event.trigger) == ("PreCompress", "manual")
-        or (name == "AfterAgent" and is_compressed)
-    ):
-        files.start(HookJob.as_of_now(event.host_name, event.session_id, log, options))
+    if is_about_to_compact or (name == "AfterAgent" and is_compressed):
+        files.start(HookJob.as_of_now(event.host_name, event.session_id, log, event.cwd, options))
     elif (name, event.source) == ("SessionStart", "compact") or (name == "BeforeAgent" and is_compressed):
         return _give_seed(event, files, options, budget, wait)
     return ""
@@ -73,8 +72,8 @@ def _give_seed(event: HookEvent, files: HookFiles, options: ModelAndPins, budget
     log = event.find_log() or (job.log if job else None)
     if log is None:
         return ""
-    pins = ModelAndPins(pins=options.pins or (job.options.pins if job else ()))
-    now = HookJob.as_of_now(event.host_name, event.session_id, log, pins.without_model())
+    no_model = ModelAndPins(model="none", pins=options.pins or (job.options.pins if job else ()))
+    now = HookJob.as_of_now(event.host_name, event.session_id, log, event.cwd, no_model)
     # An export from before the last seed belongs to an earlier compaction, and lacks all that came since.
     if job is None or job.size <= files.seeded_size() < now.size:
         job = now

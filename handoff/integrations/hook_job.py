@@ -11,7 +11,7 @@ from typing import Self
 from handoff.api import Handoff, export
 from handoff.errors import HandoffError, InputError
 from handoff.files import write_atomically
-from handoff.hosts.reading import tidy_history
+from handoff.hosts.reading import tidy_history, with_uncommitted
 from handoff.hosts.registry import HOSTS
 from handoff.integrations.session_files import prepare_folder
 from handoff.messages import History, Value
@@ -37,17 +37,20 @@ class HookJob(Value):
     host: str
     session_id: str
     log: Path
+    cwd: Path | None = None
     size: int
     options: ModelAndPins
 
     @classmethod
-    def as_of_now(cls, host: str, session_id: str, log: Path | None, options: ModelAndPins) -> Self:
+    def as_of_now(
+        cls, host: str, session_id: str, log: Path | None, cwd: Path | None, options: ModelAndPins
+    ) -> Self:
         if log is None or not log.is_file():
             raise InputError(
                 f"The session has no log{f' at {log}' if log else ''}, so there is nothing to export."
             )
         size = HOSTS[host].measure_session(log, session_id)
-        return cls(host=host, session_id=session_id, log=log, size=size, options=options)
+        return cls(host=host, session_id=session_id, log=log, cwd=cwd, size=size, options=options)
 
     @property
     def is_long(self) -> bool:
@@ -57,7 +60,7 @@ class HookJob(Value):
     def read(self, only_ends: bool = False) -> History:
         host = HOSTS[self.host]
         read = host.read_ends if only_ends else host.read_history
-        return tidy_history(host, read(self.log, self.session_id))
+        return with_uncommitted(tidy_history(host, read(self.log, self.session_id)), self.cwd)
 
 
 def export_history(

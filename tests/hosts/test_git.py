@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from handoff import read
 from handoff.hosts.git import list_uncommitted
+from tests.hosts.kit import WRITERS, claude_session
 
 
 def git(folder, *arguments):
@@ -37,6 +39,29 @@ def test_changed_new_and_deleted_files_are_named_whole(repository):
         "old.py (deleted)",
         "Zürich notes.md (untracked)",
     )
+
+
+def test_files_are_named_from_the_sessions_folder(repository):
+    (repository / "src/new").mkdir(parents=True)
+    for name in ("app.py", "src/main.py", "src/new/one.py"):
+        (repository / name).write_text("changed\n")
+    git(repository, "add", "src/main.py")
+    changes = ("../app.py (modified)", "main.py (added)", "new/ (untracked)")
+    assert list_uncommitted(repository / "src") == changes
+
+
+@pytest.mark.parametrize("tool", WRITERS)
+def test_a_session_is_read_with_what_is_uncommitted_now(repository, tool):
+    WRITERS[tool](repository, "one", "Fix it.")
+    (repository / "app.py").write_text("changed\n")
+    workspace = read(f"{tool}:one").workspace
+    assert (workspace.folder, workspace.uncommitted) == (str(repository), ("app.py (modified)",))
+
+
+def test_a_log_from_elsewhere_learns_nothing_of_the_folder_that_it_names(repository, tmp_path):
+    log = claude_session(repository, "one", "Fix it.")
+    assert read(log).workspace.uncommitted == ()
+    assert read(log.rename(tmp_path / "downloaded.jsonl")).workspace.uncommitted is None
 
 
 def test_a_folder_that_is_gone_or_is_no_repository_has_no_state(tmp_path):

@@ -31,6 +31,7 @@ class GeminiCommand(CommandModel):
         variables = {
             "GEMINI_CLI_HOME": str(folder / "home"),
             "GEMINI_CLI_TRUST_WORKSPACE": "true",  # Or the scratch folder's settings would be ignored.
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # It would start twice, to get more memory.
             "GEMINI_SYSTEM_MD": str(system_file),
             "NO_BROWSER": "true",
         }
