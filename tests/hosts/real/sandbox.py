@@ -27,6 +27,7 @@ _VARIABLES = {
     "OPENAI_API_KEY": _KEY,
     "GOOGLE_GEMINI_BASE_URL": _URL,
     "GEMINI_API_KEY": _KEY,
+    "GEMINI_CLI_NO_RELAUNCH": "true",  # It would start twice, to get more memory.
     "GEMINI_CLI_TRUST_WORKSPACE": "true",
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
     "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
