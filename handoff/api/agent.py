@@ -14,7 +14,8 @@ from typing import Any, TypeVar, Unpack
 from handoff import formats, frameworks
 from handoff.api.exporting import read
 from handoff.api.forgetting import Forgotten, forget
-from handoff.api.handoff import Handoff, load
+from handoff.api.handoff import Handoff
+from handoff.api.loading import load
 from handoff.api.memory_tools import memory_tools
 from handoff.api.threaded import threaded
 from handoff.api.tools import Tools

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from handoff.api.tools import Tools, tools
-from handoff.document import Document, Usage, parse
+from handoff.document import Document, Usage
 from handoff.errors import InputError
 from handoff.files import write_atomically
 from handoff.seed import browse
@@ -18,8 +17,6 @@ from handoff.seed.request import SeedRequest
 from handoff.settings import DEFAULT_BUDGET
 from handoff.templates import Templates
 from handoff.wrapper import inline
-
-_LARGEST_DOCUMENT = 1 << 30
 
 
 class Handoff:
@@ -108,23 +105,6 @@ class Handoff:
     def __repr__(self) -> str:
         sources = self._document.sources
         return f"<Handoff of {', '.join(source.name for source in sources)}: {sources[-1].end} messages>"
-
-
-def load(source: str | os.PathLike[str] | bytes) -> Handoff:
-    """Open a saved document, from a path (``-`` is standard input) or from its bytes."""
-    if isinstance(source, bytes):
-        return Handoff(parse(source, "The data"))
-    if source == "-":
-        return Handoff(parse(sys.stdin.buffer.read(_LARGEST_DOCUMENT), "Standard input"))
-    path = Path(source)
-    try:
-        if path.stat().st_size > _LARGEST_DOCUMENT:
-            raise InputError(f"{path} is over the limit of 1 GiB for a Handoff document. Check the path.")
-        doc = Handoff(parse(path.read_bytes(), str(path)))
-    except OSError as error:
-        raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}. Check the path.") from error
-    doc._keep_at(path)
-    return doc
 
 
 def merge(*docs: Handoff) -> Handoff:

@@ -59,7 +59,7 @@ def continue_session(
         timeout=timeout,
         pins=pin or (),
     )
-    doc = _export(source, settings, tool)
+    doc = _export(source, budget, settings, tool)
     launch = prepare_launch(host, doc, source, budget, task, arguments or (), sys.stdin.isatty())
 
     if program:
@@ -79,13 +79,13 @@ def _choose_folder(folder: Path | None) -> Path:
     return folder or Path.cwd()
 
 
-def _export(source: str, settings: ExportOptions, tool: str) -> api.Handoff:
+def _export(source: str, budget: int, settings: ExportOptions, tool: str) -> api.Handoff:
     is_chosen = bool(settings["model"] or setting("model"))
     if not is_chosen:
         say(f"Tip: --model cli/{tool} summarizes on your {tool} login, and --model none starts at once.")
     with progress_bar() as settings["progress"]:
         try:
-            return api.export(source, **settings)
+            return api.export(source, budget=budget, **settings)
         except MissingExtraError:
             if is_chosen:
                 raise

@@ -17,6 +17,7 @@ from handoff.integrations.session_files import prepare_folder
 from handoff.messages import History, Value
 
 _LONGEST_EXPORT_SECONDS = 3600
+_BRIEF_BUDGET = 2200  # About as many tokens as fit in the bytes that a host takes from a hook.
 _LONG_BYTES = 4 << 20
 _NO_CONSOLE = getattr(subprocess, "DETACHED_PROCESS", 0)  # Windows has this in place of sessions.
 
@@ -66,10 +67,8 @@ class HookJob(Value):
 def export_history(
     history: History, options: ModelAndPins, progress: Callable[[int, int], None] | None = None
 ) -> Handoff:
-    chosen = options.model_dump()
-    if options.model == "none":  # TEMPORARY
-        return export(history, name="this session", timeout=0, pins=options.pins)
-    return export(history, name="this session", timeout=_LONGEST_EXPORT_SECONDS, progress=progress, **chosen)
+    chosen = options.model_dump() | {"name": "this session", "timeout": _LONGEST_EXPORT_SECONDS}
+    return export(history, budget=_BRIEF_BUDGET, progress=progress, **chosen)
 
 
 class _JobState(Value):

@@ -27,10 +27,8 @@ def prepare_launch(
     """Save ``doc`` where the next agent can search it, and plan that agent's start."""
     folder = folder_for(f"continue {source}")
     prepare_folder(folder)
-    path = folder / "session.handoff.json"
-    doc.save(path)
-    where = f"DOC, which is {path}, holds the rest."
-    prompt = _write_prompt(host, doc, budget, task, where)
+    doc.save(folder / "session.handoff.json")
+    prompt = _write_prompt(host, doc, budget, task)
     if launch := plan_launch(host, prompt, arguments, has_terminal):
         return launch
 
@@ -39,7 +37,7 @@ def prepare_launch(
     write_atomically(whole, doc.seed(budget, task).text)
     prompts = [f"Read all of {whole} first. It is the record of the work that you take over, and any task."]
     with suppress(BudgetError):
-        note = f"a longer form of this record did not fit in a prompt. Read all of {whole} first. {where}"
+        note = f"a longer form of this record did not fit in a prompt. Read all of {whole} first."
         prompts.insert(0, _write_prompt(host, doc, min(budget, _SHORT_BUDGET), task, note))
     for prompt in prompts:
         if launch := plan_launch(host, prompt, arguments, has_terminal):
@@ -47,16 +45,19 @@ def prepare_launch(
     raise InputError(f"The arguments for {host.name} are too long. Shorten them.")
 
 
-def _write_prompt(host: Host, doc: Handoff, budget: int, task: str | None, note: str) -> str:
+def _write_prompt(host: Host, doc: Handoff, budget: int, task: str | None, note: str = "") -> str:
     """A seed that, with its note and its escapes, is still within ``budget``."""
     room = budget
     while True:
         seed = doc.seed(room, task)
-        # Inside the wrapper, the note does not read as the user's words at the next handoff.
-        end = seed.text.removesuffix(task or "").rindex(f"\n{END}")
-        noted = f"{seed.text[:end]}\nLeft out: {inline(note)}{seed.text[end:]}"
-        prompt = escape_mentions(host, noted, task)
+        prompt = escape_mentions(host, _with_note(seed.text, task, note) if note else seed.text, task)
         excess = tokens.count(prompt) - budget
         if excess <= 0:
             return prompt
         room = seed.tokens - excess
+
+
+def _with_note(seed: str, task: str | None, note: str) -> str:
+    """Inside the wrapper, the note does not read as the user's words at the next handoff."""
+    end = seed.removesuffix(task or "").rindex(f"\n{END}")
+    return f"{seed[:end]}\nLeft out: {inline(note)}{seed[end:]}"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handoff import read
+from handoff import export, read
 from handoff.hosts.git import list_uncommitted
 from tests.hosts.kit import WRITERS, claude_session
 
@@ -56,6 +56,7 @@ def test_a_session_is_read_with_what_is_uncommitted_now(repository, tool):
     (repository / "app.py").write_text("changed\n")
     workspace = read(f"{tool}:one").workspace
     assert (workspace.folder, workspace.uncommitted) == (str(repository), ("app.py (modified)",))
+    assert "app.py (modified)" in export(f"{tool}:one", model="none").seed().text
 
 
 def test_a_log_from_elsewhere_learns_nothing_of_the_folder_that_it_names(repository, tmp_path):

@@ -15,7 +15,7 @@ from handoff.wrapper import unwrap
 from tests.hosts.kit import WRITERS, claude_session, codex_session, install_stand_in
 from tests.support.command import run
 
-NO_MODEL = ("--timeout", "0")
+NO_MODEL = ("--model", "none")
 LONG_PIN = "forty crates - of salt, " * 6000 + "the end."
 
 
@@ -69,7 +69,6 @@ def test_the_tool_runs_in_the_sessions_folder_with_no_shell_and_its_exit_code_is
         "Go; on",
         [project / ".git"],
     )
-    assert b"--model cli/claude" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -94,7 +93,21 @@ def test_a_tool_gets_the_seed_and_the_users_arguments_and_nothing_more(
     assert words + ["<"] * launch.uses_stdin == expected
     seed = unwrap(launch.prompt)
     assert ("Rename the parser." in seed.body, seed.rest) == (True, "")
-    assert load(re.search(r"which is (\S+),", seed.body)[1]).search("parser")
+
+
+def test_the_seed_says_where_to_search_for_what_it_left_out(start, project):
+    claude_session(project, "one", "Load the rows. " + "Row one is fine. " * 2000 + "Row KX-4471 is not.")
+    prompt = start("claude:last", "codex", "--budget", "400").prompt
+    assert load(re.search(r"handoff search (\S+)", prompt)[1]).search("KX-4471")
+
+
+def test_with_no_model_named_the_tool_is_suggested_but_not_asked(project, monkeypatch):
+    claude_session(project, "one", "Rename the parser. " * 3000)
+    install_stand_in("codex", "open(os.environ['HOME'] + '/started', 'w')", monkeypatch)
+    monkeypatch.setattr("handoff.models.embedded.runtime.is_installed", lambda: False)
+    outcome = run("continue", "claude:last", "--in", "codex", "--dry-run")
+    assert ("--model cli/codex" in outcome.err, "Rename the parser." in outcome.out) == (True, True)
+    assert not (Path.home() / "started").exists()
 
 
 def test_gemini_gets_a_long_seed_in_pieces_that_it_joins_again(start, project):

@@ -55,7 +55,7 @@ def test_the_start_of_an_id_names_a_session_of_any_folder_if_it_is_unique(tool, 
 @each_tool
 def test_a_ref_goes_wherever_a_history_or_a_document_does(tool, project):
     WRITERS[tool](project, "one", "Rename the parser.")
-    for command in (["read"], ["export", "--timeout", "0"]):
+    for command in (["read"], ["export", "--model", "none"]):
         assert "Rename the parser." in run(*command, f"{tool}:last").out
     for command, *more in (["seed"], ["search", "parser"], ["expand", "e1"]):
         assert "Rename the parser." in run(command, f"{tool}:one", *more).out

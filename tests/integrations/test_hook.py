@@ -125,7 +125,7 @@ def test_a_second_compaction_does_not_take_the_first_seed_for_new_history(hook, 
     assert "9 messages" in second
 
 
-@pytest.mark.parametrize("filler", ["We looked at the crates. ", "부두에서 상자를 살펴보았습니다. ", '"\\\n'])
+@pytest.mark.parametrize("filler", ["We looked at the crates. ", "부두에서 상자를 살펴보았습니다. ", '"\\" ' * 5])
 def test_the_output_fits_both_hosts_caps(hook, server, filler):
     log = session_log(
         text=lambda number: " ".join(f"{filler} item_{number}_{n}.py" for n in range(60)), turns=30
@@ -171,6 +171,12 @@ def test_a_subagent_gets_a_seed_of_its_own_log_and_leaves_its_parents_alone(hook
     seeds = [context_of(hook(after_compaction(log, **more)).out) for more in ({"agent_id": "a1"}, {})]
     assert [("PQ-9902" in seed, FACT in seed) for seed in seeds] == [(True, False), (False, True)]
     assert hook(after_compaction(log, agent_id="no-log")).out == ""
+
+
+def test_the_seed_says_what_is_uncommitted_in_the_sessions_folder(hook, tmp_path):
+    subprocess.run(["git", "init", "-q"], check=True)
+    seed = context_of(hook(after_compaction(session_log(), cwd=str(tmp_path))).out)
+    assert "session.jsonl (untracked)" in seed
 
 
 def test_an_earlier_compactions_export_is_not_given_again(hook, export_at_once):

@@ -76,7 +76,7 @@ def worked(request, tmp_path_factory):
     filling = [shell_step(tool, "true", tokens=FULL_WINDOW[tool])]
     if tool == "codex":  # It does not wait for its MCP servers.
         steps.insert(1, shell_step(tool, "sleep 1", until="mcp__handoff_sessions"))
-    command = ["continue", write_history(sandbox), "--in", tool, "--timeout", "0", "--task", "Count bay 2."]
+    command = ["continue", write_history(sandbox), "--in", tool, "--model", "none", "--task", "Count bay 2."]
     first = last = sandbox.run(
         "handoff", *command, "--", *HEADLESS[tool], steps=steps if tool == "gemini" else steps + filling
     )
@@ -119,7 +119,7 @@ def test_in_a_terminal_a_seed_longer_than_an_argument_arrives(worked):
         f"Bay {name}: " + "forty crates of salt, and as many again of tea\n" * 1500 + f"end of {name}."
         for name in "AB"
     ]
-    command = ["continue", f"{worked.tool}:last", "--in", worked.tool, "--timeout", "0", "--budget", "50000"]
+    command = ["continue", f"{worked.tool}:last", "--in", worked.tool, "--model", "none", "--budget", "50000"]
     is_given_whole = worked.tool in ("claude", "gemini")
     assert worked.sandbox.run("handoff", "setup", worked.tool, "--undo").code == 0
     started = worked.sandbox.run(
