@@ -67,8 +67,14 @@ class HookJob(Value):
 def export_history(
     history: History, options: ModelAndPins, progress: Callable[[int, int], None] | None = None
 ) -> Handoff:
-    chosen = options.model_dump() | {"name": "this session", "timeout": _LONGEST_EXPORT_SECONDS}
-    return export(history, budget=_BRIEF_BUDGET, progress=progress, **chosen)
+    return export(
+        history,
+        name="this session",
+        budget=_BRIEF_BUDGET,
+        timeout=_LONGEST_EXPORT_SECONDS,
+        progress=progress,
+        **options.model_dump(),
+    )
 
 
 class _JobState(Value):

@@ -125,7 +125,9 @@ def test_a_second_compaction_does_not_take_the_first_seed_for_new_history(hook, 
     assert "9 messages" in second
 
 
-@pytest.mark.parametrize("filler", ["We looked at the crates. ", "부두에서 상자를 살펴보았습니다. ", '"\\" ' * 5])
+@pytest.mark.parametrize(
+    "filler", ["We looked at the crates. ", "부두에서 상자를 살펴보았습니다. ", '"\\" ' * 5]
+)
 def test_the_output_fits_both_hosts_caps(hook, server, filler):
     log = session_log(
         text=lambda number: " ".join(f"{filler} item_{number}_{n}.py" for n in range(60)), turns=30
