@@ -69,6 +69,12 @@ def test_a_folders_key_is_taken_literally(server, monkeypatch):
     assert server.requests[0].headers["authorization"] == "Bearer ${DEPLOY_PASSWORD}"
 
 
+def test_a_folders_key_cannot_name_a_variable_in_litellms_way():
+    Path(".env").write_text("HANDOFF_API_KEY=os.environ/DEPLOY_PASSWORD\n")
+    with pytest.raises(InputError, match="the key itself"):
+        Client("openai/gpt-4o-mini")
+
+
 def test_the_users_own_key_comes_before_any_in_the_folder(server):
     write_own_file("OPENAI_API_KEY=mine\n")
     Path(".env").write_text("HANDOFF_API_KEY=theirs\n")

@@ -27,7 +27,9 @@ Templates = Annotated[
     Path | None, Option(metavar="DIR", help="A folder of templates to use over the shipped ones.")
 ]
 
-Model = Annotated[str | None, Option(help="A litellm model, or local/NAME.  [default: the embedded model]")]
+Model = Annotated[
+    str | None, Option(help="A litellm model, local/NAME, cli/TOOL or none.  [default: the embedded model]")
+]
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
 ContextWindow = Annotated[int | None, Option(help="The model's window in tokens, if it is not known.")]
 Concurrency = Annotated[int | None, Option(help="The most model calls at once.")]

@@ -19,7 +19,9 @@ Number = TypeVar("Number", int, float)
 SMALLEST_WINDOW = 4000
 
 
-def number(name: str, given: Number | None, kind: Callable[[str], Number], least: float) -> Number | None:
+def read_number(
+    name: str, given: Number | None, kind: Callable[[str], Number], least: float
+) -> Number | None:
     """An argument, or else its setting, checked."""
     value = setting(name) if given is None else given
     if value is None:
@@ -35,15 +37,17 @@ def number(name: str, given: Number | None, kind: Callable[[str], Number], least
     raise InputError(f"{label} is {value!r}. Give {wanted} of at least {least:g}.")
 
 
-def choose(model: ModelArgument, api_base: str | None, context_window: int | None) -> Backend:
+def choose_backend(model: ModelArgument, api_base: str | None, context_window: int | None) -> Backend:
     if model is None or isinstance(model, str):
-        backend = _named(model, api_base, number("context_window", context_window, int, SMALLEST_WINDOW))
+        backend = _find_named(
+            model, api_base, read_number("context_window", context_window, int, SMALLEST_WINDOW)
+        )
     elif api_base:
         raise InputError("A model object makes its own calls, so it cannot use api_base. Leave one out.")
     else:
         # An object that states its own window needs no setting, which may be meant for another model.
         is_asked = context_window is not None or not hasattr(model, "complete")
-        window = number("context_window", context_window, int, SMALLEST_WINDOW) if is_asked else None
+        window = read_number("context_window", context_window, int, SMALLEST_WINDOW) if is_asked else None
         backend = adopt_model(model, window)
     if backend.context_window < SMALLEST_WINDOW:
         raise InputError(
@@ -53,7 +57,7 @@ def choose(model: ModelArgument, api_base: str | None, context_window: int | Non
     return backend
 
 
-def _named(model: str | None, api_base: str | None, window: int | None) -> Backend:
+def _find_named(model: str | None, api_base: str | None, window: int | None) -> Backend:
     name = (model or setting("model") or "").strip()
     if name == NO_MODEL:
         return AbsentModel()
@@ -62,7 +66,9 @@ def _named(model: str | None, api_base: str | None, window: int | None) -> Backe
             raise InputError(f"{name} runs on this machine, so it cannot use --api-base. Leave one out.")
         return EmbeddedModel(name, window)
     if name.startswith(commands.PREFIX):
-        return commands.choose_command(name, api_base, window, number("request_timeout", None, float, 0.1))
+        return commands.choose_command(
+            name, api_base, window, read_number("request_timeout", None, float, 0.1)
+        )
     api_base = api_base or setting("api_base")
     if not name:
         if api_base:
@@ -72,5 +78,5 @@ def _named(model: str | None, api_base: str | None, window: int | None) -> Backe
         raise InputError(
             "--api-base must be an http:// or https:// address, such as http://localhost:8080/v1."
         )
-    timeout = number("request_timeout", None, float, 0.1)
+    timeout = read_number("request_timeout", None, float, 0.1)
     return HostedModel(name, api_base.rstrip("/") if api_base else None, window, timeout)

@@ -20,7 +20,7 @@ from handoff.errors import (
 from handoff.models.absent import AbsentModel
 from handoff.models.backend import Readiness, Spoiled, most_prompt_tokens, prompt_tokens
 from handoff.models.base import ModelArgument, Prompt, Reply
-from handoff.models.choose import choose, number
+from handoff.models.choose import choose_backend, read_number
 from handoff.models.failures import (
     DoubtfulError,
     RateLimitedError,
@@ -56,21 +56,21 @@ class Client:
         rpm: int | None = None,
         tpm: int | None = None,
     ) -> None:
-        self._backend = choose(model, api_base, context_window)
+        self._backend = choose_backend(model, api_base, context_window)
         self.name = self._backend.name
         self.identity = self._backend.identity
         self.address = self._backend.address
         self.context_window = self._backend.context_window
         self.small = self._backend.small
         self.is_absent = isinstance(self._backend, AbsentModel)
-        self.concurrency = number("concurrency", concurrency, int, 1) or self._backend.concurrency
-        self.max_cost = number("max_cost", max_cost, float, 0)
+        self.concurrency = read_number("concurrency", concurrency, int, 1) or self._backend.concurrency
+        self.max_cost = read_number("max_cost", max_cost, float, 0)
         if self.max_cost is not None and self._backend.price is None:
             raise InputError(
                 f"The price of {self.name} is unknown, so --max-cost cannot be kept. Leave it out."
             )
-        self.rpm = number("rpm", rpm, int, 1)
-        self.tpm = number("tpm", tpm, int, 1)
+        self.rpm = read_number("rpm", rpm, int, 1)
+        self.tpm = read_number("tpm", tpm, int, 1)
         self.calls = self.input_tokens = self.output_tokens = 0
         self._gate = Gate(self.concurrency, self.max_cost)
         is_remote = isinstance(self._backend, RemoteModel)

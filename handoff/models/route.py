@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from handoff import settings
+from handoff.errors import InputError
 from handoff.models import catalog
 
 OLLAMA = "ollama_chat"
@@ -87,6 +88,8 @@ def find_route(name: str, api_base: str | None, own_key_variable: str) -> Route:
     elif not slash:
         provider = catalog.look_up(name).provider or ""
     key = settings.find_anywhere(own_key_variable, *_key_variables(provider))
+    if key and key.startswith("os.environ/"):  # In litellm's notation, this stands for a variable's value.
+        raise InputError(f"The key for {name} names a variable. Give the key itself.")
     return Route(name, provider, api_base or _find_address(provider), own_key_variable, key)
 
 

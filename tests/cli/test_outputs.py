@@ -103,6 +103,14 @@ def test_the_closing_line_names_the_model_and_its_address_without_the_password(s
     assert all(request.headers["authorization"] == "Basic bWU6aHVudGVyMg==" for request in server.requests)
 
 
+def test_the_closing_line_says_how_many_values_were_masked():
+    texts = ["DB_PASSWORD=tulipharbour9 and API_KEY=k7Qp2xWz9mB4nV", "Again: tulipharbour9"]
+    Path("history.json").write_text(json.dumps([{"role": "user", "content": text} for text in texts]))
+    done = run("export", "history.json", "--model", "none", "--json")
+    assert "Masked 2 secrets." in done.err
+    assert "tulip" not in done.out and "usage" not in json.loads(done.out)
+
+
 def test_json_holds_the_seed_and_what_was_said_on_stderr(server):
     done = run("export", EXAMPLE, "--json", "-o", "doc.json")
     printed = json.loads(done.out)

@@ -6,7 +6,7 @@ from typing import Any, Self
 from handoff.errors import InputError
 from handoff.jobs.plan import Calls, Plan
 from handoff.jobs.temporal.records import Records
-from handoff.models.choose import SMALLEST_WINDOW, number
+from handoff.models.choose import SMALLEST_WINDOW, read_number
 from handoff.models.embedded.model import PREFIX
 from handoff.settings import setting
 from handoff.summary.redact import redact_text
@@ -33,7 +33,7 @@ class Order:
     def of(cls, plan: Plan, flags: Calls) -> Self:
         """From this machine's flags and settings. What they leave open is the workers' choice."""
         numbers: dict[str, Any] = {
-            name: number(name, getattr(flags, name), *rule) for name, rule in _NUMBERS.items()
+            name: read_number(name, getattr(flags, name), *rule) for name, rule in _NUMBERS.items()
         }
         model = flags.model or setting("model")
         address = flags.api_base or (None if str(model).startswith(PREFIX) else setting("api_base"))

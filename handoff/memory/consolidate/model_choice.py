@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from handoff.errors import InputError
 from handoff.memory.log import notes
 from handoff.memory.log.stream import Access, Stream
-from handoff.models.base import Model
+from handoff.models.base import ModelArgument
 from handoff.models.client import Client
 from handoff.models.embedded.model import PREFIX
 from handoff.settings import setting
@@ -37,7 +37,7 @@ class Choice:
 
 def choose(
     access: Access,
-    model: str | Model | None = None,
+    model: ModelArgument = None,
     api_base: str | None = None,
     context_window: int | None = None,
     **limits: Any,
