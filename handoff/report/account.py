@@ -77,7 +77,12 @@ def doubted_sentences(document: Document) -> list[tuple[str, str]]:
 
 def quoted_messages(draft: Draft) -> set[int]:
     told = {line.message for story in draft.story.values() for line in story if line.kind != "notes"}
-    return {*draft.tail, *told, *(number for number, _ in (*draft.results, *draft.related))}
+    return {
+        *draft.tail,
+        *told,
+        *(number for number, _ in draft.results),
+        *(line.message for line in draft.related if not line.node),
+    }
 
 
 def report(seed: Seed, draft: Draft) -> Iterator[str]:

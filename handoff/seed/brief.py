@@ -16,7 +16,7 @@ from handoff.wrapper import escape
 _TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:|[^\W\d]+(?: [^\W\d]+){0,3}")
 _LABELLED = re.compile(r"\**[^\W\d][\w ]{0,30}\**:")
 _OUTER_SECTION = 2.0  # The goal comes first and the open work last, so their sentences count for more.
-_LAST_IN_SECTION = 0.6  # The prompt asks for the most important lines first.
+_LAST_IN_SECTION = 0.35  # The prompt asks for the most important lines first.
 _LEAST_TOKENS = 12
 
 

@@ -31,6 +31,15 @@ class Turn(NamedTuple):
     shows_calls: bool
 
 
+class RelatedLine(NamedTuple):
+    """Whose words a line among those for the task holds. Lines sort into time order."""
+
+    message: int
+    node: str  # If they are from notes.
+    label: str
+    date: str | None
+
+
 @dataclass
 class Draft:
     record: Record
@@ -48,7 +57,7 @@ class Draft:
     in_briefs: dict[int, int] = field(default_factory=dict)  # The entries that are one of the briefs' words.
     tail: dict[int, Turn] = field(default_factory=dict)  # By message.
     results: dict[tuple[int, int], str] = field(default_factory=dict)  # By message and call.
-    related: dict[tuple[int, int], str] = field(default_factory=dict)  # By message and passage.
+    related: dict[RelatedLine, str] = field(default_factory=dict)
 
     covered: set[str] = field(default_factory=set)
     _said: str = ""

@@ -38,8 +38,6 @@ def fill(draft: Draft, request: SeedRequest, frame_tokens: int) -> None:
         most = shared * policy.RELATED_TO_SHARED if filler.is_full else draft.left * policy.RELATED_TO_THIN
         with draft.at_most(most):
             related.add_related(draft, task, store.found if store else None)
-            if filler.is_full:
-                related.add_summary_lines(draft, None)
     else:
         asked = store.question if store and filler.emphasis.search else None
         held = draft.share(policy.RELATED_TO_A_QUESTION * filler.emphasis.search) if asked else 0
@@ -89,7 +87,10 @@ class _Filler:
 
     def lengthen_blocks(self, before_blocks: Draft) -> None:
         """Blocks get the room that a short history leaves."""
-        if self.draft.record.document.blocks and self.draft.left > self.draft.budget * policy.CALLS_OF_A_TURN:
+        if (
+            self.draft.record.document.blocks
+            and self.draft.left > self.draft.budget * policy.SPARE_FOR_BLOCKS
+        ):
             before_blocks.left = self._blocks_cost + self.draft.left
             self.draft.blocks = add_blocks(before_blocks, self.draft.record.document.blocks)
             self.draft.left = before_blocks.left
@@ -176,10 +177,11 @@ class _Filler:
             tail.add_recent_turns(draft, source, int(budget * shares.recent_turns * emphasis.recent**2))
         if emphasis.episodic:
             self.by_turns(thin, lambda source: add_story(draft, source))
+            ledger.drop_quoted_values(draft)
         if emphasis.ledger:
             ledger.add_changed_files(draft)
             ledger.add_given_values(draft, ids_only=not thin)
-            ledger.add_open_todos(draft)
+            ledger.add_open_todos(draft, current_only=not thin)
         if emphasis.recent:
             self.by_turns(self.sources, lambda source: tail.lengthen_anchors(draft, source))
             self.by_turns(self.sources, lambda source: tail.add_results(draft, source, records_only=True))

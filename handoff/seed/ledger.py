@@ -83,7 +83,7 @@ def find_in_briefs(draft: Draft) -> None:
             entry.by if entry.kind == "changed" or len(document.sources) > 1 else None,
             draft.record.relative(entry.text),
         )
-        if entry.kind in ("changed", "given") and key in words:
+        if (entry.kind == "changed" or (entry.kind == "given" and _is_an_id(entry.text))) and key in words:
             draft.in_briefs[place] = words[key]
     # A file that the user also named is carried as a file.
     files = {word for place, word in draft.in_briefs.items() if document.ledger[place].kind == "changed"}
@@ -100,17 +100,31 @@ def _is_an_id(value: str) -> bool:
     return is_opaque(value) or lines.is_rooted(value)
 
 
+def _quoted_requests(draft: Draft) -> str:
+    messages = draft.record.messages
+    turns = (turn.text for number, turn in draft.tail.items() if messages[number].role == "user")
+    told = (text for story in draft.story.values() for line, text in story.items() if line.kind == "request")
+    return " ".join([*turns, *(text.partition(lines.ARROW)[0] for text in told)])
+
+
+def drop_quoted_values(draft: Draft) -> None:
+    """The story is told after the ledger is chosen, and may quote the request that gave a value."""
+    quoted = _quoted_requests(draft)
+    for place, entry in list(draft.ledger.items()):
+        if entry.kind == "given" and entry.text in quoted:
+            draft.left += tokens.count(lines.value_item(draft.ledger.pop(place)))
+
+
 def add_given_values(draft: Draft, ids_only: bool = False) -> None:
     """One that a quoted request holds, or that is a changed file, is read back from there."""
     record = draft.record
-    quoted = " ".join(
-        turn.text for number, turn in draft.tail.items() if record.messages[number].role == "user"
-    )
+    quoted = _quoted_requests(draft)
     files = {record.relative(entry.text) for entry in record.document.ledger if entry.kind == "changed"}
 
     def is_wanted(entry: Entry) -> bool:
         is_new = entry.text not in quoted and record.relative(entry.text) not in files
-        return entry.kind == "given" and is_new and (not ids_only or _is_an_id(entry.text))
+        is_worth_it = _is_an_id(entry.text) or not (ids_only or draft.says(entry.text))
+        return entry.kind == "given" and is_new and is_worth_it
 
     lacking = sorted(_lacking(draft, is_wanted), key=lambda item: not _is_an_id(item[1].text))
     labelled = [
@@ -159,13 +173,17 @@ def add_actions(draft: Draft) -> None:
 
 
 def add_failures(draft: Draft) -> None:
-    """The latest failed command, then the inherited ones. None that worked later, or only looked."""
-    failures = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed)
-    live = [
-        one
-        for one in failures
-        if not is_looking(one[1].text) and not one[1].note.endswith(lines.WORKED_LATER)
-    ]
+    """The latest failed command, then the inherited ones. None that worked later, or only looked.
+
+    One that never got its result counts only if nothing has been asked since.
+    """
+    last_request = max(filter(None, draft.record.requests), default=0)
+
+    def is_live(entry: Entry) -> bool:
+        is_past = entry.status == "no result" and entry.message is not None and entry.message < last_request
+        return not (is_past or is_looking(entry.text) or entry.note.endswith(lines.WORKED_LATER))
+
+    live = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed and is_live(entry))
     _add_events(draft, [*live[:1], *_inherited_first(live[1:])])
 
 

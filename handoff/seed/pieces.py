@@ -37,7 +37,7 @@ _REASON = re.compile(
 )
 _NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
 _MARKUP = re.compile(r"^(?:[-*•]|\d\d?[.)]) +|\*\*")
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([/.][^()\s]{1,300}\)")
+_LINK = re.compile(r"\[[^\[\]]{1,200}\]\(([/.][^()\s]{1,300})\)")
 _INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(.+?): (.*)")
 
 
@@ -68,7 +68,7 @@ class Pool:
 
 
 def plain_sentences(text: str) -> list[str]:
-    """Without code blocks, bullets and the targets of links to files."""
+    """Without code blocks and bullets. A link to a file becomes the file's path."""
     prose = _LINK.sub(r"\1", "\n".join(text[:_MOST_CHARACTERS].split("```")[::2]))
     found = (_MARKUP.sub("", sentence) for sentence in sentences(prose))
     return [

@@ -15,14 +15,13 @@ WHOLE_HISTORY = 1 / 2
 WHOLE_BESIDE_A_THIN_BRIEF = 3 / 4
 BEFORE_THE_TASK = 0.52
 """What a seed with a task spends on the parts that its siblings share."""
-THIN_BEFORE_THE_TASK = 0.3
-RELATED_TO_THIN = 0.8
+THIN_BEFORE_THE_TASK = 0.22
+RELATED_TO_THIN = 0.92
 """Of the rest, what passages for the task may take where the story needs room too."""
 RELATED_TO_SHARED = 1.35
 """The most that a task's own part may be, beside what siblings share, so that prompt caches hit."""
 RELATED_TO_A_QUESTION = 1 / 8
 """For a stored agent with no task, whose last message awaits an answer."""
-SUMMARIES_AMONG_RELATED = 0.5
 
 OUTGROWN = 1.5
 """A budget this many times the largest brief's is filled as if the brief were thin."""
@@ -36,6 +35,8 @@ MOST_TRIMMED = 0.25
 LEAST_FILLED = 0.65
 """...if that fills this much of the room."""
 
+SPARE_FOR_BLOCKS = 1 / 8
+"""With this much left over, blocks that were cut are given more."""
 ONE_RESULT = 1 / 4
 RECORDS_OF_THE_REST = 2 / 3
 CALLS_OF_A_TURN = 1 / 8
@@ -63,7 +64,7 @@ class Shares:
 
 BESIDE_A_FULL_BRIEF = Shares(
     last_reply=1 / 14,
-    last_request=1 / 12,
+    last_request=1 / 8,
     open_request=1 / 4,
     changed_files=1 / 3,
     given_values=1 / 8,

@@ -1,8 +1,14 @@
-"""What a task needs: the passages, notes and lines of larger briefs that bear on it."""
+"""What a task needs: the sentences, notes and lines of larger briefs that bear on it.
+
+A search finds passages. A seed has room for few of those whole, so it takes their best sentences: the ones
+that match the task, and that bring exact names which it lacks.
+"""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, zip_longest
+from typing import NamedTuple
 
 from handoff import lines, tokens
 from handoff.citations import without_citations
@@ -10,106 +16,163 @@ from handoff.messages import Message
 from handoff.search.index import PassageIndex
 from handoff.search.passages import Passage
 from handoff.search.words import terms
-from handoff.seed import policy
-from handoff.seed.draft import Draft
+from handoff.seed.draft import Draft, RelatedLine
 from handoff.seed.pieces import plain_sentences
 from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS, LABEL_TOKENS
-from handoff.seed.story import node_label
-from handoff.wrapper import inline
+from handoff.text import identifiers
 
-_MOST_PASSAGES, _MISSES = 200, 8
-_WEAK = 0.2  # Of the best score.
+_MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
+_HALF_AT = 8  # The rank at which a passage counts half as much as the best.
+_REST_OF_A_REPLY, _REPLY_REACH = 0.5, 8  # What the passages around a good one count, and how far they reach.
+_SUMMARY, _TOOL = 1.3, 0.9  # Factors on a match.
+_SHARPNESS = 1.5  # Above 1, one good match is worth more than several fair ones.
+_A_NEW_NAME, _MOST_NAMES = 1.2, 3
 _MOSTLY_SAID = 0.2  # A text with a smaller share of new terms only repeats the seed.
-_OUTCOME_TOKENS = 20
+_STAYS_WHOLE, _LONGEST_LINE = 240, 160  # Characters.
+_OUTCOME_TOKENS, _LENGTH_OFFSET = 20, 25
+_TOOL_LINE_BREAK = re.compile(r"(?:\n|\\n)(?:\s*\d+(?:→|\t))?")
 
 
-def _is_news(draft: Draft, text: str) -> bool:
-    own = set(terms(text))
-    return len(own - draft.covered) > len(own) * _MOSTLY_SAID or (len(own) < 4 and not draft.says(text))
+class _Offer(NamedTuple):
+    line: RelatedLine
+    text: str
+    context: float  # From 0 to 1: how well what it is part of matches.
+    weight: float = 1.0
 
 
-def _add(draft: Draft, offers: Iterable[tuple[tuple[int, int], str, str]]) -> None:
-    """Each offer has its place in time, its whole line, and the text that must be news."""
-    misses = 0
-    for place, line, text in offers:
-        if place in draft.related or not _is_news(draft, text):
-            continue
-        if draft.pay(line, 1 + HEADING_TOKENS * (not draft.related)):
-            draft.related[place] = line
-        elif (misses := misses + 1) == _MISSES or draft.left < LABEL_TOKENS + DATE_TOKENS:
-            break
-
-
-def _best(scores: dict[int, float]) -> list[int]:
-    best = heapq.nlargest(_MOST_PASSAGES, scores, key=lambda at: (scores[at], at))
-    return [at for at in best if scores[at] >= scores[best[0]] * _WEAK]
-
-
-def _summary_lines(draft: Draft) -> list[tuple[int, str, str]]:
-    """The lines of the largest briefs and of the notes: each with a message to sort by, and its label."""
-    document, found = draft.record.document, []
-    for source in document.sources:
-        own = source.briefs[0].text.split("\n") if source.briefs else []
-        found += [(source.end, "- summary:", line) for line in own]
-    for node in (node for node in document.nodes if node.origin == "model" and not node.children):
-        found += [
-            (node.end - 1, f"{node_label(node)}:", line) for line in without_citations(node.text).split("\n")
-        ]
-    plain = ((at, label, " ".join(plain_sentences(line))) for at, label, line in found)
-    return [
-        one for one in plain if one[2] and not one[2].startswith(("#", "ORDER")) and not one[2].endswith(":")
+def _summary_offers(draft: Draft) -> Iterator[_Offer]:
+    """The lines of the largest briefs, and of the notes."""
+    document = draft.record.document
+    texts = [
+        (RelatedLine(one.end, "", "summary", None), one.briefs[0].text)
+        for one in document.sources
+        if one.briefs
     ]
+    texts += [
+        (RelatedLine(node.end - 1, node.id, "notes", node.dates or None), without_citations(node.text))
+        for node in document.nodes
+        if node.origin == "model" and not node.children
+    ]
+    for line, text in texts:
+        for said in (" ".join(plain_sentences(one)) for one in text.split("\n")):
+            if len(said.split()) > 3 and not said.startswith(("#", "ORDER")) and not said.endswith(":"):
+                yield _Offer(line, said, 0.0)
 
 
-def add_summary_lines(draft: Draft, query: str | None) -> None:
-    """Those that match ``query``. Without one, those of the largest briefs, which are up to date."""
-    found = _summary_lines(draft)
-    if query is None:
-        order = [at for at, (_, label, _) in enumerate(found) if label == "- summary:"]
-    else:
-        index = PassageIndex(
-            {at: Message(role="assistant", text=text) for at, (_, _, text) in enumerate(found)}
-        )
-        order = [index.passages[at].message for at in _best(index.scores(query))]
-    texts = ((at, inline(draft.record.relative(found[at][2]))) for at in order)
-    _add(draft, (((found[at][0], (1 << 30) + at), f"{found[at][1]} {text}", text) for at, text in texts))
-
-
-def _passage_line(draft: Draft, passage: Passage, text: str) -> str:
-    """An old request is shown with what followed it, or it would read as still open."""
-    who = lines.dated(passage.date, lines.field(passage.label))
-    line = f"{draft.record.label(passage.message)} {who}: {text}"
-    request = draft.record.requests.get(passage.message) if passage.voice == "user" else None
-    return (
-        f"{line}{lines.ARROW}{lines.field(tokens.shorten(request.note, _OUTCOME_TOKENS))}"
-        if request
-        else line
-    )
-
-
-def _ranked_passages(draft: Draft, query: str) -> Iterator[tuple[int, Passage]]:
-    """By turns, the best passage of each good message and the best passages anywhere, with their places."""
+def _ranked_passages(draft: Draft, query: str) -> list[tuple[Passage, float]]:
+    """In time order, each with how well it matches. The rest of a good reply counts too."""
     index = draft.record.search_index
-    places = {id(passage): at for at, passage in enumerate(index.passages)}
-    by_message = [places[id(match.passage)] for match in index.search(query)[:_MOST_PASSAGES]]
-    by_turns = chain.from_iterable(zip_longest(by_message, _best(index.scores(query))))
-    return ((at, index.passages[at]) for at in by_turns if at is not None)
+    scores, places = index.scores(query), {id(passage): at for at, passage in enumerate(index.passages)}
+    matches = index.search(query)[:_MOST_PASSAGES]
+    best = heapq.nlargest(_MOST_PASSAGES, scores, key=lambda at: (scores[at], at))
+    # The best passage of each good message, and the best passages anywhere.
+    by_turns = chain.from_iterable(zip_longest((places[id(match.passage)] for match in matches), best))
+    ranked = list(dict.fromkeys(at for at in by_turns if at is not None))[:_MOST_PASSAGES]
+    contexts = {at: _by_rank(rank) for rank, at in enumerate(ranked)}
+    for at in [at for at in ranked if index.passages[at].voice == "assistant"][:_MOST_REPLIES]:
+        for near in range(max(at - _REPLY_REACH, 0), min(at + _REPLY_REACH + 1, len(index.passages))):
+            if index.passages[near][:2] == index.passages[at][:2]:
+                contexts[near] = max(contexts.get(near, 0), contexts[at] * _REST_OF_A_REPLY)
+    return [(index.passages[at], contexts[at]) for at in sorted(contexts)]
+
+
+def _by_rank(rank: int) -> float:
+    return _HALF_AT / (_HALF_AT + rank)
+
+
+def _pieces_of(passage: Passage) -> list[str]:
+    if passage.voice == "tool":
+        found = [" ".join(line.replace("\\t", " ").split()) for line in _TOOL_LINE_BREAK.split(passage.text)]
+        return [one for line in found for one in re.findall(rf"\S.{{0,{_LONGEST_LINE}}}(?=\s|$)|\S+", line)]
+    found = plain_sentences(passage.text.replace("```", ""))
+    return [" ".join(found)] if len(passage.text) <= _STAYS_WHOLE else found
+
+
+def _passage_offers(passages: Sequence[tuple[Passage, float]]) -> Iterator[_Offer]:
+    for passage, context in passages:
+        line = RelatedLine(passage.message, "", passage.label, passage.date)
+        weight = _TOOL if passage.voice == "tool" else 1.0
+        yield from (_Offer(line, text, context, weight) for text in _pieces_of(passage) if text)
+
+
+def _outcome(draft: Draft, line: RelatedLine) -> str:
+    """An old request is shown with what followed it, or it would read as still open."""
+    request = None if line.node or line.label == "summary" else draft.record.requests.get(line.message)
+    return lines.ARROW + lines.field(tokens.shorten(request.note, _OUTCOME_TOKENS)) if request else ""
+
+
+class _Chooser:
+    def __init__(self, draft: Draft, offers: Sequence[_Offer], query: str) -> None:
+        self.draft = draft
+        self.offers = [
+            offer._replace(text=lines.field(draft.record.relative(offer.text))) for offer in offers
+        ]
+        index = PassageIndex(
+            {at: Message(role="assistant", text=one.text) for at, one in enumerate(self.offers)}
+        )
+        scores = {index.passages[at].message: score for at, score in index.scores(query).items()}
+        best = max(scores.values(), default=1)
+        self.matches = [scores.get(at, 0) / best for at in range(len(offers))]
+        self.terms = [set(terms(offer.text)) for offer in self.offers]
+        self.names = [{found[0] for found in identifiers(offer.text)} for offer in self.offers]
+        self.chosen: set[int] = set()
+
+    def worth(self, at: int) -> float:
+        offer, own, match = self.offers[at], self.terms[at], self.matches[at]
+        names = min(sum(not self.draft.says(name) for name in self.names[at]), _MOST_NAMES)
+        if not names and len(own - self.draft.covered) <= len(own) * _MOSTLY_SAID:
+            return 0.0
+        relevance = (offer.context or match * _SUMMARY) + match
+        return (
+            relevance**_SHARPNESS
+            * offer.weight
+            * (1 + _A_NEW_NAME * names)
+            / (len(offer.text) / 4 + _LENGTH_OFFSET)
+        )
+
+    def choose(self) -> None:
+        """Greedily. Worth only falls, so an offer that still leads is the best one."""
+        draft, misses, opened = self.draft, 0, set[RelatedLine]()
+        queue = [(-self.worth(at), -at) for at in range(len(self.offers))]
+        heapq.heapify(queue)
+        while queue and misses < _MISSES:
+            at = -heapq.heappop(queue)[1]
+            now, (line, text, *_) = self.worth(at), self.offers[at]
+            if queue and now < -queue[0][0]:
+                heapq.heappush(queue, (-now, -at))
+            elif now > 0 and not draft.says(text):
+                markup = (
+                    2 if line in opened else LABEL_TOKENS + tokens.count(line.label + _outcome(draft, line))
+                )
+                markup += DATE_TOKENS * (line.date not in {None, *(other.date for other in opened)})
+                if draft.pay(text, markup + HEADING_TOKENS * (not opened)):
+                    self.chosen.add(at)
+                    opened.add(line)
+                else:
+                    misses += 1
+
+    def write(self) -> None:
+        in_order = sorted(self.chosen, key=lambda at: (self.offers[at].line[:3], at))
+        for line, places in groupby(in_order, lambda at: self.offers[at].line):
+            texts = (
+                ("" if at - 1 in self.chosen or line.node else "… ") + self.offers[at].text for at in places
+            )
+            self.draft.related[line] = " ".join(texts).removeprefix("… ") + _outcome(self.draft, line)
 
 
 def add_related(
     draft: Draft, query: str, found: Sequence[Passage] | None = None, prose_only: bool = False
 ) -> None:
     """Spend what the draft has left. A store that holds more than the document gives what it ``found``."""
-    with draft.at_most(draft.left * policy.SUMMARIES_AMONG_RELATED):
-        add_summary_lines(draft, query)
-
-    def offers() -> Iterator[tuple[tuple[int, int], str, str]]:
-        for at, passage in _ranked_passages(draft, query) if found is None else enumerate(found):
-            if not (prose_only and passage.voice == "tool"):
-                text = lines.field(draft.record.relative(passage.text))
-                yield (passage.message, at), _passage_line(draft, passage, text), text
-
-    _add(draft, offers())
+    passages = (
+        _ranked_passages(draft, query)
+        if found is None
+        else [(one, _by_rank(n)) for n, one in enumerate(found)]
+    )
+    passages = [(one, context) for one, context in passages if not (prose_only and one.voice == "tool")]
+    chooser = _Chooser(draft, [*_summary_offers(draft), *_passage_offers(passages)], query)
+    chooser.choose()
+    chooser.write()
 
 
 def relevance_of_sources(draft: Draft, query: str) -> list[float]:

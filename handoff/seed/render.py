@@ -59,11 +59,11 @@ def _workspace_lines(record: Record) -> Iterator[str]:
     for source in document.sources[:_MOST_NAMED]:
         if place := source.workspace:
             stated = [f"branch {place.branch}"] * bool(place.branch) + [
-                f"commit {(place.commit or '')[:10]}"
+                f"commit {(place.commit or '')[:8]}"
             ] * bool(place.commit)
             whose = f" of {source.name}" if len(document.sources) > 1 else ""
             if stated:
-                yield inline(f"Git, as the log{whose} states it: {', '.join(stated)}.")
+                yield inline(f"Git, in the log{whose}: {', '.join(stated)}.")
             if place.uncommitted is not None:
                 yield f"Uncommitted there, as read now: {_some(place.uncommitted) or 'nothing'}."
     changers = Counter(
@@ -131,6 +131,19 @@ def _tail_lines(draft: Draft, source: Source) -> Iterator[str]:
         date = said_on or date
 
 
+def _related_lines(draft: Draft) -> Iterator[str]:
+    date = None
+    for line, text in sorted(draft.related.items(), key=lambda item: item[0][:3]):
+        if line.node:
+            yield f"{node_label(draft.record.nodes[line.node])}: {text}"
+        elif line.label == "summary":
+            yield f"- summary: {text}"
+        else:
+            who = lines.dated(line.date if line.date != date else None, lines.field(line.label))
+            yield f"{draft.record.label(line.message)} {who}: {text}"
+        date = line.date or date
+
+
 def _section(title: str, body: Iterable[str], agent: str | None = None) -> str:
     text = "\n".join(filter(None, body))
     return f"{lines.heading(title, agent)}\n{text}" if text else ""
@@ -160,6 +173,6 @@ def write_sections(draft: Draft) -> dict[str, str]:
         "ledger": list(_ledger_sections(draft, document)),
         "results": [_section(lines.RESULTS, tail.write_results(draft))],
         "tail": [_section(lines.TAIL, _tail_lines(draft, source), name) for source, name in sources],
-        "related": [_section(lines.RELATED, (line for _, line in sorted(draft.related.items())))],
+        "related": [_section(lines.RELATED, _related_lines(draft))],
     }
     return {name: "\n\n".join(filter(None, texts)) for name, texts in parts.items()}

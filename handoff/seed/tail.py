@@ -15,7 +15,7 @@ from handoff.wrapper import escape, inline, quote
 _CALL_TOKENS, _RESULT_TOKENS, _NOTICE_TOKENS = 50, 30, 150
 _LEAST_TOKENS = 12  # Of a message.
 _LEAST_RESULT = 60
-_LATEST_RESULTS = 12
+_LATEST_RESULTS, _REQUESTS_BACK = 12, 2
 
 
 def _call_line(draft: Draft, call: ToolCall, result: str | None = None) -> str:
@@ -155,7 +155,10 @@ def add_whole_history(draft: Draft, source: Source, limit: int, since: int = 0) 
 def _latest_results(draft: Draft, source: Source, records_only: bool) -> list[tuple[tuple[int, int], str]]:
     """The newest first, and each call once. A file can be read again, and an edit's result says nothing."""
     found: dict[tuple[str, str], tuple[tuple[int, int], str]] = {}
+    requests = 0
     for number, message in reversed(draft.record.turns_of(source).items()):
+        requests += message.role == "user"
+        records_only = records_only or requests >= _REQUESTS_BACK  # Older output may be out of date.
         for at, call in reversed(list(enumerate(message.tool_calls))):
             result = (call.result or "").strip()
             is_record = result.startswith(("{", "[{", "[[")) and not calls.command(call)

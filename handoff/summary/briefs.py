@@ -72,16 +72,19 @@ def key_exchanges(ending: Mapping[int, Message], newest: Container[int], limit: 
     return join_turns(kept, map(turns.__getitem__, kept), numbered=False)
 
 
+def brief_budgets(budget: int) -> list[int]:
+    """The budget, and its halves."""
+    return [budget, *(brief_budgets(budget // 2) if budget // 2 >= _SMALLEST_BUDGET else ())]
+
+
 def _lengths(writer: Writer, input_tokens: int) -> dict[int, int]:
-    """The tokens to ask for, by budget: the writer's, and its halves."""
+    """The tokens to ask for, by budget."""
     most = min(input_tokens * _SHARE_OF_INPUT, writer.sizes.brief_cap * _SHARE_OF_CAP)
     lengths: dict[int, int] = {}
-    budget = writer.budget
-    while not lengths or budget >= _SMALLEST_BUDGET:
+    for budget in brief_budgets(writer.budget):
         length = int(max(min(budget * _SHARE_OF_BUDGET - _FRAME_TOKENS, most), _LEAST_TOKENS))
         if not lengths or length < min(lengths.values()) * _SAME_SIZE:
             lengths[budget] = length
-        budget //= 2
     return lengths
 
 

@@ -10,7 +10,7 @@ from handoff import lines, tokens
 from handoff.document import Brief, Entry, Node, Rule
 from handoff.messages import Message
 from handoff.summary import layers
-from handoff.summary.briefs import Revisable, key_exchanges, newest_part, write_briefs
+from handoff.summary.briefs import Revisable, brief_budgets, key_exchanges, newest_part, write_briefs
 from handoff.summary.cut import Episode
 from handoff.summary.material import Material
 from handoff.summary.rules import pointed_out_rules
@@ -77,6 +77,9 @@ class Grower:
         self._spans = [
             range(start, start + len(one.messages)) for start, one in zip(starts, self.episodes, strict=True)
         ]
+        # A file's only episode is read for the brief too. A report, and a slow model, need not read it twice.
+        is_read_whole = revisable and len(self.episodes) == 1 and self._fits_a_brief(self.episodes[0])
+        self._needs_no_notes = is_read_whole and (self.writer.is_report or self.writer.client.small)
         self._messages = [message for episode in self.episodes for message in episode.messages]
         self._leaves = [asyncio.create_task(self._write_notes(at)) for at in range(len(self.episodes))]
         self._layers = asyncio.create_task(self._write_layers())
@@ -84,6 +87,9 @@ class Grower:
         await together(jobs)
         self.growth.rules.sort(key=lambda rule: rule.message or 0)
         return self.growth
+
+    def _fits_a_brief(self, episode: Episode) -> bool:
+        return tokens.fits("\n".join(episode.turns), self.writer.sizes.whole_view * 9 // 10)
 
     def _keep(self, node: Node, summary: Summary) -> Node:
         if summary.fault:
@@ -94,7 +100,7 @@ class Grower:
     async def _write_notes(self, at: int) -> Node:
         episode, span = self.episodes[at], self._spans[at]
         material = episode_material(episode, span.start, self.writer)
-        if self.writer.is_report and len(self.episodes) == 1:  # The brief reads the same text.
+        if self._needs_no_notes:
             summary = self.writer.extracts_of(material)
         else:
             summary = await self.writer.summarize("episode", material)
@@ -161,10 +167,12 @@ class Grower:
         still_open = [entry for entry in self.ledger if entry.kind == "todo" and entry.status != "completed"]
         todos = tokens.shorten("\n".join(lines.ledger_lines(still_open)), sizes.newest_view // 4)
         free = sizes.brief_room - size - tokens.count(view + todos) - _TITLE_TOKENS
+        # Every brief reads this, and an export is to send at most twice its view.
+        readers = max(len(brief_budgets(self.writer.budget)) - 1, 1)
         parts = {
             "Notes on the earlier messages": notes,
             "Some of those messages, word for word": key_exchanges(
-                ending, newest, min(size, sizes.exchanges, free)
+                ending, newest, min(size // readers, sizes.exchanges, free)
             ),
             "The agent's to-do list, when it last wrote one": todos,
             "The latest messages": view,
