@@ -15,6 +15,7 @@ from handoff.search.words import terms, vocabulary
 from handoff.text import identifiers, is_opaque, sentences
 
 _MOST_MESSAGES, _MOST_CHARACTERS, _LONGEST_PIECE = 3000, 5000, 400
+_POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memory grow with it.
 
 # How likely a sentence is to state a fact, as a factor for each of its traits.
 _NOTES, _INHERITED, _CLOSING_REPLY, _ON_THE_WAY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
@@ -105,12 +106,12 @@ def _freshness(number: int, source: Source) -> float:
     return _OLDEST + (1 - _OLDEST) * max(number - source.start, 0) / (source.end - source.start)
 
 
-def _request_pieces(place: int, entry: Entry, source: Source) -> Iterator[Piece]:
+def _request_pieces(place: int, entry: Entry, source: Source, most_bytes: int) -> Iterator[Piece]:
     number = source.start - 1 if entry.message is None else entry.message
     line = Line(number, place, "request", "", entry.date)
     for text in plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
         yield Piece(line, text, _promise(text, is_users=True))
-    for text in plain_sentences(entry.note):
+    for text in plain_sentences(entry.note.encode()[:most_bytes].decode(errors="ignore")):
         yield Piece(
             line, text, _promise(text, is_users=False) * _CLOSING_REPLY * _freshness(number, source), True
         )
@@ -202,8 +203,12 @@ def gather_pool(document: Document, known: Mapping[int, Message], source: Source
     numbers = [
         n for n, one in messages.items() if one.text and n not in skipped and one.speaker != "observation"
     ]
-    step = len(numbers) // _MOST_MESSAGES + 1
-    pieces = [piece for place, entry in requests for piece in _request_pieces(place, entry, source)]
+    size = sum(len(messages[number].text[:_MOST_CHARACTERS].encode()) for number in numbers)
+    step, each = (
+        max(len(numbers) // _MOST_MESSAGES, size // _POOL_BYTES) + 1,
+        _POOL_BYTES // max(len(requests), 1),
+    )
+    pieces = [piece for place, entry in requests for piece in _request_pieces(place, entry, source, each)]
     for at, number in enumerate(numbers):
         if at % step == 0 or messages[number].speaker == INHERITED:
             pieces += _message_pieces(number, messages[number], source)
