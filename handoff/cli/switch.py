@@ -1,5 +1,6 @@
 """``handoff continue``."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -12,12 +13,13 @@ from handoff.api.exporting import ExportOptions
 from handoff.cli import options
 from handoff.cli.output import progress_bar, result, say
 from handoff.errors import InputError, MissingExtraError
+from handoff.files import find_kind
 from handoff.settings import seed_budget, setting
 from handoff.wrapper import printable
 
 
 def continue_session(
-    ref: Annotated[str, Argument(metavar="REF", help="A session, such as claude:last, or a history file.")],
+    ref: Annotated[str, Argument(metavar="REF", help="A session, such as claude:last, or a file.")],
     tool: Annotated[str, Option("--in", metavar="TOOL", help="claude, codex, gemini or opencode.")],
     arguments: Annotated[
         list[str] | None, Argument(metavar="[-- ARGS...]", help="The tool's own arguments.")
@@ -47,10 +49,10 @@ def continue_session(
     check_request(budget, task, None, pin or ())
     if ref == "-":
         raise InputError("The tool needs standard input for itself. Give a ref or a file.")
+    variables = dict(os.environ)  # Before a model's libraries add their own.
     program = None if dry_run else find_program(host)
     session = find_session(ref) if is_ref(ref) else None
     source = session.ref if session else str(Path(ref).expanduser().absolute())
-    folder = _choose_folder(session.cwd if session else None)
     settings = ExportOptions(
         model=model,
         api_base=api_base,
@@ -60,16 +62,25 @@ def continue_session(
         pins=pin or (),
     )
     doc = _export(source, budget, settings, tool)
+    folder = _choose_folder(session.cwd if session else _folder_of_local_log(source, doc))
     launch = prepare_launch(host, doc, source, budget, task, arguments or (), sys.stdin.isatty())
 
     if program:
         say(f"Starting {tool} in {folder}.")
-        start_program(program, launch, folder)
+        start_program(program, launch, folder, variables)
     # The seed follows, so here a name stands for it.
     own = {tool, *(arguments or ()), "exec", "run"}
     words = [shlex.quote(word) if word in own or word.startswith("-") else "SEED" for word in launch.command]
     command = " ".join(words) + (" < SEED" if launch.uses_stdin else "")
     result(printable(f"cd {shlex.quote(str(folder))} && {command}") + f"\n\n{launch.prompt}")
+
+
+def _folder_of_local_log(source: str, doc: api.Handoff) -> Path | None:
+    """A file from elsewhere does not choose where a tool runs."""
+    from handoff.hosts import is_session
+
+    workspace = doc._document.sources[-1].workspace
+    return Path(workspace.folder) if workspace and workspace.folder and is_session(source) else None
 
 
 def _choose_folder(folder: Path | None) -> Path:
@@ -80,6 +91,8 @@ def _choose_folder(folder: Path | None) -> Path:
 
 
 def _export(source: str, budget: int, settings: ExportOptions, tool: str) -> api.Handoff:
+    if find_kind(Path(source)) == "document":
+        return api.load(source).amend(pins=settings["pins"])
     is_chosen = bool(settings["model"] or setting("model"))
     if not is_chosen:
         say(f"Tip: --model cli/{tool} summarizes on your {tool} login, and --model none starts at once.")

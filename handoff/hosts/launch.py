@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -58,7 +59,7 @@ def find_program(host: Host) -> Path:
     return Path(program).absolute()
 
 
-def start_program(program: Path, launch: Launch, folder: Path) -> NoReturn:
+def start_program(program: Path, launch: Launch, folder: Path, variables: Mapping[str, str]) -> NoReturn:
     """Become the coding agent, which so gets the terminal, the signals and the exit code."""
     if program.suffix.lower() in (".cmd", ".bat") and not launch.uses_stdin:
         raise InputError(
@@ -66,14 +67,15 @@ def start_program(program: Path, launch: Launch, folder: Path) -> NoReturn:
         )
     try:
         os.chdir(folder)
-        os.environ["PWD"] = str(folder)
+        variables = {**variables, "PWD": str(folder)}
         if launch.uses_stdin:
             with tempfile.TemporaryFile() as file:  # It has no name, and goes when the program ends.
                 file.write(launch.prompt.encode())
                 file.seek(0)
                 os.dup2(file.fileno(), 0)
         if os.name != "posix":  # There, exec would return to the shell at once.
-            sys.exit(subprocess.call([str(program), *launch.command[1:]]))
-        os.execv(program, launch.command)
+            sys.exit(subprocess.call([str(program), *launch.command[1:]], env=variables))
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the tool would inherit that.
+        os.execve(program, launch.command, variables)
     except OSError as error:
         raise HandoffError(f"Cannot start {program} in {folder}: {error.strerror}. Try --dry-run.") from error

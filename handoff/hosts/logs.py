@@ -20,6 +20,7 @@ _TAIL_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 25
 _TITLE_LENGTH = 80
 _ENDS_BYTES = 1 << 20
+_KEPT_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -72,22 +73,37 @@ def last_records(log: Path, marker: bytes) -> Iterator[Record]:
 
 
 def read_log_ends(log: Path) -> bytes:
-    """A megabyte of lines from each end of ``log``. Longer lines, as with a paste, are passed over."""
+    """About a megabyte of lines from each end of ``log``."""
     with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        head, start = bytearray(), 0
-        while start < len(data) and len(head) < _ENDS_BYTES:
+        head, size, start = [], 0, 0
+        while start < len(data) and size < _ENDS_BYTES:
             line_end = data.find(b"\n", start) + 1 or len(data)
-            if line_end - start <= _ENDS_BYTES:
-                head += data[start:line_end]
-            start = line_end
+            head.append(_shorten_line(data[start:line_end]))
+            size, start = size + len(head[-1]), line_end
         tail, size, end = [], 0, len(data)
         while end > start and size < _ENDS_BYTES:
             line_start = data.rfind(b"\n", 0, end - 1) + 1
-            if end - line_start <= _ENDS_BYTES:
-                tail.append(data[line_start:end])
-                size += end - line_start
-            end = line_start
-    return b"".join([head, *reversed(tail)])
+            tail.append(_shorten_line(data[line_start:end]))
+            size, end = size + len(tail[-1]), line_start
+    return b"".join([*head, *reversed(tail)])
+
+
+def _shorten_line(line: bytes) -> bytes:
+    """A record with a huge paste keeps the words around it, and does not crowd out the other records."""
+
+    def shorten_texts(record: Record) -> Record:
+        return {
+            key: f"{value[:_KEPT_LENGTH]}\n[…]\n{value[-_KEPT_LENGTH:]}"
+            if isinstance(value, str) and len(value) > 3 * _KEPT_LENGTH
+            else value
+            for key, value in record.items()
+        }
+
+    if len(line) <= _ENDS_BYTES // 4:
+        return line
+    with suppress(ValueError, RecursionError):
+        return json.dumps(json.loads(line, object_hook=shorten_texts)).encode() + b"\n"
+    return b""
 
 
 def parse_record(line: bytes | str) -> Record:

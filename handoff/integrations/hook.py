@@ -57,7 +57,7 @@ def answer_event(event: HookEvent, options: ModelAndPins, budget: int, wait: flo
     files = HookFiles(folder_for(event.session_id + (f" {event.agent_id}" if event.agent_id else "")))
     name, log = event.hook_event_name, event.find_log()
     is_turn_event = name in ("AfterAgent", "BeforeAgent")
-    is_compressed = bool(is_turn_event and log and has_compression(log, files.seeded_size()))
+    is_compressed = bool(is_turn_event and log and has_compression(log, files.seeded_size(log)))
     is_about_to_compact = name == "PreCompact" or (name, event.trigger) == ("PreCompress", "manual")
 
     if is_about_to_compact or (name == "AfterAgent" and is_compressed):
@@ -75,7 +75,7 @@ def _give_seed(event: HookEvent, files: HookFiles, options: ModelAndPins, budget
     no_model = ModelAndPins(model="none", pins=options.pins or (job.options.pins if job else ()))
     now = HookJob.as_of_now(event.host_name, event.session_id, log, event.cwd, no_model)
     # An export from before the last seed belongs to an earlier compaction, and lacks all that came since.
-    if job is None or job.size <= files.seeded_size() < now.size:
+    if job is None or job.size <= files.seeded_size(log) < now.size:
         job = now
 
     def as_output(context: str) -> str:

@@ -109,10 +109,10 @@ class HookFiles:
         outcome = self._read("outcome.json")
         return self.latest_job() == job and (outcome is None or outcome.job != job)
 
-    def seeded_size(self) -> int:
-        """How long the session was when it last got a seed."""
+    def seeded_size(self, log: Path) -> int:
+        """How long the session was when it last got a seed. A rewind or a resume may start another log."""
         record = self._read("seeded.json")
-        return record.job.size if record else 0
+        return record.job.size if record and record.job.log == log else 0
 
     def note_seed(self, now: HookJob) -> None:
         self._write("seeded.json", _JobState(job=now, state="exported"))

@@ -16,7 +16,7 @@ OUTPUT_BYTES = 10_000
 """Claude Code takes 10,000 characters, and Codex 2,500 tokens, which it counts as four bytes each."""
 
 MOST_TOKENS = 2400
-_DRAFT_SECONDS = 15.0
+_DRAFT_SECONDS = 10.0
 _POLL_SECONDS = 0.05
 
 

@@ -26,7 +26,7 @@ def start(monkeypatch):
     def run_continue(ref, tool, *arguments, has_terminal=True):
         launches = []
 
-        def record(program, launch, folder):
+        def record(program, launch, *_):
             launches.append(launch)
             sys.exit(0)
 
@@ -163,6 +163,16 @@ def test_a_session_whose_folder_is_gone_continues_here_with_a_warning(project):
     claude_session(project.with_name("gone"), "one", "Rename the parser.")
     outcome = run("continue", "claude:one", "--in", "codex", *NO_MODEL, "--dry-run")
     assert (outcome.out.startswith(f"cd {project} "), "is gone" in outcome.err) == (True, True)
+
+
+def test_only_a_local_log_chooses_the_folder(project, tmp_path):
+    log = claude_session(tmp_path, "one", "Rename the parser.")
+    copy, document = tmp_path / "copy.jsonl", tmp_path / "work.handoff.json"
+    copy.write_bytes(log.read_bytes())
+    run("export", log, *NO_MODEL, "-o", document)
+    for source, folder in ((log, tmp_path), (copy, project), (document, project)):
+        printed = run("continue", source, "--in", "codex", *NO_MODEL, "--dry-run").out
+        assert (printed.startswith(f"cd {folder} "), "Rename the parser." in printed) == (True, True)
 
 
 def test_an_unknown_tool_is_refused_with_the_known_ones():

@@ -209,11 +209,15 @@ def test_gemini_cli_gets_one_seed_at_the_turn_after_a_compression(hook, export_a
 def long_log(monkeypatch):
     """A log that counts as long, with a rule in its middle and a paste near its end."""
     monkeypatch.setattr("handoff.integrations.hook_job._LONG_BYTES", 5000)
-    monkeypatch.setattr("handoff.hosts.logs._ENDS_BYTES", 2000)
+    monkeypatch.setattr("handoff.hosts.logs._ENDS_BYTES", 2500)
     log = session_log(
         text=lambda number: "Never touch billing." if number == 30 else f"Step {number}.", turns=60
     )
-    append(log, claude_line("user", "1,2,3\n" * 1000), claude_line("assistant", "The rows are loaded."))
+    append(
+        log,
+        claude_line("user", "Load these rows:\n" + "1,2,3\n" * 1000),
+        claude_line("assistant", "The rows are loaded."),
+    )
     return log
 
 
@@ -228,7 +232,7 @@ def test_a_log_that_cannot_be_read_in_time_gives_a_seed_of_its_ends(hook, monkey
     monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: None)
     monkeypatch.setattr("handoff.integrations.hook_seed._DRAFT_SECONDS", 0)
     seed = context_of(hook(after_compaction(long_log), "--wait", "0").out)
-    for text in ("Step 0.", FACT, "The rows are loaded.", "only the start and the end"):
+    for text in ("Step 0.", FACT, "Load these rows", "The rows are loaded.", "only the start and the end"):
         assert text in seed
 
 
