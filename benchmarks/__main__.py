@@ -1,118 +1,114 @@
-"""The benchmark's command line."""
+"""The benchmarks' command line."""
 
 import argparse
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import platformdirs
 
-from benchmarks import data, fidelity, report, results, scripted, speed, work
-from benchmarks.measures import judge_check
-from benchmarks.measures.entailment import DEFAULT_JUDGE, Judge
-from benchmarks.store import Store
-from benchmarks.systems import SYSTEMS
-from benchmarks.systems.base import Setup
-from handoff import HandoffError
+from benchmarks.exam.papers import load_papers
+from benchmarks.exam.role import Role
+from benchmarks.exam.run import run_exam
+from benchmarks.exam.seeds import SeedMaker
+from benchmarks.targets import calls, growth, kept, parity, peer, release
+from benchmarks.targets.bench import Bench
+from handoff import HandoffError, InputError
+from handoff.api.exporting import ExportOptions
+from handoff.loop import run_sync
+from handoff.models.cache import ReplyCache
+from handoff.models.client import Client
+
+MEASUREMENTS = {
+    "parity": parity.measure_parity,
+    "kept": kept.measure_kept,
+    "bookings": kept.measure_bookings,
+    "siblings": kept.measure_siblings,
+    "rounds": calls.measure_rounds,
+    "repeats": calls.measure_repeats,
+    "growth": growth.measure_growth,
+    "heredocs": growth.measure_heredocs,
+    "orders": growth.measure_orders,
+    "peer": peer.measure_peer,
+    "fleet": release.measure_fleet,
+}
 
 
-def _setup(options: argparse.Namespace) -> Setup:
-    return Setup(options.model, options.api_base, store=Store(options.work), reuse=not options.uncached)
-
-
-def _fidelity(options: argparse.Namespace) -> None:
-    setup, store = _setup(options), Store(options.work)
-    skip = fidelity.SLOW_MEASURES if setup.model == scripted.NAME else options.skip
-    scorer = fidelity.Scorer(setup, store, Judge(options.judge, store), skip)
-    for case in data.chosen(data.conversations(options.data), options.conversations):
-        for name in options.systems:
-            results.record(
-                options.results, ["fidelity", setup.label, case.name, name], scorer.row(name, case)
+def _run_exam(options: argparse.Namespace) -> int:
+    if bool(options.reader) != bool(options.grader):
+        raise InputError("Name both --reader and --grader, or neither, to count only the tasks' strings.")
+    papers = load_papers(options.data)
+    with closing(ReplyCache(options.work / "replies.sqlite")) as cache:
+        writing = {"api_base": options.writer_api_base, "context_window": options.context_window}
+        maker = SeedMaker(
+            Role(Client(options.writer, **writing), cache),
+            ExportOptions(model=options.writer, cache=cache, **writing),
+            None if options.write_anchors else options.data / "exam" / "anchor",
+        )
+        examiners = None
+        if options.reader:
+            examiners = (
+                Role(Client(options.reader, api_base=options.reader_api_base), cache),
+                Role(Client(options.grader, api_base=options.grader_api_base), cache),
             )
+        print(run_sync(run_exam(papers, maker, examiners, options.work)))
+    print(f"The seeds, and the answers that were not right, are in {options.work}.", file=sys.stderr)
+    return 0
 
 
-def _work(options: argparse.Namespace) -> None:
-    setup = _setup(options)
-    groups = {"coding": data.coding_runs(options.data), "tau-bench": data.tau_runs(options.data)}
-    cases = data.chosen([case for group in groups.values() for case in group], options.conversations)
-    if options.conversations:
-        groups = {case.name: [case] for case in cases}
-    for group in filter(groups.get, groups):
-        for name in options.systems:
-            row = work.row(name, group, groups[group], setup, Store(options.work))
-            results.record(options.results, ["work", setup.label, group, name], row)
-
-
-def _speed(options: argparse.Namespace) -> None:
+def _run_targets(options: argparse.Namespace) -> int:
+    missed = 0
+    print("| Case | Result | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = speed.Bench(options.data, Path(scratch), options.systems, max(options.repeats, 1))
-        for case in options.cases:
-            for name, row in speed.CASES[case](bench):
-                results.record(options.results, ["speed", case, name], row)
+        bench = Bench(options.data, Path(scratch), options.against)
+        for name in dict.fromkeys(options.names):
+            for figure in MEASUREMENTS[name](bench):
+                print(figure, flush=True)
+                missed += not figure.is_met
+    return 1 if missed else 0
 
 
-def _judge(options: argparse.Namespace) -> None:
-    row = judge_check.check(Judge(options.judge, Store(options.work)).entails)
-    results.record(options.results, ["judges", options.judge], row)
-
-
-def _report(options: argparse.Namespace) -> None:
-    figures = results.load(options.results)
-    print(report.markdown(figures))
-    if options.chart:
-        from benchmarks import chart  # Only this needs matplotlib.
-
-        chart.draw(figures, options.chart)
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m benchmarks", description="handoff beside its peers.")
+def _build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m benchmarks")
     commands = parser.add_subparsers(required=True)
 
-    def command(run: object, name: str, purpose: str) -> argparse.ArgumentParser:
-        one = commands.add_parser(name, help=purpose, description=purpose)
-        one.add_argument("--results", type=Path, default=Path(__file__).with_name("results.json"))
-        one.set_defaults(run=run)
-        return one
+    exam = commands.add_parser("exam", help="Score seeds by what a reader can answer from them.")
+    exam.set_defaults(run=_run_exam)
+    for role, job in {"writer": "writes summaries", "reader": "answers", "grader": "grades"}.items():
+        exam.add_argument(f"--{role}", required=role == "writer", metavar="MODEL", help=f"the one that {job}")
+        exam.add_argument(f"--{role}-api-base", metavar="URL")
+    exam.add_argument("--context-window", type=int, metavar="TOKENS", help="the writer's")
+    exam.add_argument("--write-anchors", action="store_true", help="ignore those in exam/anchor/")
+    work = platformdirs.user_cache_path("handoff-context") / "exam"
+    exam.add_argument("--work", type=Path, default=work, metavar="DIR", help="keeps replies and seeds")
 
-    talks = command(_fidelity, "fidelity", "Score seeds of LoCoMo conversations.")
-    runs = command(_work, "work", "Score seeds of coding and tau-bench runs.")
-    timings = command(_speed, "speed", "Time the cases that use a scripted model.")
-    judge = command(_judge, "judge", "Try the entailment model on sentences known to be true or false.")
-    tables = command(_report, "report", "Print the results as Markdown.")
-
-    cache = platformdirs.user_cache_path("handoff-context") / "benchmarks"
-    for one in (talks, runs, timings):
-        one.add_argument("--data", type=Path, required=True, help="the folder of histories")
-    for one in (talks, runs, judge):
-        one.add_argument("--work", type=Path, default=cache, help="where replies, labels and seeds are kept")
-    for one in (talks, runs):
-        one.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-        one.add_argument("--conversations", nargs="+", metavar="NAME", help="default: all")
-        one.add_argument("--model", default=Setup.model, help=f"as for handoff export, or {scripted.NAME}")
-        one.add_argument("--api-base")
-        one.add_argument("--uncached", action="store_true", help="call the model again, for a new timing")
-    for one in (talks, judge):
-        one.add_argument("--judge", default=DEFAULT_JUDGE, help="the entailment model")
-    talks.add_argument("--skip", nargs="+", choices=fidelity.SLOW_MEASURES, default=())
-    timings.add_argument("--cases", nargs="+", choices=speed.CASES, default=list(speed.CASES))
-    timings.add_argument(
-        "--systems", nargs="+", choices=speed.PARALLEL_SYSTEMS, default=speed.PARALLEL_SYSTEMS
+    targets = commands.add_parser(
+        "targets",
+        help="Measure the targets that need no real model. The exit code is 1 if one is missed.",
+        epilog="\n".join(f"{name:10}{measure.__doc__}" for name, measure in MEASUREMENTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    timings.add_argument("--repeats", type=int, default=3)
-    tables.add_argument("--chart", type=Path, help="also draw a chart, to this .svg or .png file")
+    targets.set_defaults(run=_run_targets)
+    targets.add_argument("names", nargs="+", choices=MEASUREMENTS, metavar="NAME", help="listed below")
+    targets.add_argument("--against", type=Path, metavar="DIR", help="another checkout of handoff, for fleet")
+
+    for command in (exam, targets):
+        command.add_argument("--data", type=Path, required=True, metavar="DIR", help="has exam/ and corpus/")
     return parser
 
 
-def main(arguments: list[str] | None = None) -> None:
-    options = _parser().parse_args(arguments)
+def main(arguments: list[str] | None = None) -> int:
+    options = _build_parser().parse_args(arguments)
     try:
-        options.run(options)
+        return int(options.run(options))
     except HandoffError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
     except ModuleNotFoundError as error:
-        sys.exit(f"{error}. Run: pip install -r benchmarks/requirements.txt")
+        print(f"{error}. Run: pip install -r benchmarks/requirements.txt", file=sys.stderr)
+        return 2
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,13 +1,15 @@
-"""The histories in the ``--data`` folder, and the plain transcript that every peer is given."""
+"""The histories in the ``--data`` folder, and their plain renderings."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import handoff
 from handoff import InputError, Message
+from handoff.models.base import ModelArgument
+from handoff.summary.view import join_turns, render_turn
 
 _CODING_AGENTS = ("aider", "claude-code", "codex", "gemini-cli", "mini-swe-agent", "openhands", "swe-agent")
 
@@ -26,56 +28,65 @@ class Case:
         history = handoff.read(self.path, conversation=self.conversation)
         return [message for message in history.messages if not message.is_system_prompt]
 
+    def export(self, model: ModelArgument, **options: Any) -> handoff.Handoff:
+        """With no cache, unless one is given."""
+        options = {"cache": False} | options
+        return handoff.export(self.path, conversation=self.conversation, model=model, **options)
+
     def sample(self) -> dict[str, Any]:
         """A LoCoMo conversation with its questions."""
         loaded = json.loads(self.path.read_bytes())
         return dict(loaded[0] if isinstance(loaded, list) else loaded)
 
 
-class Turn(NamedTuple):
-    role: str  # user, assistant or tool
-    text: str
-
-
-def turns(messages: Sequence[Message]) -> Iterator[Turn]:
-    """Everything that was said and done, uncut, with a line wherever the date changes."""
+def _transcript_lines(messages: Sequence[Message]) -> Iterator[str]:
     date = None
     for message in messages:
-        role = "assistant" if message.role == "assistant" else "user"
         if message.date and message.date != date:
             date = message.date
-            yield Turn(role, f"[{date}]")
+            yield f"[{date}]"
         if message.text.strip():
-            yield Turn(role, f"{message.who}: {message.text.strip()}")
+            yield f"{message.who}: {message.text.strip()}"
         for call in message.tool_calls:
-            yield Turn(role, f"{message.who} called {call.name}: {call.arguments_text}")
+            yield f"{message.who} called {call.name}: {call.arguments_text}"
             if call.result:
-                yield Turn(
-                    "tool",
-                    f"{call.name} {'failed' if call.status == 'failed' else 'returned'}: {call.result}",
-                )
-
-
-def joined(parts: Sequence[Turn]) -> str:
-    return "\n".join(turn.text for turn in parts)
+                yield f"{call.name} {'failed' if call.status == 'failed' else 'returned'}: {call.result}"
 
 
 def transcript(messages: Sequence[Message]) -> str:
-    return joined(list(turns(messages)))
+    """Everything that was said and done, uncut, with a line wherever the date changes."""
+    return "\n".join(_transcript_lines(messages))
+
+
+def render_view(messages: Sequence[Message]) -> str:
+    """The history as handoff's model reads it."""
+    return join_turns(dict(enumerate(messages)), map(render_turn, messages), numbered=True)
+
+
+def format_share(count: int, total: int) -> str:
+    return f"{count / total:.0%} ({count}/{total})" if total else "none to count"
+
+
+def _required(cases: list[Case], folder: Path, wanted: str) -> list[Case]:
+    if not cases:
+        raise InputError(f"{folder} has no {wanted}. benchmarks/README.md says what --data must hold.")
+    return cases
 
 
 def conversations(data: Path) -> list[Case]:
-    return [Case(path.stem, path) for path in sorted(data.glob("locomo/*.json"))]
+    cases = [Case(path.stem, path) for path in sorted(data.glob("locomo/*.json"))]
+    return _required(cases, data, "locomo/*.json")
 
 
 def coding_runs(data: Path) -> list[Case]:
     index = data / "EXPECTED.json"
     expected = json.loads(index.read_bytes()) if index.is_file() else {}
-    return [
+    cases = [
         Case(name, data / name, changed_files=tuple(facts.get("files_changed", ())))
         for name, facts in expected.items()
         if "files_changed" in facts or name.split("/")[0] in _CODING_AGENTS
     ]
+    return _required(cases, data, "coding log in an EXPECTED.json")
 
 
 def tau_runs(data: Path) -> list[Case]:
@@ -87,14 +98,4 @@ def tau_runs(data: Path) -> list[Case]:
             cases += [Case(f"{name}#{number}", path, number) for number in range(runs)]
         else:
             cases.append(Case(name, path))
-    return cases
-
-
-def chosen(cases: Sequence[Case], names: Sequence[str] | None) -> list[Case]:
-    """The cases with these names, or all of them."""
-    if not cases:
-        raise InputError("The --data folder has no histories for this command. See benchmarks/README.md.")
-    known = {case.name: case for case in cases}
-    if unknown := [name for name in names or () if name not in known]:
-        raise InputError(f"There is no history {unknown[0]}. Names look like {cases[0].name}.")
-    return [known[name] for name in names or known]
+    return _required(cases, data, "openai-chat/tau-*")

@@ -80,7 +80,7 @@ def summaries(db: str) -> dict[str, str]:
     """A hash of each agent's summaries and briefs, to compare two stores."""
     found: dict[str, str] = {}
     for name, data in _logged(db, "summary", "brief"):
-        found[name] = digest(found.get(name), data.get("node") or data["text"])
+        found[name] = digest(found.get(name), data.get("node") or data["briefs"])
     return found
 
 
@@ -112,8 +112,13 @@ def _logged(db: str, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
     database.close()
 
 
-def night(server: Loopback, db: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """One run of the command, timed from before Python starts until after it ends."""
+def night(
+    server: Loopback, db: str, arguments: Sequence[str], checkout: Path | None = None
+) -> dict[str, Any]:
+    """One run of the command, timed from before Python starts until after it ends.
+
+    Started in another ``checkout``, Python runs the handoff that is there.
+    """
     command = [sys.executable, "-m", "handoff", "nightly", "--json", "--model", server.model]
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
     with tempfile.TemporaryFile() as output:
@@ -121,6 +126,7 @@ def night(server: Loopback, db: str, arguments: Sequence[str]) -> dict[str, Any]
         process = subprocess.Popen(
             [*command, "--api-base", server.url, *arguments],
             stdout=output,
+            cwd=checkout,
             env=environment | {"HANDOFF_DB": db},
         )
         _, status, usage = os.wait4(process.pid, 0)

@@ -5,6 +5,7 @@ Each size has a database of its own. The sizes take turns, so a busy moment slow
 """
 
 import argparse
+import json
 import random
 import sys
 import tempfile
@@ -13,12 +14,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from sqlalchemy import NullPool, create_engine, func, select
 
-from benchmarks import data, results
+from benchmarks import data
 from benchmarks.meter import timed
 from benchmarks.scripted import Scripted
 from benchmarks.stores import empty_store
@@ -42,7 +44,7 @@ class Talk:
 
     @classmethod
     def load(cls, folder: Path) -> "Talk":
-        cases = data.chosen(data.conversations(folder), None)
+        cases = data.conversations(folder / "corpus")
         lines = [message.text for case in cases for message in case.messages()]
         tasks = [one["question"] for case in cases for one in case.sample()["qa"]]
         return cls(lines, random.Random(0).choices(tasks, k=ROUNDS + 1))
@@ -116,56 +118,60 @@ def _database(server: str | None) -> Iterator[tuple[str, Callable[[], int]]]:
         yield address, size
 
 
-def _compare(operation: Callable[[Agent, int], object], agents: dict[int, Agent]) -> results.Row:
-    seconds: dict[int, list[float]] = {size: [] for size in agents}
+def _compare(operation: Callable[[Agent, int], object], agents: dict[int, Agent]) -> dict[str, float]:
+    """Median times. Other work disturbs the CPU ratio less, but that leaves out a server's time."""
+    walls: dict[int, list[float]] = {size: [] for size in agents}
+    cpus: dict[int, list[float]] = {size: [] for size in agents}
     for turn in range(ROUNDS + 1):
         for size, agent in agents.items():
-            start = time.perf_counter()
+            wall_start, cpu_start = time.perf_counter(), time.process_time()
             operation(agent, turn)
-            seconds[size].append(time.perf_counter() - start)
-    medians = {size: median(all_of_them[1:]) for size, all_of_them in seconds.items()}  # The first warms up.
-    row = {f"ms_at_{size}": round(value * 1000, 1) for size, value in medians.items()}
-    return row | {"ratio": round(medians[max(medians)] / medians[min(medians)], 2)}
+            walls[size].append(time.perf_counter() - wall_start)
+            cpus[size].append(time.process_time() - cpu_start)
+    # The first round only warms up.
+    wall, cpu = ({size: median(times[size][1:]) for size in agents} for times in (walls, cpus))
+    short, long = min(agents), max(agents)
+    row = {f"ms_at_{size}": round(seconds * 1000, 1) for size, seconds in wall.items()}
+    return row | {"ratio": round(wall[long] / wall[short], 2), "cpu_ratio": round(cpu[long] / cpu[short], 2)}
 
 
 def measure(
-    talk: Talk, sizes: Sequence[int], server: str | None, embedder: RandomVectors | None
-) -> Iterator[tuple[list[str], results.Row]]:
-    """Each row of figures, with its place in the results."""
+    talk: Talk, sizes: Sequence[int], server: str | None, with_vectors: bool
+) -> Iterator[tuple[list[str], dict[str, float]]]:
+    """Each row of figures, with its stage and name."""
+
+    def consolidate(agent: Agent, _: int) -> None:
+        agent.consolidate(model=Unremarkable(200_000, writes_to_length=True))
+
+    stages = [("ingested", talk.fill, None), ("consolidated", consolidate, None)]
+    if with_vectors:
+        stages.append(("embedded", consolidate, RandomVectors()))
     with ExitStack() as stack:
-        agents, size_of = {}, {}
-        for size in sizes:
-            address, size_of[size] = stack.enter_context(_database(server))
-            agents[size] = stack.enter_context(Store(address, embedder=embedder)).agent("floyd")
-        stages: dict[str, Callable[[int], object]] = {
-            "ingested": lambda size: talk.fill(agents[size], size),
-            "consolidated": lambda size: agents[size].consolidate(model=Unremarkable()),
-        }
-        for stage, prepare in stages.items():
-            for size in sizes:
-                _, cost = timed(lambda: prepare(size))  # noqa: B023
-                yield [stage, f"load_{size}"], cost | {"database_mb": round(size_of[size]() / 1e6, 1)}
+        databases = {size: stack.enter_context(_database(server)) for size in sizes}
+        for stage, prepare, embedder in stages:
+            agents = {}
+            for size, (address, count_bytes) in databases.items():
+                agents[size] = stack.enter_context(Store(address, embedder=embedder)).agent("floyd")
+                _, cost = timed(partial(prepare, agents[size], size))
+                yield [stage, f"load_{size}"], cost | {"database_mb": round(count_bytes() / 1e6, 1)}
             for name, operation in talk.operations().items():
                 yield [stage, name], _compare(operation, agents)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.memory_speed", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds locomo/*.json")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds corpus/locomo/*.json")
     parser.add_argument("--postgres", metavar="URL", help="make databases on this server, in place of SQLite")
-    parser.add_argument("--vectors", action="store_true", help="search by meaning too, with scripted vectors")
+    parser.add_argument("--vectors", action="store_true", help="add a stage with scripted vectors")
     parser.add_argument("--sizes", type=int, nargs=2, default=(1_000, 100_000), metavar="MESSAGES")
-    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results.json"))
     options = parser.parse_args(arguments)
     try:
         if any(size < CONVERSATION or size % CONVERSATION for size in options.sizes):
             raise InputError(f"Each size must be a multiple of {CONVERSATION} messages.")
-        database = ("postgres" if options.postgres else "sqlite") + ("_vectors" if options.vectors else "")
-        embedder = RandomVectors() if options.vectors else None
-        for place, row in measure(
-            Talk.load(options.data), sorted(set(options.sizes)), options.postgres, embedder
+        for (stage, name), row in measure(
+            Talk.load(options.data), sorted(set(options.sizes)), options.postgres, options.vectors
         ):
-            results.record(options.results, ["memory_speed", database, *place], row)
+            print(json.dumps({"stage": stage, "call": name} | row), flush=True)
     except HandoffError as error:
         print(error, file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -5,6 +5,7 @@ over questions. The adversarial category is left out, as its questions have no a
 """
 
 import argparse
+import json
 import re
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks import data, results
+from benchmarks import data
 from benchmarks.scripted import Scripted
 from handoff import HandoffError, InputError, Store
 from handoff.settings import setting
@@ -53,7 +54,7 @@ def recalls(store: Store, case: data.Case) -> list[dict[int, float]]:
         agent.forget()
 
 
-def rows(store: Store, cases: list[data.Case]) -> Iterator[tuple[str, results.Row]]:
+def rows(store: Store, cases: list[data.Case]) -> Iterator[tuple[str, dict[str, float]]]:
     for group, is_tuned in (("tuning", True), ("held out", False)):
         members = [case for case in cases if (case.name in TUNED_ON) == is_tuned]
         if scores := [score for case in members for score in recalls(store, case)]:
@@ -63,21 +64,21 @@ def rows(store: Store, cases: list[data.Case]) -> Iterator[tuple[str, results.Ro
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.recall", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds locomo/*.json")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds corpus/locomo/*.json")
     parser.add_argument("--postgres", metavar="URL", help="a scratch database, to measure beside SQLite")
     parser.add_argument("--embedders", nargs="*", default=["local"], help="to measure beside words alone")
-    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results.json"))
     options = parser.parse_args(arguments)
     try:
         if setting("embedder"):
             raise InputError("Unset HANDOFF_EMBEDDER, or the rows for words alone would use it.")
-        cases = data.chosen(data.conversations(options.data), None)
+        cases = data.conversations(options.data / "corpus")
         with tempfile.TemporaryDirectory() as scratch:
             urls = {"sqlite": f"{scratch}/memory.db", "postgres": options.postgres}
             for database, embedder in product(filter(urls.get, urls), [None, *options.embedders]):
                 with Store(urls[database], embedder=embedder) as store:
                     for group, row in rows(store, cases):
-                        results.record(options.results, ["recall", database, embedder or "words", group], row)
+                        place = {"database": database, "search": embedder or "words", "group": group}
+                        print(json.dumps(place | row), flush=True)
     except HandoffError as error:
         sys.exit(str(error))
 

@@ -13,7 +13,6 @@ _FUNCTION_WORDS = frozenset(
 )
 _ENDINGS = ("ing", "ed", "es", "s", "e")
 _SHORTEST_STEM = 3
-_SENTENCE_BREAK = re.compile(r"\n|(?<=[.!?])(?<!\d\.)\s+(?=[A-Z\"“])|(?<=\w\d\.)\s+(?=[A-Z])")
 
 
 def words(text: str) -> list[str]:
@@ -44,9 +43,3 @@ def windows(text: Sequence[str | None], openers: Set[str]) -> Iterator[set[str |
 def spaced(text: str) -> str:
     """The words of ``text``, so that ``in`` ignores case, layout and punctuation."""
     return f" {' '.join(words(text))} "
-
-
-def sentences(text: str) -> list[str]:
-    """Without list markers and Markdown emphasis."""
-    parts = (re.sub(r"^\W*(?:\d{1,2}[.)]\s)?|\*\*", "", part).strip() for part in _SENTENCE_BREAK.split(text))
-    return [part for part in parts if part]

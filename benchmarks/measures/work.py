@@ -1,12 +1,11 @@
 """Work recall: whether a seed holds what the next agent needs to carry on."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from benchmarks.measures.words import ENOUGH, content, spaced, stems, windows, words
 from handoff import Message, ToolCall
-
-KINDS = ("files", "ids", "failures", "last_request")
 
 _WORD = re.compile(r"\w+(?:-\w+)*", re.ASCII)
 _MEASURE = re.compile(r"[\d-]*\d(?:[a-z]{1,3}|[AP]M|[KMG]B?)?(?:-[a-z]+)*")
@@ -58,21 +57,33 @@ def last_request(messages: Sequence[Message]) -> set[str]:
     return set()
 
 
-def _names(seed: str, name: str) -> bool:
+def booking_before_transfer(messages: Sequence[Message]) -> list[str]:
+    """If a tau-bench run ends in a transfer: the code, flights and payments of the booking last looked up."""
+    calls = [call for message in messages for call in message.tool_calls]
+    found = [call for call in calls if call.name == "get_reservation_details" and call.status == "ok"]
+    if not found or calls[-1].name != "transfer_to_human_agents":
+        return []
+    booking = json.loads(found[-1].result or "")
+    flights = [flight[key] for flight in booking["flights"] for key in ("flight_number", "date", "price")]
+    payments = [payment[key] for payment in booking["payment_history"] for key in ("payment_id", "amount")]
+    return [str(value) for value in (booking["reservation_id"], *flights, *payments)]
+
+
+def has_name(seed: str, name: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?!\w)", seed))
 
 
 def recall(
     seed: str, messages: Sequence[Message], changed_files: Sequence[str]
 ) -> dict[str, dict[str, bool]]:
-    """For each of ``KINDS``, every item and whether the seed holds it."""
+    """For each kind of thing, every item and whether the seed holds it."""
     request, seed_words = last_request(messages), spaced(seed)
     has_request = any(
         len(window & request) >= ENOUGH * len(request) for window in windows(stems(seed), request)
     )
     return {
-        "files": {name: _names(seed, name) for name in changed_files},
-        "ids": {name: _names(seed, name) for name in user_ids(messages)},
-        "failures": {text: f" {text} " in seed_words for text in failures(messages)},
-        "last_request": {" ".join(sorted(request)): has_request} if request else {},
+        "changed files": {name: has_name(seed, name) for name in changed_files},
+        "user's ids": {name: has_name(seed, name) for name in user_ids(messages)},
+        "failed commands": {text: f" {text} " in seed_words for text in failures(messages)},
+        "last request": {" ".join(sorted(request)): has_request} if request else {},
     }

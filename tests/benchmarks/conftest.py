@@ -11,7 +11,7 @@ def sample():
             "speaker": ("Ines", "Tomas")[n % 2],
             "text": f"The weather on day {n} was grey and rather windy here.",
         }
-        for n in range(500)
+        for n in range(200)
     ]
     return {
         "conversation": {
@@ -34,6 +34,6 @@ def sample():
 @pytest.fixture
 def data(tmp_path, sample):
     folder = tmp_path / "data"
-    (folder / "locomo").mkdir(parents=True)
-    (folder / "locomo" / "talk.json").write_text(json.dumps(sample))
+    (folder / "corpus" / "locomo").mkdir(parents=True)
+    (folder / "corpus" / "locomo" / "talk.json").write_text(json.dumps(sample))
     return folder

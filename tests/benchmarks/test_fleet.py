@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import pytest
-
 from benchmarks import fleet
 from benchmarks.scripted import Scripted
-from handoff import HandoffWarning, nightly
+from handoff import nightly, read
 from handoff.api.store import Store
 
 
@@ -17,8 +15,9 @@ def test_the_audit_finds_a_lost_agent_and_a_doubled_one(db_url):
     assert fleet.audit(db_url, folder) == {"agents_lost": 0, "agents_doubled": 0}
 
     fleet.add_day(folder, 0, fleet.DAYS)
-    with Store(db_url) as store, pytest.warns(HandoffWarning):
-        store.agent(fleet.agent_name(1)).ingest(folder / fleet.agent_name(1), conversation="again")
+    with Store(db_url) as store:
+        first = read(folder / fleet.agent_name(1)).messages[0]
+        store.agent(fleet.agent_name(1)).append(first, conversation="again")
     assert fleet.audit(db_url, folder) == {"agents_lost": 1, "agents_doubled": 1}
 
 

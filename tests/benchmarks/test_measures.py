@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from benchmarks.measures import coverage, entailment, judge_check, reader, work
+from benchmarks.measures import coverage, work
 from benchmarks.measures.inventions import inventions
 from handoff import Message, ToolCall
 
@@ -28,23 +30,6 @@ def test_the_repeated_task_does_not_supply_the_topic(sample):
     seed = f"A greyhound ran by.\n\nYour task: {question.text}"
     assert coverage.covered([question], seed) == 1
     assert not coverage.covered_with_task(question, seed)
-
-
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [("Ines bakes a custard tart.", 1), ("tarts and bread", 0.5), ("bread", 0), ("", 0)],
-)
-def test_token_f1_compares_the_stems_of_content_words(given, expected):
-    assert (
-        reader.token_f1(given, coverage.Question("What does Ines bake?", "custard tarts", frozenset()))
-        == expected
-    )
-
-
-def test_the_reader_always_gets_the_same_sample():
-    asked = [coverage.Question(f"q{n}", "a", frozenset()) for n in range(100)]
-    assert reader.sample(asked) == reader.sample(asked) != asked[: reader.SAMPLE]
-    assert len(reader.sample(asked)) == reader.SAMPLE
 
 
 @pytest.mark.parametrize(
@@ -85,10 +70,10 @@ RUN = (
 def test_work_recall_finds_what_a_seed_holds():
     seed = "kim_4471 wants the second ticket refunded to a card. `make test` failed after src/a.py changed."
     assert work.recall(seed, RUN, ["a.py", "b.py"]) == {
-        "files": {"a.py": True, "b.py": False},
-        "ids": {"kim_4471": True, "QWERTY": False},
-        "failures": {"error not found": False, "make test": True},
-        "last_request": {"card now refund second ticket": True},
+        "changed files": {"a.py": True, "b.py": False},
+        "user's ids": {"kim_4471": True, "QWERTY": False},
+        "failed commands": {"error not found": False, "make test": True},
+        "last request": {"card now refund second ticket": True},
     }
 
 
@@ -97,32 +82,16 @@ def test_a_longer_name_does_not_pass_for_a_shorter_one():
     assert not any(kept for items in found.values() for kept in items.values())
 
 
-def test_only_the_models_sentences_that_reached_the_seed_are_judged():
-    written = [
-        "## Summary\n1. **Ines** opened a small bakery. Tomas moved away to Porto.",
-        "Ines opened a small bakery.",
-    ]
-    copied = "Tomas: These are my own words."
-    seed = f"Summary\n[e1] Ines opened a  small bakery.\n{copied}"
-    assert entailment.written_sentences(seed, [*written, copied], history=copied) == [
-        "Ines opened a small bakery."
-    ]
+def test_only_a_run_that_ends_in_a_transfer_needs_its_last_booking():
+    def look_up(code):
+        booking = {
+            "reservation_id": code,
+            "flights": [{"flight_number": "XY1", "date": "2030-01-02", "price": 70}],
+            "payment_history": [{"payment_id": "card_9", "amount": 75}],
+        }
+        return ToolCall(name="get_reservation_details", arguments={}, result=json.dumps(booking), status="ok")
 
-
-def test_a_sentence_is_checked_against_distant_turns_together():
-    turns = ["Ines: I run a bakery.", *["Ines: Nice weather."] * 20, "Tomas: I have a greyhound."]
-
-    def needs_both(premise, sentence):
-        return all(word in premise for word in sentence.split())
-
-    claims = ["bakery greyhound", "bakery cello"]
-    assert entailment.unsupported(claims, entailment.Source(turns), needs_both) == ["bakery cello"]
-
-
-def test_a_premise_names_the_speaker_in_place_of_the_first_person():
-    turn = "Ines: I’m sure my oven suits me: it is mighty."
-    assert entailment.in_third_person(turn) == "Ines: Ines is sure Ines's oven suits Ines: it is mighty."
-
-
-def test_the_judge_check_exposes_a_judge_that_accepts_everything():
-    assert judge_check.check(lambda *_: True)["false_flagged"] == [0, len(judge_check.FALSE)]
+    calls = (look_up("FIRST"), look_up("LAST"), ToolCall(name="transfer_to_human_agents", arguments={}))
+    transferred, solved = ([Message(role="assistant", text="", tool_calls=calls[:n])] for n in (3, 2))
+    assert work.booking_before_transfer(transferred) == ["LAST", "XY1", "2030-01-02", "70", "card_9", "75"]
+    assert work.booking_before_transfer(solved) == []

@@ -3,7 +3,7 @@ import json
 from benchmarks import recall
 
 
-def test_recall_is_the_share_of_the_evidence_that_is_found(data, sample, tmp_path):
+def test_recall_is_the_share_of_the_evidence_that_is_found(data, sample, capsys):
     talk = sample["conversation"]
     talk["session_10"] = talk["session_10"][:40]
     for session in (2, 10):
@@ -15,8 +15,8 @@ def test_recall_is_the_share_of_the_evidence_that_is_found(data, sample, tmp_pat
         {"question": "Who bakes?", "evidence": ["D2:1"], "category": 5},
         {"question": "Who sings?", "evidence": [], "category": 3},
     ]
-    (data / "locomo" / "talk.json").write_text(json.dumps(sample))
-    figures = tmp_path / "results.json"
-    recall.main(["--data", str(data), "--results", str(figures), "--embedders"])
+    (data / "corpus" / "locomo" / "talk.json").write_text(json.dumps(sample))
+    recall.main(["--data", str(data), "--embedders"])
+    place = {"database": "sqlite", "search": "words", "group": "held out"}
     expected = {"conversations": 1, "questions": 2, "recall@5": 0.75, "recall@10": 0.75}
-    assert json.loads(figures.read_text())["recall"] == {"sqlite": {"words": {"held out": expected}}}
+    assert json.loads(capsys.readouterr().out) == place | expected

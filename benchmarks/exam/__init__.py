@@ -1,0 +1,1 @@
+"""The exam: a reader who has only a seed answers questions about its history."""
