@@ -31,6 +31,7 @@ class NightlyOptions(WriterOptions, total=False):
     db: Store | Place | None
     agent_from: AgentFrom
     participants: Iterable[str] | None
+    exclude: Iterable[str] | None
     format: str | None
     timezone: str | None
     out: Place | None
@@ -99,6 +100,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
         episode_tokens=options.get("episode_tokens"),
         participants=names.people(options.get("participants")),
         budget=options.get("budget"),
+        exclude=(exclude,) if isinstance(exclude := options.get("exclude") or (), str) else tuple(exclude),
     )
 
 

@@ -10,8 +10,9 @@ from typing import Self
 
 from sqlalchemy import select
 
-from handoff.api.agent import Agent, StoreOptions
+from handoff.api.agent import Agent, Ids, StoreOptions
 from handoff.api.forgetting import Forgotten, forget
+from handoff.api.since import parse_since
 from handoff.errors import InputError
 from handoff.memory import names
 from handoff.memory.db.database import Database
@@ -22,6 +23,7 @@ from handoff.memory.log.agent_settings import configure
 from handoff.memory.log.stream import Access, Policy, Stream
 from handoff.memory.recall.bank import Bank
 from handoff.memory.recall.banks.whiteboard import Whiteboard
+from handoff.memory.recall.search.all_agents import AgentMemory, StoreView, search_all
 from handoff.memory.recall.strategies import BANKS
 from handoff.memory.roster import Status, roster
 from handoff.models.embedder import Embedder, choose_embedder
@@ -57,9 +59,19 @@ class Store:
         configure(stream, timezone, team)
         return Agent(stream, self._options)
 
-    def agents(self) -> list[Status]:
-        """Each agent, and how far behind its summaries are."""
-        return sorted(roster(self._access), key=lambda status: status.name)
+    def agents(self, *, audience: Ids = None) -> list[Status]:
+        """Each agent, with its title, its last activity, and how far behind its summaries are."""
+        return sorted(roster(self._access, names.audience(audience)), key=lambda status: status.name)
+
+    def recall(
+        self, query: str, *, audience: Ids = None, since: date | str | None = None, limit: int = 10
+    ) -> list[AgentMemory]:
+        """The passages of any agent that best match the words of ``query``."""
+        if not isinstance(query, str) or not isinstance(limit, int) or limit < 1:
+            raise InputError("Give the words to look for as text, and a limit of 1 or more.")
+        people, start = names.audience(audience), None if since is None else parse_since(since).timestamp()
+        with self._access.database.read() as connection:
+            return search_all(StoreView(self._access, connection, people, start), query, limit)
 
     def forget(
         self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None

@@ -27,9 +27,9 @@ def _as_json(value: object) -> str:
     return json.dumps(value, default=datetime.isoformat)
 
 
-def _age(time: datetime | None, otherwise: str) -> str:
+def _age(time: datetime | None) -> str:
     if time is None:
-        return otherwise
+        return "-"
     seconds = (datetime.now(UTC) - time).total_seconds()
     unit, size = next(
         (one for one in (("d", 86400), ("h", 3600), ("min", 60)) if seconds >= one[1]), ("s", 1)
@@ -37,27 +37,28 @@ def _age(time: datetime | None, otherwise: str) -> str:
     return f"{max(seconds, 0) // size:.0f} {unit}"
 
 
-def agents(as_json: options.Json = False, db: options.Db = None) -> None:
-    """List the stored agents, and how stale each one's summaries are."""
+def agents(audience: options.Audience = None, as_json: options.Json = False, db: options.Db = None) -> None:
+    """List the stored agents: when each was last active, how stale its summaries are, and its title."""
     with open_store(db, may_create=db is None) as store:
-        found = store.agents()
+        found = store.agents(audience=audience)
     if as_json:
         return result(_as_json(list(map(asdict, found))))
     if not found:
         return say("The store has no agents. Add one with `handoff ingest` or `handoff nightly`.")
-    rows = [("AGENT", "MESSAGES", "UNSUMMARIZED", "STALE FOR", "SINCE CONSOLIDATED")] + [
+    rows = [("AGENT", "LAST ACTIVE", "MESSAGES", "UNSUMMARIZED", "STALE FOR", "TITLE")] + [
         (
             one.name,
+            f"{one.active.astimezone():%Y-%m-%d %H:%M}" if one.active else "-",
             f"{one.messages:,}",
             f"{one.unsummarized:,}",
-            _age(one.waiting_since, "-"),
-            _age(one.consolidated, "never"),
+            _age(one.waiting_since),
+            one.title,
         )
         for one in found
     ]
     widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
-    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
-    return result("\n".join(lines))
+    cells = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:]), row[-1]] for row in rows)
+    return result("\n".join("  ".join(line).rstrip() for line in cells))
 
 
 def _gist(event: "Event") -> str:

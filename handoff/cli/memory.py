@@ -1,5 +1,6 @@
 """``handoff ingest``, ``resume``, ``recall`` and ``episodes``."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -8,8 +9,11 @@ from typer import Argument, Option
 from handoff.cli import options
 from handoff.cli.output import collect_warnings, print_seed, result, say
 from handoff.cli.stored import known_agent, open_store
+from handoff.errors import InputError
 from handoff.settings import seed_budget
 from handoff.text import counted
+
+Since = Annotated[str | None, Option(metavar="DATE", help="From when: a date, yesterday, 36h or 7d.")]
 
 
 def ingest(
@@ -52,17 +56,28 @@ def resume(
 
 
 def recall(
-    agent: options.AgentName,
-    query: Annotated[
-        str, Argument(metavar="QUERY", help="Words to look for, or a message's name such as m12.")
+    words: Annotated[
+        list[str],
+        Argument(
+            metavar="[AGENT] QUERY", help="An agent, and words to look for or a message's name such as m12."
+        ),
     ],
+    in_all: Annotated[bool, Option("--all", help="Search every agent, by words. Name none.")] = False,
+    since: Since = None,
     audience: options.Audience = None,
     limit: Annotated[int, Option(min=1, help="The most passages to print.")] = 10,
     db: options.Db = None,
 ) -> None:
-    """Search a stored agent's messages."""
-    with known_agent(db, agent) as stored:
-        found = stored.recall(query, audience=audience, limit=limit)
+    """Search the messages of a stored agent, or of all."""
+    found: Sequence[object]
+    if in_all:
+        with open_store(db) as store:
+            found = store.recall(" ".join(words), audience=audience, since=since, limit=limit)
+    elif len(words) < 2 or since:
+        raise InputError("Give an AGENT and a QUERY, or --all and a QUERY. Only --all takes --since.")
+    else:
+        with known_agent(db, words[0]) as stored:
+            found = stored.recall(" ".join(words[1:]), audience=audience, limit=limit)
     if found:
         result("\n".join(map(str, found)))
     else:

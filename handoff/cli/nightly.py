@@ -44,6 +44,10 @@ def nightly(
             "--with", metavar="PERSON", help="Who is in each file's conversation: an id, {folder} or {stem}."
         ),
     ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Pass over the files and folders that match. Repeatable."),
+    ] = None,
     format: options.Format = None,
     timezone: options.Timezone = None,
     db: options.Db = None,
@@ -78,6 +82,7 @@ def nightly(
         db=db,
         agent_from=agent_from.value,
         participants=participants,
+        exclude=exclude,
         format=format,
         timezone=timezone,
         out=out,

@@ -16,6 +16,7 @@ from handoff.jobs import marks
 from handoff.jobs.owners import choose_agent, not_forgotten, participants_for
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
+from handoff.jobs.sessions import name_session
 from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
 from handoff.memory.ingest.histories import ingest_history
@@ -74,7 +75,8 @@ def scan(access: Access, plan: Plan) -> Scan:
         _find_clashes(plan, files, homes, clashes)
     for agent, reason in clashes.items():
         found.failed.append(failure(agent, InputError(reason)))
-    for file in sorted(changed, key=lambda file: file.modified):
+    # A subagent joins its session's agent, so that one comes first.
+    for file in sorted(changed, key=lambda file: ("/subagents/" in file.name, file.modified)):
         if file.agent not in clashes:
             found.changed.setdefault(file.agent, []).append(file)
     return found
@@ -135,7 +137,8 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
         said, seeds = without_seeds(history.messages, (), participants or ())
         own = stamp if len(histories) == 1 else stamp._replace(number=number)
         incoming = Incoming(said, participants, history.id, place, own)
-        chosen = choose_agent(access, incoming, agent if plan.agent_from == "dir" else None)
+        session = name_session(file.path, file.name, history)
+        chosen = choose_agent(access, incoming, agent if plan.agent_from == "dir" else None, session)
         if seeds:  # Only now is it known which of the seeds are the agent's own.
             lineages = Stream(access, "agents", chosen).own_lineages
             _, seeds = without_seeds(history.messages, lineages, participants or ())

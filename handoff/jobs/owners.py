@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from sqlalchemy import exists, select
+from sqlalchemy import Connection, exists, select
 
 from handoff.jobs.plan import Plan
+from handoff.jobs.sessions import SessionAgent
 from handoff.jobs.walk import File
 from handoff.memory import names
-from handoff.memory.db.schema import circles
+from handoff.memory.db.schema import circles, messages, streams
 from handoff.memory.ingest import identity
 from handoff.memory.ingest.conversation import Conversation
 from handoff.memory.ingest.identity import Incoming
@@ -26,10 +27,10 @@ def participants_for(plan: Plan, file: File) -> names.People | None:
     return names.people(ids) or None
 
 
-def choose_agent(access: Access, incoming: Incoming, folder: str | None) -> str:
+def choose_agent(access: Access, incoming: Incoming, folder: str | None, session: SessionAgent | None) -> str:
     """The agent that holds this conversation or has forgotten it, wherever its file was then.
 
-    A new one goes to its ``folder``'s agent, or else gets an agent that holds no other.
+    A new one goes to the agent of its ``session`` or ``folder``, or else gets one that holds no other.
     """
     with access.database.read() as connection:
 
@@ -51,11 +52,23 @@ def choose_agent(access: Access, incoming: Incoming, folder: str | None) -> str:
         for agent in find_forgetters(connection, incoming.said):
             if _has_forgotten(open_agent(agent), incoming):
                 return agent
-        if folder or _is_empty(usual):
-            return usual.stream.name
+        if session and (parent := _holder_of_session(connection, session.session_id)):
+            return parent
+        if folder and usual.exists:
+            return folder
+        if session and not folder:
+            return names.checked(session.name, "an agent's name")
+        readable = usual.stream.name.lstrip("-") or "agent"  # A command would take it for an option.
         return next(
-            name for name in identity.numbered_names(usual.stream.name) if _is_empty(open_agent(name))
+            name for name in identity.numbered_names(readable) if folder or _is_empty(open_agent(name))
         )
+
+
+def _holder_of_session(connection: Connection, session_id: str) -> str | None:
+    query = select(streams.c.name).join(messages, messages.c.stream == streams.c.id)
+    return connection.scalar(
+        query.where(messages.c.conversation == names.digest(identity.BY_ID + session_id)).limit(1)
+    )
 
 
 def not_forgotten(transaction: Transaction, incoming: Incoming) -> list[Message]:

@@ -22,6 +22,7 @@ class Plan:
     templates: str | None = None
     episode_tokens: int | None = None
     participants: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     budget: int | None = None
 
     @property

@@ -5,11 +5,13 @@ import stat
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 
 from handoff.errors import InputError
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
+from handoff.jobs.sessions import is_side_file
 
 SETTLING_SECONDS = 2.0
 """The coarsest clock of a file system. A file this fresh can change again and keep its times."""
@@ -71,11 +73,16 @@ class _Walker:
             return
         for name, is_link in entries:
             inner, target = f"{path}{os.sep}{name}", f"{real}{os.sep}{name}"
+            if is_side_file(inner, name) or self._is_excluded(prefix + name, name):
+                continue
             if is_link and os.path.exists(inner):  # noqa: PTH110
                 target = os.path.realpath(inner)
                 if not self._is_new(Path(target)):
                     continue
             yield from self.entry(inner, target, prefix + name)
+
+    def _is_excluded(self, *names: str) -> bool:
+        return any(fnmatch(name, pattern.rstrip("/")) for name in names for pattern in self.plan.exclude)
 
     def _is_new(self, target: Path) -> bool:
         """A link to what is read anyway would double it, and one to a folder above would loop."""

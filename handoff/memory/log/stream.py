@@ -99,6 +99,11 @@ class Stream:
         return {"kind": self.kind, "name": self.name}
 
 
+def zone_of(row: Any) -> tzinfo:
+    """The time zone in a stream's row."""
+    return ZoneInfo(row.timezone) if row and row.timezone else UTC
+
+
 class Transaction:
     """One stream, within one transaction."""
 
@@ -108,7 +113,7 @@ class Transaction:
         self.epoch: int = row.epoch if row else 0
         self.last_number: int = row.last_number if row else 0
         self.team: str | None = row.team if row else None
-        self.zone: tzinfo = ZoneInfo(row.timezone) if row and row.timezone else UTC
+        self.zone: tzinfo = zone_of(row)
         self.exists = row is not None and row.written is not None
         self.is_waiting = row is not None and row.waiting_since is not None
 

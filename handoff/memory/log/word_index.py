@@ -1,7 +1,8 @@
 """Keeping the full-text index: FTS5 in SQLite, a tsvector under GIN in PostgreSQL.
 
-A message's row holds its distinct terms. Each key starts with the number of its stream, so
-one agent's search never walks another's postings. Neither database's own parser sees any prose.
+A message's row holds its distinct terms. Each key ends with the number of its stream, so one
+agent's search never walks another's postings, and a search of all agents asks for a prefix.
+Neither database's own parser sees any prose.
 """
 
 from collections.abc import Collection, Mapping
@@ -26,8 +27,13 @@ _ADD_POSTGRES = text(
 )
 
 
+def term_prefix(term: str) -> str:
+    """What a term's keys start with in every stream. To FTS5, the mark is part of a word."""
+    return f"{term[:_TERM_CHARACTERS]}§"
+
+
 def term_key(stream: int, term: str) -> str:
-    return f"{stream}t{term[:_TERM_CHARACTERS]}"
+    return f"{term_prefix(term)}{stream}"
 
 
 def circle_key(stream: int, circle: str) -> str:

@@ -2,8 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from sqlalchemy import ScalarSelect, select
@@ -30,11 +31,22 @@ class Candidates:
     ids: list[int]
 
 
+Newest = Callable[[Sequence[Sequence[str]], int], list[list[int]]]
+"""``postings.newest``, for the messages that may be seen."""
+
+
 def by_words(view: View, query: str, limit: int) -> Candidates:
+    return choose_candidates(
+        partial(postings.newest, view), sum(one.messages for one in view.circles), query, limit
+    )
+
+
+def choose_candidates(newest: Newest, total: int, query: str, limit: int) -> Candidates:
+    """``total`` is how many messages may be seen."""
     terms = query_terms(query, MOST_TERMS)
-    lists = postings.newest(view, [[term] for term in terms], POSTINGS)
+    lists = newest([[term] for term in terms], POSTINGS)
     found = {term: ids for term, ids in zip(terms, lists, strict=True) if ids}
-    weights = _weights(view, found)
+    weights = _weights(newest, total, found)
     holders = {term: set(ids) for term, ids in found.items()}
 
     # A common word gave only its newest messages. An old one is still found by its words together.
@@ -43,7 +55,7 @@ def by_words(view: View, query: str, limit: int) -> Candidates:
     joint = [common[:size] for size in sorted({2, 3, len(common)}) if 2 <= size <= len(common)]
     if common and len(common) < len(rarest) <= _JOINT_TERMS:
         joint.append(rarest)
-    for together, ids in zip(joint, postings.newest(view, joint, limit), strict=True):
+    for together, ids in zip(joint, newest(joint, limit), strict=True):
         for term in together:
             holders[term].update(ids)
 
@@ -57,12 +69,11 @@ def by_words(view: View, query: str, limit: int) -> Candidates:
     return Candidates(weights, sorted({*best, *islice(rare, limit // 2)}))
 
 
-def _weights(view: View, found: dict[str, list[int]]) -> dict[str, float]:
+def _weights(newest: Newest, total: int, found: dict[str, list[int]]) -> dict[str, float]:
     """BM25's weights, counted in visible messages alone, so that hidden ones cannot show in the ranking."""
-    total = sum(circle.messages for circle in view.circles)
     counts = {term: float(len(ids)) for term, ids in found.items()}
     if common := [term for term, ids in found.items() if len(ids) == POSTINGS]:
-        [latest] = postings.newest(view, [[]], _SAMPLE)
+        [latest] = newest([[]], _SAMPLE)
         age = {id: place for place, id in enumerate(latest, 1)}
         for term in common:  # Its share of the latest messages stands for its share of all.
             share = sum(id in age for id in found[term]) / age.get(found[term][-1], len(latest))

@@ -40,7 +40,7 @@ def newest(view: View, queries: Sequence[Sequence[str]], limit: int) -> list[lis
 
 
 def _written(query: list[list[str]], quote: str, both: str, either: str) -> str:
-    """Keys hold only letters and digits, so nothing in them needs escaping."""
+    """Keys hold no quotes or operators, so nothing in them needs escaping."""
     return both.join("(" + either.join(quote + key + quote for key in group) + ")" for group in query)
 
 

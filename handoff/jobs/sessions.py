@@ -1,0 +1,51 @@
+"""What a run must know of a coding agent's folder: its side files, and what to call each session."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from handoff.formats.data import obj, string
+from handoff.messages import History
+from handoff.wrapper import inline
+
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SIDE_FILE = re.compile(
+    r"readme(?:\.\w+)?|memory\.md|(?:.*\.)?meta\.json|sessions-index\.json", re.IGNORECASE
+)
+_FIRST_LINE = 1 << 20  # Bytes.
+
+
+@dataclass(frozen=True)
+class SessionAgent:
+    """The one agent of a session and of all its subagents."""
+
+    session_id: str
+    name: str
+
+
+def is_side_file(path: str, name: str) -> bool:
+    """Whether a folder's entry is one of those that lie beside transcripts without being any."""
+    is_claudes_memory = name == "memory" and Path(path, "MEMORY.md").is_file()
+    return name == "tool-results" or is_claudes_memory or bool(_SIDE_FILE.fullmatch(name))
+
+
+def name_session(path: str, name: str, history: History) -> SessionAgent | None:
+    """Such as shop/claude-1ea77228. None for a file whose own ``name`` a person can read."""
+    if not history.id or not (_UUID.search(name) or name.startswith("-") or "/" in history.id):
+        return None
+    session = _codex_parent(path) if history.format == "codex" else ""
+    session = session or history.id.partition("/")[0]
+    # A UUID of version 7 opens with its time, so its first eight characters repeat for a minute.
+    short = session[: 13 if session[14:15] == "7" else 8]
+    folder = PureWindowsPath(history.workspace.folder or "").name if history.workspace else ""
+    tool = re.split("[-_]", history.format)[0]
+    return SessionAgent(session, inline(f"{folder[:60]}/{tool}-{short}").lstrip("-/ "))
+
+
+def _codex_parent(path: str) -> str:
+    with suppress(OSError, ValueError), Path(path).open("rb") as file:
+        source = obj(obj(obj(json.loads(file.readline(_FIRST_LINE))), "payload"), "source")
+        return string(obj(obj(source, "subagent"), "thread_spawn"), "parent_thread_id")
+    return ""

@@ -1,0 +1,68 @@
+"""A run over a coding agent's own folder."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from handoff import nightly
+from tests.support.fleet import stored, write
+from tests.support.scripted import ScriptedModel
+
+SESSION = "1ea77228-64f5-4969-ab3b-74fe8eaca288"
+THREAD, CHILD = "019c4b2a-7f3e-7a10-8000-0123456789ab", "019c4b2b-0001-7a10-8000-0123456789ab"
+
+
+def write_lines(path, records):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def claude_log(path, request, **more):
+    shared = {"sessionId": SESSION, "cwd": "/home/me/shop", "timestamp": "2026-03-09T10:00:00Z", **more}
+    turns = [("user", "a", None, request), ("assistant", "b", "a", "It is done.")]
+    write_lines(
+        path,
+        [
+            shared
+            | {"type": role, "uuid": id, "parentUuid": parent, "message": {"role": role, "content": text}}
+            for role, id, parent, text in turns
+        ],
+    )
+
+
+def codex_log(id, request, source):
+    meta = {"type": "session_meta", "payload": {"id": id, "cwd": "/srv/api", "source": source}}
+    message = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": request}]}
+    write_lines(f"logs/2026/03/09/rollout-{id}.jsonl", [meta, {"type": "response_item", "payload": message}])
+
+
+def night(**options):
+    report = nightly("logs", model=ScriptedModel(), **options)
+    assert report.ok, report
+    return {name: counts[0] for name, counts in stored().items()}
+
+
+@pytest.mark.parametrize(("agent_from", "agent"), [("file", "shop/claude-1ea77228"), ("dir", "home-me-shop")])
+def test_a_claude_code_session_and_its_subagent_are_one_agent_and_side_files_are_passed_over(
+    agent_from, agent
+):
+    project = Path("logs/-home-me-shop")
+    subagent = project / SESSION / "subagents/agent-a1.jsonl"
+    claude_log(subagent, "Look for the bug.", agentId="a1", isSidechain=True)
+    claude_log(project / f"{SESSION}.jsonl", "Fix the basket.")
+    sides = ["README.md", "memory/MEMORY.md", "memory/style.md", f"{SESSION}/tool-results/1.txt"]
+    for side in (*(project / name for name in sides), subagent.with_suffix(".meta.json")):
+        write_lines(side, [{"not": "a transcript"}])
+    assert night(agent_from=agent_from) == {agent: 4}
+
+
+def test_a_codex_subagent_belongs_to_the_session_that_spawned_it():
+    codex_log(CHILD, "Look for the bug.", {"subagent": {"thread_spawn": {"parent_thread_id": THREAD}}})
+    codex_log(THREAD, "Fix the basket.", "cli")
+    assert night() == {"api/codex-019c4b2a-7f3e": 2}
+
+
+def test_excluded_files_and_folders_are_not_read():
+    write("logs/a.jsonl"), write("logs/old/b.jsonl", 10), write("logs/team/c.bak", 20)
+    assert night(exclude=["old/", "*.bak"]) == {"a.jsonl": 8}
