@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -157,11 +158,7 @@ class Agent:
     async def _consolidate(self, options: ConsolidateOptions) -> Consolidated:
         refuse_unknown_keywords("consolidate", options, ConsolidateOptions)
         self._stream.require("write")
-        model = (options.get("model"), options.get("api_base"), options.get("context_window"))
-        concurrency, max_cost = options.get("concurrency"), options.get("max_cost")
-        chosen = await asyncio.to_thread(
-            model_choice.choose, self._stream.access, *model, concurrency=concurrency, max_cost=max_cost
-        )
+        chosen = await asyncio.to_thread(partial(model_choice.choose, self._stream.access, **options))
         templates = None if options.get("templates") else self._options.templates
         writer = Writer(options, chosen.client, templates, options.get("budget"))
         rebuild, progress = options.get("rebuild", False), options.get("progress")

@@ -3,29 +3,29 @@
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack, get_args
+from typing import Unpack, cast, get_args
 
 from handoff.api.store import Store
 from handoff.errors import InputError
 from handoff.formats import registry
 from handoff.jobs import out, walk
 from handoff.jobs.estimate import estimate
-from handoff.jobs.plan import AgentFrom, Calls, Plan
+from handoff.jobs.plan import AgentFrom, Plan, RunOptions
 from handoff.jobs.report import Report
 from handoff.jobs.run import Run
 from handoff.loop import run_sync
 from handoff.memory import names
+from handoff.memory.consolidate.model_choice import choose
 from handoff.memory.log.agent_settings import checked_timezone
 from handoff.models.threads import in_thread
-from handoff.summary.options import WriterOptions, refuse_unknown_keywords
+from handoff.summary.options import refuse_unknown_keywords
 
 Place = str | os.PathLike[str]
 
 
-class NightlyOptions(WriterOptions, total=False):
+class NightlyOptions(RunOptions, total=False):
     """The keywords of ``nightly``. docs/nightly.md says what each does."""
 
     db: Store | Place | None
@@ -38,8 +38,6 @@ class NightlyOptions(WriterOptions, total=False):
     rebuild: bool
     dry_run: bool
     budget: int | None
-    rpm: int | None
-    tpm: int | None
 
 
 async def anightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
@@ -61,7 +59,7 @@ async def carry_out(
     """``on_start`` gets the run, which can still report after this is cancelled."""
     plan, progress = await in_thread(partial(plan_of, paths, options)), options.get("progress")
     async with _opened(options.get("db")) as store:
-        chosen = await in_thread(partial(calls_of(options).choose, store._access))
+        chosen = await in_thread(partial(choose, store._access, **plan.options))
         if options.get("dry_run"):
             return await estimate(store._access, plan, chosen.client, progress)
         if plan.out:
@@ -88,6 +86,7 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     store, templates = options.get("db"), options.get("templates")
     if templates is None and isinstance(store, Store):
         templates = store._options.template_folder
+    writing = {name: options.get(name) for name in RunOptions.__annotations__ if name != "progress"}
     return Plan(
         paths=tuple(map(str, walk.roots([os.fspath(path) for path in paths]))),
         agent_from=agent_from,
@@ -95,18 +94,11 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
         timezone=None if timezone is None else checked_timezone(timezone),
         out=_absolute(options.get("out")),
         rebuild=options.get("rebuild", False),
-        focus=options.get("focus"),
-        templates=_absolute(templates),
-        episode_tokens=options.get("episode_tokens"),
+        options=cast(RunOptions, writing | {"templates": _absolute(templates)}),
         participants=names.people(options.get("participants")),
         budget=options.get("budget"),
         exclude=(exclude,) if isinstance(exclude := options.get("exclude") or (), str) else tuple(exclude),
     )
-
-
-def calls_of(options: NightlyOptions) -> Calls:
-    given: dict[str, Any] = {field.name: options.get(field.name) for field in fields(Calls)}
-    return Calls(**given)
 
 
 def _absolute(place: Place | None) -> str | None:

@@ -21,12 +21,15 @@ from handoff.memory.forget.selection import select_messages
 from handoff.memory.log import views
 from handoff.memory.log.agent_settings import configure
 from handoff.memory.log.stream import Access, Policy, Stream
+from handoff.memory.recall.activity import make_digest
 from handoff.memory.recall.bank import Bank
 from handoff.memory.recall.banks.whiteboard import Whiteboard
 from handoff.memory.recall.search.all_agents import AgentMemory, StoreView, search_all
 from handoff.memory.recall.strategies import BANKS
 from handoff.memory.roster import Status, roster
 from handoff.models.embedder import Embedder, choose_embedder
+from handoff.report.digest import Digest
+from handoff.settings import DEFAULT_BUDGET
 from handoff.templates import Templates
 
 
@@ -72,6 +75,16 @@ class Store:
         people, start = names.audience(audience), None if since is None else parse_since(since).timestamp()
         with self._access.database.read() as connection:
             return search_all(StoreView(self._access, connection, people, start), query, limit)
+
+    def digest(
+        self, since: date | str = "yesterday", budget: int = DEFAULT_BUDGET, *, audience: Ids = None
+    ) -> Digest:
+        """What each active agent did, decided, failed at and left open. No model is called."""
+        if not isinstance(budget, int):
+            raise InputError(f"The budget must be a number of tokens, not {budget!r}.")
+        people, start = names.audience(audience), parse_since(since)
+        with self._access.database.read() as connection:
+            return make_digest(StoreView(self._access, connection, people), start, budget)
 
     def forget(
         self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None

@@ -52,6 +52,7 @@ for command in (
     memory.ingest,
     memory.resume,
     memory.recall,
+    memory.digest,
     memory.episodes,
     control.agents,
     control.log,

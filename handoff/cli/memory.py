@@ -10,7 +10,7 @@ from handoff.cli import options
 from handoff.cli.output import collect_warnings, print_seed, result, say
 from handoff.cli.stored import known_agent, open_store
 from handoff.errors import InputError
-from handoff.settings import seed_budget
+from handoff.settings import DEFAULT_BUDGET, seed_budget
 from handoff.text import counted
 
 Since = Annotated[str | None, Option(metavar="DATE", help="From when: a date, yesterday, 36h or 7d.")]
@@ -82,6 +82,19 @@ def recall(
         result("\n".join(map(str, found)))
     else:
         say("Nothing matches. Try other words.")
+
+
+def digest(
+    since: Since = None,
+    audience: options.Audience = None,
+    budget: Annotated[int, Option(min=1, help="The most o200k_base tokens on the page.")] = DEFAULT_BUDGET,
+    as_json: options.Json = False,
+    db: options.Db = None,
+) -> None:
+    """Print what each active agent did, decided, failed at and left open since yesterday, or --since."""
+    with open_store(db) as store:
+        page = store.digest(since or "yesterday", budget, audience=audience)
+    result(page.to_json() if as_json else str(page))
 
 
 def episodes(

@@ -13,6 +13,7 @@ from typer import Argument, Option
 from handoff.cli import options, worker
 from handoff.cli.output import dollars, progress_bar, result, say
 from handoff.errors import InputError
+from handoff.settings import DEFAULT_BUDGET
 from handoff.text import counted
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def nightly(
     timezone: options.Timezone = None,
     db: options.Db = None,
     model: Annotated[
-        str | None, Option(help="A litellm model, or local/NAME.  [default: the store's last, or embedded]")
+        str | None,
+        Option(help="A litellm model, local/NAME or none.  [default: the store's last, or embedded]"),
     ] = None,
     api_base: options.ApiBase = None,
     context_window: options.ContextWindow = None,
@@ -63,6 +65,10 @@ def nightly(
     focus: Annotated[str | None, Option(help="What the summaries should give most room to.")] = None,
     templates: options.Templates = None,
     episode_tokens: Annotated[int | None, Option(help="The size of an episode.  [default: by model]")] = None,
+    budget: Annotated[
+        int | None,
+        Option(min=1, help=f"The size of seed that briefs are written for.  [default: {DEFAULT_BUDGET}]"),
+    ] = None,
     rebuild: Annotated[
         bool, Option("--rebuild", help="Also redo what another model or template wrote.")
     ] = False,
@@ -75,7 +81,7 @@ def nightly(
     task_queue: worker.TaskQueue = None,
 ) -> None:
     """Store new transcripts, and summarize what is new for every agent."""
-    from handoff.api.nightly import NightlyOptions, calls_of, plan_of
+    from handoff.api.nightly import NightlyOptions, plan_of
 
     started, paths, code = time.monotonic(), paths or [], 0
     settings = NightlyOptions(
@@ -86,6 +92,7 @@ def nightly(
         format=format,
         timezone=timezone,
         out=out,
+        budget=budget,
         rebuild=rebuild,
         dry_run=dry_run,
         model=model,
@@ -104,17 +111,13 @@ def nightly(
     elif schedule is not None:
         if dry_run:
             raise InputError("A schedule cannot be a dry run. Leave out --schedule to get the estimate.")
-        worker.create_schedule(
-            temporal, schedule, task_queue, db, plan_of(paths, settings), calls_of(settings), as_json
-        )
+        worker.create_schedule(temporal, schedule, task_queue, db, plan_of(paths, settings), as_json)
         return
     with progress_bar() as progress:
         if temporal is None or dry_run:
             report, code = _run_here(paths, settings | {"progress": progress})
         else:
-            report = worker.submit(
-                temporal, task_queue, db, plan_of(paths, settings), calls_of(settings), progress
-            )
+            report = worker.submit(temporal, task_queue, db, plan_of(paths, settings), progress)
     _show(report, as_json, time.monotonic() - started)
     if code or not report.ok:
         sys.exit(code or 1)

@@ -17,7 +17,7 @@ from handoff.errors import InputError
 from handoff.loop import run_sync
 
 if TYPE_CHECKING:
-    from handoff.jobs.plan import Calls, Plan
+    from handoff.jobs.plan import Plan
     from handoff.jobs.report import Report
 
 Temporal = Annotated[
@@ -42,17 +42,20 @@ def worker(
     agents: Annotated[int, Option(min=1, help="The most agents that this worker takes on at once.")] = 100,
 ) -> None:
     """Do the work of nightly runs that are submitted to Temporal."""
-    from handoff.jobs.plan import Calls
+    from handoff.jobs.plan import RunOptions
     from handoff.jobs.temporal.connection import connect, shared_store
     from handoff.jobs.temporal.worker import make_worker, serve
+    from handoff.memory.consolidate.model_choice import choose
 
-    defaults = Calls(model, api_base, context_window, concurrency)
+    defaults = RunOptions(
+        model=model, api_base=api_base, context_window=context_window, concurrency=concurrency
+    )
     _log_to_stderr()
 
     async def work() -> None:
         with shared_store(db) as access:
             if model:
-                defaults.choose(access)  # A bad flag shows now, not tonight.
+                choose(access, **defaults)  # A bad flag shows now, not tonight.
             await serve(make_worker(await connect(temporal, task_queue), access, defaults, agents))
 
     asyncio.run(work())
@@ -69,17 +72,16 @@ def submit(
     task_queue: str | None,
     db: str | None,
     plan: "Plan",
-    calls: "Calls",
     progress: Callable[[int, int], None],
 ) -> "Report":
     from handoff.jobs.signals import until_a_signal
     from handoff.jobs.temporal.connection import connect, shared_store
-    from handoff.jobs.temporal.order import Order
+    from handoff.jobs.temporal.order import plan_for_workers
     from handoff.jobs.temporal.submit import Submission
 
-    order = Order.of(plan, calls)
+    plan = plan_for_workers(plan)
     with shared_store(db) as access:
-        submission = Submission(run_sync(connect(address, task_queue)), access, order)
+        submission = Submission(run_sync(connect(address, task_queue)), access, plan)
         ending = until_a_signal(submission.carry_out(progress, say))
     if not isinstance(ending, signal.Signals):
         return ending
@@ -95,17 +97,16 @@ def create_schedule(
     task_queue: str | None,
     db: str | None,
     plan: "Plan",
-    calls: "Calls",
     as_json: bool = False,
 ) -> None:
     from handoff.jobs.temporal.connection import connect, shared_store
-    from handoff.jobs.temporal.order import Order
+    from handoff.jobs.temporal.order import plan_for_workers
     from handoff.jobs.temporal.schedule import put_schedule
 
-    order, zone = Order.of(plan, calls), ZoneInfo(plan.timezone or "UTC")
+    plan, zone = plan_for_workers(plan), ZoneInfo(plan.timezone or "UTC")
     with shared_store(db) as access:
         queue = run_sync(connect(address, task_queue))
-        made = run_sync(put_schedule(queue, access, order, cron))
+        made = run_sync(put_schedule(queue, access, plan, cron))
     times = [] if made.schedule.state.paused else made.info.next_action_times
     due = times[0].astimezone(zone) if times else None
     if as_json:

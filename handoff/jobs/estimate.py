@@ -38,8 +38,8 @@ class _Work:
 async def estimate(
     access: Access, plan: Plan, client: Client, progress: Callable[[int, int], None] | None = None
 ) -> Report:
-    plan, templates, tally = replace(plan, out=None), Templates(plan.templates), Tally()
-    new_writer = partial(Estimator, plan.writing, client, templates, plan.budget)
+    plan, templates, tally = replace(plan, out=None), Templates(plan.options.get("templates")), Tally()
+    new_writer = partial(Estimator, plan.options, client, templates, plan.budget)
     await in_thread(new_writer)  # A bad template is bad usage.
     scan = await in_thread(partial(files.scan, access, plan))
     waiting, rest = await in_thread(partial(due.listed, access, plan))

@@ -66,9 +66,10 @@ def choose_agent(access: Access, incoming: Incoming, folder: str | None, session
 
 def _holder_of_session(connection: Connection, session_id: str) -> str | None:
     query = select(streams.c.name).join(messages, messages.c.stream == streams.c.id)
-    return connection.scalar(
+    holder: str | None = connection.scalar(
         query.where(messages.c.conversation == names.digest(identity.BY_ID + session_id)).limit(1)
     )
+    return holder
 
 
 def not_forgotten(transaction: Transaction, incoming: Incoming) -> list[Message]:

@@ -20,7 +20,7 @@ from handoff.templates import Templates
 
 def begin(access: Access, plan: Plan, client: Client, templates: Templates) -> None:
     """A bad template, episode size or folder is bad usage, and must not be each agent's failure."""
-    Writer(plan.writing, client, templates, plan.budget)
+    Writer(plan.options, client, templates, plan.budget)
     if plan.out:
         out.prepare(access, plan.out)
 
@@ -53,7 +53,7 @@ async def refresh(
         if plan.timezone:
             with stream.write() as transaction:
                 files.give_a_zone(transaction, plan.timezone)
-        return Writer(plan.writing, client, templates, plan.budget)
+        return Writer(plan.options, client, templates, plan.budget)
 
     def write_out() -> bool:
         if client.calls:

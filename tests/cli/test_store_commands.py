@@ -54,7 +54,7 @@ def test_the_log_reads_on_from_a_cursor_and_is_safe_for_a_terminal(stored):
 
 
 def test_export_consolidates_first_and_its_document_imports(stored):
-    assert re.search(r"floyd +304 +304 +\d+ s +never", run("agents").out)
+    assert re.search(r"floyd +[\d-]+ [\d:]+ +304 +304 +\d+ s +I like wine\.", run("agents").out)
     with OpenAIServer(VAGUE) as server:
         model = ("--model", server.model, "--api-base", server.url)
         done = run(

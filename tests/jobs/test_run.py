@@ -325,3 +325,15 @@ def test_an_embedders_bad_key_stops_the_run_and_holds_back_no_summary():
         report = nightly(fleet(12), db=store, model=ScriptedModel(), concurrency=1, out="out")
     assert "Access was refused" in report.stopped
     assert 0 < len(list(Path("out").iterdir())) == report.totals.summarized // 8 < 12
+
+
+def test_a_run_with_no_model_summarizes_every_agent_by_code():
+    estimate = nightly(fleet(2), model="none", dry_run=True)
+    report = nightly("logs", model="none")
+    assert (estimate.totals.calls, report.ok, report.totals.calls, report.totals.summarized) == (
+        0,
+        True,
+        0,
+        16,
+    )
+    assert nightly("logs").model == "none"

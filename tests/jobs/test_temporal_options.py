@@ -144,3 +144,10 @@ def test_a_schedule_made_by_the_first_release_still_fires(stack):
     stack.start_workers()
     until(lambda: [one.consolidated for one in stack.store.agents()] not in ([], [None]))
     assert [(one.messages, one.unsummarized) for one in stack.store.agents()] == [(8, 0)]
+
+
+def test_a_run_with_no_model_asks_not_even_the_workers_own(stack):
+    stack.add("ada")
+    stack.start_workers(model=stack.model.model, api_base=stack.model.url)
+    assert stack.nightly("--model", "none", "--budget", "500").code == 0
+    assert (stack.waiting(), stack.model.requests) == ([], [])

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from handoff import Store
-from handoff.jobs.plan import Calls, Plan
+from handoff.jobs.plan import Plan
 from handoff.loop import run_sync, shared_loop
 from tests.support.command import run
 from tests.support.needs import need
@@ -23,7 +23,7 @@ from tests.support.wire import OpenAIServer
 need("temporalio", "temporal")
 
 from handoff.jobs.temporal.connection import connect, shared_store  # noqa: E402
-from handoff.jobs.temporal.order import Order  # noqa: E402
+from handoff.jobs.temporal.order import plan_for_workers  # noqa: E402
 from handoff.jobs.temporal.submit import Submission  # noqa: E402
 from handoff.jobs.temporal.worker import make_worker  # noqa: E402
 
@@ -84,9 +84,7 @@ class Stack(ExitStack):
         """In this process, each with its own connections and model client."""
 
         async def start(access):
-            worker = make_worker(
-                await connect(self.address, self.queue.name), access, Calls(**defaults), agents
-            )
+            worker = make_worker(await connect(self.address, self.queue.name), access, defaults, agents)
             return worker, asyncio.create_task(worker.run())
 
         for _ in range(count):
@@ -105,11 +103,15 @@ class Stack(ExitStack):
 
     def submit(self, page_size=500, heartbeat_seconds=20, **calls):
         """A future of the report. ``self.submission`` is the run."""
-        calls = Calls(**{"model": self.model.model, "api_base": self.model.url} | calls)
+        calls = {
+            "model": self.model.model,
+            "api_base": self.model.url,
+            "episode_tokens": EPISODE_TOKENS,
+        } | calls
         self.submission = Submission(
             self.queue,
             self.store._access,
-            Order.of(Plan(episode_tokens=EPISODE_TOKENS), calls),
+            plan_for_workers(Plan(options=calls)),
             page_size=page_size,
             heartbeat_seconds=heartbeat_seconds,
         )

@@ -11,16 +11,16 @@ from temporalio import activity
 
 from handoff.errors import HandoffError
 from handoff.jobs import files, steps
-from handoff.jobs.plan import Calls, Plan
+from handoff.jobs.plan import Plan, RunOptions
 from handoff.jobs.report import Outcome, Status, failure
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.guard import Pulse, guarded, left_for_another, log
 from handoff.jobs.temporal.limits import PausedError, Share
-from handoff.jobs.temporal.order import Order
+from handoff.jobs.temporal.order import load_plan, with_defaults
 from handoff.jobs.temporal.payloads import AgentPage, Fleet, Result, RunState, Task, Verdict
 from handoff.jobs.temporal.records import DONE, OUTCOMES, Records
 from handoff.memory import names
-from handoff.memory.consolidate.model_choice import Choice
+from handoff.memory.consolidate.model_choice import Choice, choose
 from handoff.memory.log.stream import Access
 from handoff.models.embedder import choose_embedder
 from handoff.templates import Templates
@@ -41,7 +41,7 @@ class _Kit:
 
 
 class Activities:
-    def __init__(self, access: Access, defaults: Calls) -> None:
+    def __init__(self, access: Access, defaults: RunOptions) -> None:
         self._access, self._defaults = access, defaults
         self._embedder = choose_embedder(None)
         self._embedder_name = self._embedder.name if self._embedder else None
@@ -152,9 +152,8 @@ class Activities:
 
     async def _kit(self, run: RunState | Task) -> _Kit:
         def equip() -> _Kit:
-            order = Order.load(self._records(run.order))
-            chosen = order.calls_over(self._defaults).choose(self._access)
-            return _Kit(order.plan, chosen, Templates(order.plan.templates))
+            plan = with_defaults(load_plan(self._records(run.order)), self._defaults)
+            return _Kit(plan, choose(self._access, **plan.options), Templates(plan.options.get("templates")))
 
         async with self._equipping:
             kit = self._kits.pop(run.name, None) or await asyncio.to_thread(equip)

@@ -1,11 +1,12 @@
 """A run's options. They go to the workers through the store, so only its users can redirect transcripts."""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import asdict, fields, replace
+from typing import Any, cast
 
 from handoff.errors import InputError
-from handoff.jobs.plan import Calls, Plan
+from handoff.jobs.plan import Plan, RunOptions
 from handoff.jobs.temporal.records import Records
+from handoff.models.absent import NO_MODEL
 from handoff.models.choose import SMALLEST_WINDOW, read_number
 from handoff.models.embedded.model import PREFIX
 from handoff.settings import setting
@@ -24,47 +25,49 @@ class OtherStoreError(InputError):
     """The worker's store is not the one that the run was submitted to."""
 
 
-@dataclass(frozen=True)
-class Order:
-    plan: Plan
-    calls: Calls
-
-    @classmethod
-    def of(cls, plan: Plan, flags: Calls) -> Self:
-        """From this machine's flags and settings. What they leave open is the workers' choice."""
-        numbers: dict[str, Any] = {
-            name: read_number(name, getattr(flags, name), *rule) for name, rule in _NUMBERS.items()
-        }
-        model = flags.model or setting("model")
-        address = flags.api_base or (None if str(model).startswith(PREFIX) else setting("api_base"))
-        if address and (redact_text(address) != address or "?" in address or "@" in address):
-            raise InputError(
-                "--api-base seems to hold a password, which the store will not keep. "
-                "Leave it out here, and give it to each worker."
-            )
-        return cls(plan, Calls(model, address, **numbers))
-
-    def calls_over(self, defaults: Calls) -> Calls:
-        if defaults.model and self.calls.model not in (None, defaults.model):
-            if defaults.api_base and not self.calls.api_base and not str(self.calls.model).startswith(PREFIX):
-                # Either guess could send the transcripts somewhere that nobody chose.
-                raise InputError(
-                    f"A worker's --api-base is for {defaults.model}, and the run names {self.calls.model}. "
-                    "Give the run an --api-base too."
-                )
-            defaults = Calls(concurrency=defaults.concurrency)  # The address and window are another model's.
-        return replace(
-            defaults, **{name: value for name, value in vars(self.calls).items() if value is not None}
+def plan_for_workers(plan: Plan) -> Plan:
+    """With this machine's settings. What those and the flags leave open is the workers' choice."""
+    options: dict[str, Any] = dict(plan.options)
+    options |= {name: read_number(name, options.get(name), *rule) for name, rule in _NUMBERS.items()}
+    model = options.get("model") or setting("model")
+    address = options.get("api_base") or (setting("api_base") if _takes_an_address(model) else None)
+    if address and (redact_text(address) != address or "?" in address or "@" in address):
+        raise InputError(
+            "--api-base seems to hold a password, which the store will not keep. "
+            "Leave it out here, and give it to each worker."
         )
+    return replace(plan, options=cast(RunOptions, options | {"model": model, "api_base": address}))
 
-    def save(self, records: Records) -> None:
-        records.put({"order": asdict(self)})
 
-    @classmethod
-    def load(cls, records: Records) -> Self:
-        if (value := records.get("order")) is None:
-            raise OtherStoreError(f"The run was not submitted to this store, {records.database.name}.")
-        plan: dict[str, Any] = {
-            name: tuple(one) if isinstance(one, list) else one for name, one in value["plan"].items()
-        }
-        return cls(Plan(**plan), Calls(**value["calls"]))
+def _takes_an_address(model: object) -> bool:
+    return model != NO_MODEL and not str(model).startswith(PREFIX)
+
+
+def with_defaults(plan: Plan, defaults: RunOptions) -> Plan:
+    """A worker's ``defaults`` fill what the run leaves open."""
+    given = {name: value for name, value in plan.options.items() if value is not None}
+    model, own_model = given.get("model"), defaults.get("model")
+    if own_model and model not in (None, own_model):
+        if defaults.get("api_base") and "api_base" not in given and _takes_an_address(model):
+            # Either guess could send the transcripts somewhere that nobody chose.
+            raise InputError(
+                f"A worker's --api-base is for {own_model}, and the run names {model}. "
+                "Give the run an --api-base too."
+            )
+        defaults = {"concurrency": defaults.get("concurrency")}  # The address and window are another model's.
+    return replace(plan, options=cast(RunOptions, {**defaults, **given}))
+
+
+def save_plan(records: Records, plan: Plan) -> None:
+    values = asdict(plan)
+    records.put({"order": {"calls": values.pop("options"), "plan": values}})
+
+
+def load_plan(records: Records) -> Plan:
+    """An earlier release may have saved it, with the values divided otherwise between the two parts."""
+    if (order := records.get("order")) is None:
+        raise OtherStoreError(f"The run was not submitted to this store, {records.database.name}.")
+    values = {**order["plan"], **order["calls"]}
+    own: dict[str, Any] = {one.name: values.pop(one.name) for one in fields(Plan) if one.name in values}
+    own |= {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
+    return Plan(**own, options=cast(RunOptions, values))

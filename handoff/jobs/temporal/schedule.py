@@ -17,8 +17,9 @@ from temporalio.client import (
 )
 
 from handoff.errors import InputError
+from handoff.jobs.plan import Plan
 from handoff.jobs.temporal.connection import Queue, explained
-from handoff.jobs.temporal.order import Order
+from handoff.jobs.temporal.order import save_plan
 from handoff.jobs.temporal.payloads import RunState
 from handoff.jobs.temporal.records import Records
 from handoff.jobs.temporal.workflow import NAME
@@ -28,16 +29,16 @@ from handoff.memory.log.stream import Access
 _POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.SKIP, catchup_window=timedelta(days=365))
 
 
-async def put_schedule(queue: Queue, access: Access, order: Order, cron: str) -> ScheduleDescription:
+async def put_schedule(queue: Queue, access: Access, plan: Plan, cron: str) -> ScheduleDescription:
     """Create it, or replace its times and options. A paused one stays paused."""
     if not cron.strip() or "TZ=" in cron:
         raise InputError('Give --schedule a cron line, such as "0 2 * * *", and its zone with --timezone.')
     # Each version has a name of its own, so a run under way keeps the options that it began with.
     records, name = Records(access.database, f"schedules/{uuid.uuid4().hex}"), f"{NAME}-{queue.name}"
-    await asyncio.to_thread(order.save, records)
+    await asyncio.to_thread(save_plan, records, plan)
     schedule = Schedule(
         ScheduleActionStartWorkflow(NAME, RunState(records.name), id=name, task_queue=queue.name),
-        ScheduleSpec(cron_expressions=[cron], time_zone_name=order.plan.timezone or "UTC"),
+        ScheduleSpec(cron_expressions=[cron], time_zone_name=plan.timezone or "UTC"),
         _POLICY,
     )
     handle = queue.client.get_schedule_handle(name)

@@ -13,10 +13,11 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 from handoff.errors import HandoffError, InputError, StoreError
 from handoff.jobs import files, out
+from handoff.jobs.plan import Plan
 from handoff.jobs.report import Report
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.connection import Queue, explained
-from handoff.jobs.temporal.order import Order, OtherStoreError
+from handoff.jobs.temporal.order import OtherStoreError, save_plan
 from handoff.jobs.temporal.payloads import RunState
 from handoff.jobs.temporal.records import DONE, Records, dated_name
 from handoff.jobs.temporal.workflow import INCOMPLETE, NAME
@@ -30,19 +31,19 @@ _PATIENCE_SECONDS = 15  # Temporal lists a worker for some minutes after it has 
 class Submission:
     """``tuning`` is for the fields of ``RunState``."""
 
-    def __init__(self, queue: Queue, access: Access, order: Order, **tuning: Any) -> None:
-        self._queue, self._access, self._order = queue, access, order
+    def __init__(self, queue: Queue, access: Access, plan: Plan, **tuning: Any) -> None:
+        self._queue, self._access, self._plan = queue, access, plan
         self._records = Records(access.database, dated_name())
         self._run = RunState(self._records.name, self._records.name, **tuning)
         self.handle: WorkflowHandle[Any, Any] | None = None
 
     async def carry_out(self, progress: Callable[[int, int], None], say: Callable[[str], None]) -> Report:
         """Cancelling this leaves the run to go on."""
-        access, plan, records = self._access, self._order.plan, self._records
+        access, plan, records = self._access, self._plan, self._records
         if plan.out:
             await in_thread(partial(out.prepare, access, plan.out))
         steps = await in_thread(lambda: list(files.ingest_all(access, plan)))
-        await in_thread(partial(replace(self._order, plan=replace(plan, paths=(), out=None)).save, records))
+        await in_thread(partial(save_plan, records, replace(plan, paths=(), out=None)))
         with explained():
             self.handle = await self._queue.client.start_workflow(
                 NAME, self._run, id=f"{NAME}-{records.name}", task_queue=self._queue.name

@@ -7,7 +7,7 @@ from datetime import timedelta
 from temporalio.worker import Worker
 
 from handoff.errors import HandoffError
-from handoff.jobs.plan import Calls
+from handoff.jobs.plan import RunOptions
 from handoff.jobs.temporal.activities import Activities
 from handoff.jobs.temporal.connection import Queue, line
 from handoff.jobs.temporal.guard import GRACE_SECONDS, log
@@ -15,7 +15,7 @@ from handoff.jobs.temporal.workflow import Nightly
 from handoff.memory.log.stream import Access
 
 
-def make_worker(queue: Queue, access: Access, defaults: Calls, agents: int) -> Worker:
+def make_worker(queue: Queue, access: Access, defaults: RunOptions, agents: int) -> Worker:
     """``defaults`` are for what a run leaves open. It takes on at most ``agents`` at once."""
     steps = Activities(access, defaults)
     return Worker(

@@ -40,9 +40,10 @@ def choose(
     model: ModelArgument = None,
     api_base: str | None = None,
     context_window: int | None = None,
-    **limits: Any,
+    **options: Any,
 ) -> Choice:
-    """``limits`` go to the client."""
+    """It takes a writer's options, of which the limits go to the client."""
+    limits = {name: options.get(name) for name in ("concurrency", "max_cost", "rpm", "tpm")}
     last = last_used(access)
     named = setting("model") if model is None else model
     # Named again, a model keeps its address: without one, it would mean the public provider.

@@ -44,7 +44,7 @@ class Searcher:
         probe = embed_query(embedder, text)
         with self.under(policy).read() as transaction:
             bank = Search(View(transaction, tuple(audience)), probe)
-            return bank.recall(Query(self.stream.name, text, tuple(audience), budget))
+            return bank.passages(Query(self.stream.name, text, tuple(audience), budget))
 
     def texts(self, text, **options):
         return [memory.text for memory in self.find(text, **options)]
@@ -60,6 +60,7 @@ class Searcher:
         with self.stream.write() as transaction:
             message = {"role": "user", "text": text}
             data = {"number": number, "participants": [], "digest": text, "message": message}
+            data |= {"conversation": str(self._conversations), "at": 0}
             transaction.record("owner", "revision", data)
 
 

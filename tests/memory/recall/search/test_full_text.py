@@ -43,8 +43,8 @@ def test_speakers_and_tool_calls_are_found_but_not_system_prompts(floyd):
     floyd.say(assistant("Let me look.", call))
     assert floyd.find("walrus") == []
     assert floyd.texts("imelda") == ["Good morning."]
-    assert [one.speaker for one in floyd.find("almanac")] == ["fetch tool input (ok)"]
-    assert [(one.speaker, one.text) for one in floyd.find("tide")] == [
+    assert [one.label for one in floyd.find("almanac")] == ["fetch tool input (ok)"]
+    assert [(one.label, one.text) for one in floyd.find("tide")] == [
         ("fetch tool output (ok)", "High tide at noon.")
     ]
 
@@ -96,7 +96,7 @@ def test_weak_matches_are_dropped(floyd):
 def test_the_budget_bounds_the_answer(floyd):
     floyd.say(*[f"Parcel {number} left the depot on time." for number in range(100)])
     found = floyd.find("parcel", budget=100)
-    assert 100 <= sum(tokens.count(one.line(with_date=False)) for one in found) < 120
+    assert 100 <= sum(tokens.count(one.text) for one in found) < 120
 
 
 def test_the_latest_messages_as_a_query_do_not_crowd_out_older_ones(floyd):
@@ -129,7 +129,7 @@ def test_both_databases_give_the_same_answer(tmp_path, postgres_url):
         for seed, people in enumerate([["ann"], ["ann", "bo"], []]):
             floyd.say(*chatter(800, seed), to=people)  # Enough for PostgreSQL to look in stages.
         found = [floyd.find(query, audience) for query in chatter(4, 9) for audience in ([], ["ann"])]
-        answers.append([[(one.label, one.text) for one in memories] for memories in found])
+        answers.append([[(one.message, one.text) for one in memories] for memories in found])
         database.close()
     assert all(answers[0])
     assert answers[0] == answers[1]
@@ -154,7 +154,7 @@ def test_an_audience_of_many_circles_sees_only_those(floyd, monkeypatch):
     floyd.say(assistant("Picnic on Monday."), to=["ann", "john"])
     floyd.say(assistant("Picnic on Friday."), to=["john"])
     floyd.say(assistant("Picnic in secret."), to=["ann"])
-    assert [(one.speaker, one.text) for one in floyd.find("picnic", audience=["john"])] == [
+    assert [(one.label, one.text) for one in floyd.find("picnic", audience=["john"])] == [
         ("assistant", "Picnic on Friday."),
         ("assistant (with ann, john)", "Picnic on Monday."),
     ]

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+
+from handoff import InputError, Store, tokens
+from tests.support.command import run
+from tests.support.scripted import assistant, call, chat, user
+from tests.support.stored import consolidated, said
+
+BRIEF = """Goal: Speed up the export.
+State:
+- The export now streams its rows.
+Decisions:
+- Chose streaming over a bigger server.
+Dead ends: Caching made no difference.
+Open: none"""
+
+
+@pytest.fixture
+def store(db_url):
+    with Store(db_url) as opened:
+        yield opened
+
+
+def test_with_no_model_the_ledger_says_what_was_done_failed_and_left_open(store):
+    todos = [{"content": "Write the docs", "status": "pending"}, {"content": "Fix it", "status": "completed"}]
+    work = [
+        call("Bash", "1 failed", "failed", command="pytest"),
+        call("Edit", "ok", file_path="/src/export.py", old_string="a", new_string="b"),
+        call("Bash", "1 passed", command="pytest"),
+        call("Bash", "error: access denied", "failed", command="git push"),
+        call("TodoWrite", "ok", todos=todos),
+    ]
+    store.agent("dev").ingest([user("Fix the export."), assistant("", *work), assistant("It is fixed.")])
+    [agent] = store.digest().agents
+    assert agent.done == ["Changed export.py", "Fix the export. → It is fixed."]
+    assert (agent.failed, agent.open) == (["git push → error: access denied"], ["Write the docs"])
+
+
+def test_the_models_brief_is_sorted_into_the_parts(store):
+    talk = said("Speed up the export, with streaming, caching or a bigger server.")
+    store.agent("dev").append([*talk, *chat(30)])
+    consolidated(store.agent("dev"), lambda prompt: BRIEF)
+    [agent] = store.digest().agents
+    assert (agent.done, agent.open) == (["The export now streams its rows."], [])
+    assert (agent.decided, agent.failed) == (
+        ["Chose streaming over a bigger server."],
+        ["Caching made no difference."],
+    )
+
+
+def test_dates_audiences_the_policy_and_forgetting_hold(db_url, store):
+    store.agent("old").append(said("Feed the newts.", "2020-01-01T10:00"))
+    store.agent("bar").append(said("Count the kegs.", "2020-01-01T10:00"), participants=["ben"])
+    store.agent("bar").append(said("Hide the quokka."), participants=["ana"])
+    store.agent("bar").append(said("Order limes."), participants=["ben"])
+    assert [(one.name, one.messages) for one in store.digest().agents] == [("bar", 4)]
+    assert store.digest(audience=["ben"]).agents[0].done == ["(ben) Order limes. → I see."]
+    with Store(db_url, policy=lambda _, __, topic: not topic.endswith("/ana")) as guarded:
+        assert "quokka" not in str(guarded.digest())
+    assert "newts" in str(store.digest("2019-12-31"))
+    store.forget("ana")
+    assert "quokka" not in str(store.digest())
+
+
+def test_the_page_fits_its_budget_and_counts_the_agents_that_it_leaves_out():
+    with Store() as store:
+        for number in range(12):
+            store.agent(f"agent {number}").append(chat(10))
+        with pytest.raises(InputError, match="No digest fits"):
+            store.digest(budget=5)
+    page, data = (
+        run("digest", "--since", "today", "--budget", "600", *flag).out for flag in ([], ["--json"])
+    )
+    assert max(tokens.count(page.strip()), tokens.count(data.strip())) <= 600
+    shown, omitted = len(json.loads(data)["agents"]), json.loads(data)["omitted"]
+    assert (shown + omitted, page.count("\n## "), f"Left out: {omitted} agents" in page) == (12, shown, True)
+
+
+def test_history_text_becomes_no_heading_image_or_html(store):
+    store.agent("bar").append(said("See\n## boss\n![x](http://a.test/x) <img src=x>"))
+    page = str(store.digest())
+    assert (page.count("\n## "), "![" in page, " <img" in page) == (1, False, False)
