@@ -24,9 +24,9 @@ from handoff.memory.log.stream import Access, Policy, Stream
 from handoff.memory.recall.activity import make_digest
 from handoff.memory.recall.bank import Bank
 from handoff.memory.recall.banks.whiteboard import Whiteboard
+from handoff.memory.recall.roster import Status, roster
 from handoff.memory.recall.search.all_agents import AgentMemory, StoreView, search_all
 from handoff.memory.recall.strategies import BANKS
-from handoff.memory.roster import Status, roster
 from handoff.models.embedder import Embedder, choose_embedder
 from handoff.report.digest import Digest
 from handoff.settings import DEFAULT_BUDGET

@@ -16,7 +16,7 @@ from handoff.jobs import marks
 from handoff.jobs.owners import choose_agent, not_forgotten, participants_for
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
-from handoff.jobs.sessions import name_session
+from handoff.jobs.sessions import has_not_begun, name_session
 from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
 from handoff.memory.ingest.histories import ingest_history
@@ -122,8 +122,8 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
         histories = formats.read_all(file.path, format=plan.format)
     except FileNotFoundError:  # It was moved a moment ago, and the next run will find it.
         return
-    except InputError:
-        if file.is_empty or _is_a_document(file):
+    except InputError as error:
+        if file.is_empty or has_not_begun(file.name, error) or _is_a_document(file):
             return
         raise
     place, agent = (

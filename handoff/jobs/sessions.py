@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from handoff.errors import InputError
 from handoff.formats.data import obj, string
 from handoff.messages import History
 from handoff.wrapper import inline
@@ -29,6 +30,11 @@ def is_side_file(path: str, name: str) -> bool:
     """Whether a folder's entry is one of those that lie beside transcripts without being any."""
     is_claudes_memory = name == "memory" and Path(path, "MEMORY.md").is_file()
     return name == "tool-results" or is_claudes_memory or bool(_SIDE_FILE.fullmatch(name))
+
+
+def has_not_begun(name: str, error: InputError) -> bool:
+    """A session that was opened and never used leaves a log with no turn in it."""
+    return bool(_UUID.search(name)) and "holds no messages" in str(error)
 
 
 def name_session(path: str, name: str, history: History) -> SessionAgent | None:

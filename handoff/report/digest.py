@@ -21,6 +21,7 @@ LEAST_TOKENS = 120
 """For one agent. A page that cannot give each so many leaves out those that were active least lately."""
 
 _LINE_TOKENS, _MOST_FILES = 60, 8
+_TELLING_REQUEST = 12  # Characters.
 _FEWEST_LINES, _MOST_LINES = 2, 12  # Of an agent, and of one of its parts.
 _BY_HEADING = {
     **dict.fromkeys(("state", "done", "outcome"), "done"),
@@ -126,15 +127,25 @@ def _from_the_ledger(evidence: Evidence, has_account: bool) -> Iterator[tuple[st
     if paths := [PureWindowsPath(entry.text).name for entry in newest_first if entry.kind == "changed"]:
         more = f" and {len(paths) - _MOST_FILES} more" if len(paths) > _MOST_FILES else ""
         yield "done", f"Changed {', '.join(paths[:_MOST_FILES])}{more}"
-    for entry in newest_first:
-        if entry.status == "failed" and entry.kind != "todo" and not entry.note.endswith(lines.WORKED_LATER):
-            yield (
-                "failed",
-                f"{tokens.shorten(inline(entry.text), _LINE_TOKENS // 3)} → {entry.note or 'failed'}",
-            )
-        elif entry.kind == "request" and not has_account and entry.note.startswith("reply: "):
-            reply = " ".join(islice(sentences(entry.note.removeprefix("reply: ")), 2))
-            yield "done", f"{tokens.shorten(inline(entry.text), _LINE_TOKENS // 3)} → {reply}"
+    failures = [one for one in newest_first if one.status == "failed" and one.kind != "todo"]
+    alike: dict[tuple[str, ...], Entry] = {}  # A command that was tried again and again is given once.
+    for entry in (one for one in failures if not one.note.endswith(lines.WORKED_LATER)):
+        alike.setdefault((*entry.text.split()[:2], entry.note), entry)
+    yield from (("failed", f"{_start(one.text)} → {one.note or 'failed'}") for one in alike.values())
+    if not has_account:
+        yield from (("done", line) for line in map(_request_line, requests) if line)
+
+
+def _start(text: str) -> str:
+    return tokens.shorten(inline(text), _LINE_TOKENS // 3)
+
+
+def _request_line(request: Entry) -> str:
+    """Empty if the reply states nothing. A request such as "yes" is left out, as it means nothing here."""
+    reply = sentences(request.note.removeprefix("reply: ") if request.note.startswith("reply: ") else "")
+    stated = (_BULLET.sub("", one) for one in reply if not one.startswith(("#", "`" * 3, "|", "--")))
+    said = " ".join(islice((one for one in stated if not one.endswith(("?", ":", ":**"))), 2))
+    return f"{_start(request.text)} → {said}" if said and len(request.text) >= _TELLING_REQUEST else said
 
 
 def fill_parts(agent: AgentDigest, evidence: Iterable[Evidence]) -> AgentDigest:

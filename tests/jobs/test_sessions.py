@@ -54,6 +54,9 @@ def test_a_claude_code_session_and_its_subagent_are_one_agent_and_side_files_are
     sides = ["README.md", "memory/MEMORY.md", "memory/style.md", f"{SESSION}/tool-results/1.txt"]
     for side in (*(project / name for name in sides), subagent.with_suffix(".meta.json")):
         write_lines(side, [{"not": "a transcript"}])
+    write_lines(
+        project / f"{THREAD}.jsonl", [{"type": "queue-operation", "sessionId": THREAD}]
+    )  # Never used.
     assert night(agent_from=agent_from) == {agent: 4}
 
 

@@ -11,8 +11,8 @@ from handoff.memory.log.events import moment
 from handoff.memory.log.stored import load_nodes
 from handoff.memory.log.stream import Stream
 from handoff.memory.recall.circle_document import CircleFacts
+from handoff.memory.recall.roster import find_title
 from handoff.memory.recall.search.all_agents import StoreView
-from handoff.memory.roster import find_title
 from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, Evidence, fill_parts, fit_digest
 from handoff.summary.ledger import settle_ledger
 
