@@ -12,6 +12,7 @@ from handoff.decoding import decode_text
 from handoff.errors import InputError
 
 DEFAULT_BUDGET = 4000
+DEFAULT_CONTEXT_BUDGET = 50_000
 ENV_FILE = "HANDOFF_ENV_FILE"
 """The variable that ``--env-file`` sets."""
 

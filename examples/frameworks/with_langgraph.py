@@ -1,18 +1,14 @@
-"""One LangGraph thread seeds another, whose own old messages will become a seed in their turn."""
+"""One LangGraph thread seeds another. Each stays within 20,000 tokens."""
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
 from handoff import export, inject
-from handoff.integrations.langchain import summarizer
+from handoff.integrations.langchain import HandoffMiddleware
 
 model = ChatOpenAI(model="gpt-4o-mini")
-summaries = SummarizationMiddleware(
-    model, trigger=("tokens", 20_000), summarizer=summarizer(budget=2000), trim_tokens_to_summarize=None
-)
-graph = create_agent(model, middleware=[summaries], checkpointer=InMemorySaver())
+graph = create_agent(model, middleware=[HandoffMiddleware(20_000)], checkpointer=InMemorySaver())
 parent, child = ({"configurable": {"thread_id": name}} for name in ("parent", "child"))
 
 graph.invoke({"messages": [("user", "Our staging host is birch-07. Remember that.")]}, parent)

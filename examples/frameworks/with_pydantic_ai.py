@@ -4,10 +4,9 @@ import asyncio
 import os
 
 from pydantic_ai import Agent
-from pydantic_ai.capabilities import ProcessHistory
 
 from handoff import aexport, ainject
-from handoff.integrations.pydantic_ai import history_processor
+from handoff.integrations.pydantic_ai import HandoffCapability
 
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"  # By default it asks pydantic.dev for updates.
 
@@ -15,7 +14,7 @@ parent = Agent("openai-chat:gpt-4o-mini")
 child = Agent(
     "openai-chat:gpt-4o-mini",
     system_prompt="You run the deployments.",
-    capabilities=[ProcessHistory(history_processor(budget=20_000))],
+    capabilities=[HandoffCapability(20_000)],
 )
 
 

@@ -60,12 +60,12 @@ async def _add_to_session(session: Any, seed: str) -> None:
         raise InputError("This session's limit is 0, so no run would see a seed. Give it as the run's input.")
     before = await session_edits.all_items(session)
     shapes = [lists.shape(item) for item in before]
-    if shapes and lists.awaits_results(shapes[max(lists.cuts(shapes), default=0) :]):
+    if lists.settled_length(shapes) < len(shapes):
         raise InputError(
             "This session ends in a tool call that awaits its result, and a resumed run does not read the "
             "session again. Inject when the run has ended."
         )
-    has_it_last = bool(shapes) and shapes[-1].text == seed and shapes[-1].side == "user"
+    has_it_last = bool(shapes) and shapes[-1].is_only_seeds and shapes[-1].seeds[-1].text == seed
     held = before
     if not has_it_last:
         await session.add_items([{"role": "user", "content": str(seed)}])

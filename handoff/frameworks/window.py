@@ -1,63 +1,26 @@
 """Keeping a seed in the part of a history that the model is shown."""
 
-import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from handoff import formats
+from handoff import formats, wrapper
 from handoff.errors import InputError
-from handoff.formats.content import joined
 from handoff.formats.data import copy_containers, message_list, obj, plain, records, string
-from handoff.formats.position import replaced
 from handoff.frameworks import lists
 from handoff.frameworks.base import SeedText
-from handoff.wrapper import Wrapped, unwrap_all
-
-_USER_KINDS = ("user", "human", "request", "UserMessage")
-_TEXT_FIELDS = ("content", "parts", "text")
-
-
-def field_of(value: Any, name: str) -> Any:
-    return value.get(name) if isinstance(value, dict) else getattr(value, name, None)
-
-
-def edited(value: Any, **changes: Any) -> Any:
-    """A changed copy of a dict, a pydantic model or a dataclass."""
-    if isinstance(value, dict):
-        return value | changes
-    if hasattr(value, "model_copy"):
-        return value.model_copy(update=changes)
-    return dataclasses.replace(value, **changes)
+from handoff.frameworks.seed_messages import without_seeds
+from handoff.wrapper import Wrapped
 
 
 def without_replaced(messages: list[Any], seed: Wrapped) -> list[Any]:
-    """``messages`` without the seeds that ``seed`` replaces. The other messages are the same objects."""
-    stripped = (_strip(message, seed) if _is_from_user(message) else message for message in messages)
-    return [message for message in stripped if message is not None]
+    return without_seeds(messages, lambda old: wrapper.replaces(seed, old))
 
 
-def _is_from_user(message: Any) -> bool:
-    return any(field_of(message, name) in _USER_KINDS for name in ("role", "type", "kind"))
-
-
-def _strip(value: Any, seed: Wrapped) -> Any:
-    """A message, a block or a text without the older seed, or None if it held nothing else."""
-    if isinstance(value, str):
-        if (text := replaced(value, seed)) is None:
-            return value
-        seeds, rest = unwrap_all(text)
-        return joined([*(other.text for other in seeds if other.text != seed.text), rest]) or None
-    if isinstance(value, list):
-        stripped = [_strip(block, seed) for block in value]
-        is_same = all(new is old for new, old in zip(stripped, value, strict=True))
-        return value if is_same else [block for block in stripped if block is not None] or None
-    name = next((name for name in _TEXT_FIELDS if field_of(value, name)), None)
-    is_result = field_of(value, "tool_use_id") or field_of(value, "tool_call_id")
-    if name is None or is_result:
-        return value
-    content = field_of(value, name)
-    inner = _strip(content, seed)
-    return value if inner is content else inner and edited(value, **{name: inner})
+def place_after_compaction(shapes: Sequence[lists.Shape]) -> int | None:
+    """The first place for a message that a provider's compaction does not hide. None if there is none yet."""
+    start = max((at + 1 for at, one in enumerate(shapes) if one.is_compaction), default=0)
+    end = [len(shapes)] if lists.settled_length(shapes) == len(shapes) else []
+    return next((cut for cut in (*lists.cuts(shapes), *end) if cut >= start), None)
 
 
 def is_compaction(message: Any) -> bool:
@@ -78,9 +41,7 @@ def place_in_view(messages: list[Any], seed: Wrapped, place: Callable[[list[Any]
     if placed[:start] == hidden:
         return placed
     # The exchange in progress began before the compaction, so the seed goes inside it.
-    shapes = [lists.shape(message) for message in messages]
-    end = [] if lists.awaits_results(shapes[start - 1 :]) else [len(messages)]
-    cut = next((cut for cut in (*lists.cuts(shapes), *end) if cut >= start), None)
+    cut = place_after_compaction([lists.shape(message) for message in messages])
     if cut is None:
         raise InputError(
             "The provider has just compacted this history, in a reply whose tool calls await their results, "

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from handoff.api import Handoff, load
 from handoff.errors import InputError, MissingExtraError
+from handoff.frameworks.autogen import shows
 from handoff.frameworks.base import wrapped
 from handoff.seed.compose import Seed
 from handoff.settings import DEFAULT_BUDGET
@@ -19,7 +20,7 @@ try:
 except ImportError as error:
     raise MissingExtraError("An AutoGen memory", "autogen") from error
 
-from handoff.integrations.autogen_context import bring_forward, results, shows
+from handoff.integrations.autogen_context import bring_forward, results
 from handoff.integrations.autogen_store import StoreMemory
 
 __all__ = ["HandoffMemory", "StoreMemory"]
@@ -49,7 +50,7 @@ class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
         path = None if isinstance(doc, Handoff | Seed) else os.fspath(doc)
         source = doc if isinstance(doc, Handoff | Seed) else load(doc)
         self._doc = source if isinstance(source, Handoff) else None
-        self._seed = wrapped((source.seed(budget, task) if isinstance(source, Handoff) else source).text)
+        self._seed = wrapped(source.seed(budget, task) if isinstance(source, Handoff) else source)
         self._is_cleared = False
         self._config = (
             HandoffMemoryConfig(path=path, budget=budget, task=task)

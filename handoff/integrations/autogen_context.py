@@ -4,27 +4,20 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from autogen_core.memory import MemoryContent, MemoryQueryResult
-from autogen_core.model_context import ChatCompletionContext
+from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
 from autogen_core.models import LLMMessage
 
+from handoff.api.compaction.compactor import Compactor, MemorySeeds
 from handoff.formats.data import Record, obj, string
 from handoff.formats.position import user_turn
-from handoff.frameworks.autogen import store_messages, with_seed
+from handoff.frameworks.autogen import store_messages, stored_messages, with_seed
 from handoff.wrapper import Wrapped, unwrap_all
+
+_PROMPT_SHARE = 0.1  # A memory is not shown the agent's system message, so room is left for one.
 
 
 def results(texts: list[str]) -> MemoryQueryResult:
     return MemoryQueryResult(results=[MemoryContent(content=text, mime_type="text/plain") for text in texts])
-
-
-async def held(context: ChatCompletionContext) -> list[Record]:
-    """Every message of a context, also those outside its window."""
-    return list((await context.save_state())["messages"])
-
-
-async def shows(context: ChatCompletionContext, seed: Wrapped) -> bool:
-    shown = [message.content for message in await context.get_messages()]
-    return any(isinstance(text, str) and seed.text in text for text in shown)
 
 
 def seed_keys(message: Any) -> list[str]:
@@ -38,9 +31,16 @@ async def bring_forward(context: ChatCompletionContext, seed: Wrapped) -> None:
     await store_messages(context, await with_seed(context, seed))
 
 
+async def compact_context(context: ChatCompletionContext, compactor: Compactor, memory: MemorySeeds) -> None:
+    messages = ChatCompletionContextState(messages=await stored_messages(context)).messages
+    kept = await compactor.compact(messages, int(compactor.budget * _PROMPT_SHARE), memory)
+    if kept is not messages:
+        await store_messages(context, kept)
+
+
 async def unanswered(context: ChatCompletionContext) -> list[Record]:
     """What a context was given after its initial messages and its agent's last reply."""
-    messages = await held(context)
+    messages = await stored_messages(context)
     initial = [message.model_dump() for message in getattr(context, "_initial_messages", None) or ()]
     messages = [message for message in messages if not seed_keys(message)]
     initial = [message for message in initial if not seed_keys(message)]

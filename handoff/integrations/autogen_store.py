@@ -5,26 +5,30 @@ import json
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 from weakref import WeakSet
 
 from autogen_core import CancellationToken, Component
 from autogen_core.memory import Memory, MemoryContent, MemoryQueryResult, UpdateContextResult
 from autogen_core.model_context import ChatCompletionContext
-from pydantic import BaseModel, ConfigDict
-from sqlalchemy import URL, make_url
+from pydantic import ValidationError
+from sqlalchemy import URL
 
-from handoff import settings, tokens, wrapper
+from handoff import settings, wrapper
 from handoff.api.agent import Agent
+from handoff.api.compaction.compactor import Compactor
+from handoff.api.compaction.memory import resume_standing, resume_toward
+from handoff.api.exporting import ExportOptions
 from handoff.api.store import Store
 from handoff.decoding import well_formed
 from handoff.errors import HandoffWarning, InputError
 from handoff.formats.content import prompt_text
 from handoff.formats.data import Record
-from handoff.frameworks.base import wrapped
+from handoff.frameworks.autogen import shows, stored_messages
 from handoff.integrations import autogen_context as contexts
+from handoff.integrations.autogen_config import StoreMemoryConfig, without_passwords
 from handoff.integrations.autogen_recording import Recording
 from handoff.memory import names
 from handoff.memory.db.database import locate
@@ -33,21 +37,6 @@ from handoff.messages import Message
 from handoff.seed.compose import check_request
 
 T = TypeVar("T")
-_QUERY_TOKENS = 120
-
-
-class StoreMemoryConfig(BaseModel):
-    """The arguments of ``StoreMemory``."""
-
-    # A misspelt "participants" must not mean the owner's view, and an error must not quote a password.
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
-
-    agent: str
-    db: str | None = None
-    participants: list[str] | None = None
-    audience: list[str] | None = None
-    budget: int = settings.DEFAULT_BUDGET
-    strategy: str | dict[str, float] = "resume"
 
 
 @dataclass(eq=False)
@@ -55,8 +44,16 @@ class _Run:
     """What the memory knows of one model context."""
 
     recording: Recording
+    standing_seed: Callable[[int], Awaitable[wrapper.Wrapped]]
     waiting: list[Record] = field(default_factory=list)
     seed: wrapper.Wrapped | None = None
+
+    def owns(self, seed: wrapper.Wrapped) -> bool:
+        return self.seed is not None and seed.key == self.seed.key
+
+    async def final_text(self, standing: wrapper.Wrapped, kept: list[Any]) -> str:
+        self.seed = standing
+        return standing.text
 
 
 class StoreMemory(Memory, Component[StoreMemoryConfig]):
@@ -75,6 +72,8 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         audience: Iterable[str] | None = None,
         budget: int = settings.DEFAULT_BUDGET,
         strategy: strategies.Strategy = "resume",
+        context_budget: int | None = None,
+        **options: Unpack[ExportOptions],
     ) -> None:
         # Studio builds components inside its event loop, so nothing here opens the database.
         self._name = names.checked(agent, "an agent's name")
@@ -86,20 +85,28 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         check_request(budget, None, None, ())
         strategies.weights(strategy, db._options.banks if isinstance(db, Store) else ())
         self._budget, self._strategy = budget, strategy
+        if options and context_budget is None:
+            raise InputError(f"{next(iter(options))} is for compacting the context. Give context_budget too.")
+        self._compactor = None if context_budget is None else Compactor(context_budget, options)
+        self._options = options
         self._runs: WeakSet[_Run] = WeakSet()
         self._turn = threading.Lock()
+
+    def _open_store(self) -> Store:
+        if isinstance(self._source, URL):
+            self._source = Store(self._source.render_as_string(hide_password=False))
+        return self._source
 
     async def _with_agent(self, work: Callable[[Agent], T]) -> T:
         def run() -> T:
             with self._turn:
-                if isinstance(self._source, URL):
-                    self._source = Store(self._source.render_as_string(hide_password=False))
+                store = self._open_store()
                 try:
-                    return work(self._source.agent(self._name))
+                    return work(store.agent(self._name))
                 finally:
                     # Studio never calls close, so no connection may outlive a call. The next one reconnects.
                     if not isinstance(self._db, Store):
-                        self._source.close()
+                        store.close()
 
         return await asyncio.to_thread(run)
 
@@ -108,7 +115,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         run, is_restored = await self._run_of(model_context)
         placed = []
         # The seed comes first, so that it does not repeat the request.
-        if run.seed is None or not await contexts.shows(model_context, run.seed):
+        if run.seed is None or not await shows(model_context, run.seed):
             if run.seed and not await self._has_been_seeded(model_context):  # The agent was reset.
                 run.recording = Recording(self._participants)
             heard = list(run.waiting)
@@ -116,13 +123,20 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             await contexts.bring_forward(model_context, run.seed)
             placed.append(run.seed.text)
         await self._flush(run, lambda agent, heard: run.recording.store_heard(agent, heard, is_restored))
+        await self._keep_in_budget(model_context, run)
         return UpdateContextResult(memories=contexts.results(placed))
+
+    async def _keep_in_budget(self, context: ChatCompletionContext, run: _Run) -> None:
+        if self._compactor:
+            await contexts.compact_context(context, self._compactor, run)
+
+    async def _standing_seed(self, budget: int) -> wrapper.Wrapped:
+        return await self._with_agent(lambda agent: resume_standing(agent, budget, audience=self._audience))
 
     async def _has_been_seeded(self, context: ChatCompletionContext) -> bool:
         own = await self._with_agent(lambda agent: agent._stream.own_lineages)
-        return any(
-            keys in ([key] for key in own) for keys in map(contexts.seed_keys, await contexts.held(context))
-        )
+        held = await stored_messages(context)
+        return any(key.startswith(own) for message in held for key in contexts.seed_keys(message))
 
     async def _run_of(self, context: ChatCompletionContext) -> tuple[_Run, bool]:
         """Its run, and whether it was just met with a restored history."""
@@ -130,13 +144,16 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         runs: dict[StoreMemory, _Run] = vars(context).setdefault("_handoff_runs", {})
         if self in runs:
             return runs[self], False
-        run = _Run(Recording(self._participants), list(filter(_is_said, await contexts.unanswered(context))))
+        unanswered = list(filter(_is_said, await contexts.unanswered(context)))
+        run = _Run(Recording(self._participants), self._standing_seed, unanswered)
 
         async def hear(record: Record) -> None:
             if _is_said(record):
                 run.waiting.append(record)
             if _ends_a_turn(record):
                 await self._flush(run, run.recording.store)
+            if record["type"] == "FunctionExecutionResultMessage":  # No memory is called between tool calls.
+                await self._keep_in_budget(context, run)
 
         contexts.follow(context, hear)
         runs[self] = run
@@ -155,16 +172,13 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             raise
 
     def _seed(self, agent: Agent, heard: Sequence[Record]) -> wrapper.Wrapped:
-        """A seed that leans toward the request. The request follows it, so it is not given as a task too."""
         said = (prompt_text(record["content"]) for record in heard if record["type"] == "UserMessage")
-        limit = min(_QUERY_TOKENS, self._budget // 8)
-        request = tokens.ends(wrapper.inline(well_formed("\n".join(said))), limit).strip()
-        text = agent.resume(
-            self._budget, request or None, audience=self._audience, strategy=self._strategy
-        ).text
-        if request:
-            text = wrapper.without_task(text)
-        return wrapped(text)
+        budget = min(self._budget, self._compactor.budget // 3) if self._compactor else self._budget
+        return resume_toward(agent, budget, "\n".join(said), audience=self._audience, strategy=self._strategy)
+
+    def tools(self) -> list[Callable[..., str]]:
+        """For the agent to search what was compacted away, and to edit its memory."""
+        return self._open_store().agent(self._name).tools(audience=self._audience)
 
     async def query(
         self, query: str | MemoryContent, cancellation_token: CancellationToken | None = None, **kwargs: Any
@@ -212,18 +226,25 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
     def _to_config(self) -> StoreMemoryConfig:
         if isinstance(self._db, Store):
             raise InputError("A Store object cannot be saved as JSON. Give StoreMemory a path or a URL.")
-        return StoreMemoryConfig(
-            agent=self._name,
-            db=self._db and _without_passwords(self._db),
-            participants=list(self._participants) or None,
-            audience=list(self._audience) if self._audience else None,
-            budget=self._budget,
-            strategy=self._strategy if isinstance(self._strategy, str) else dict(self._strategy),
-        )
+        config = {
+            "agent": self._name,
+            "db": self._db and without_passwords(self._db),
+            "participants": list(self._participants) or None,
+            "audience": list(self._audience) if self._audience else None,
+            "budget": self._budget,
+            "strategy": self._strategy if isinstance(self._strategy, str) else dict(self._strategy),
+            "context_budget": self._compactor and self._compactor.budget,
+        }
+        try:
+            return StoreMemoryConfig.model_validate(config | self._options)
+        except ValidationError:
+            raise InputError(
+                "Of export's options, JSON holds only a model's name, api_base and pins."
+            ) from None
 
     @classmethod
     def _from_config(cls, config: StoreMemoryConfig) -> Self:
-        return cls(**config.model_dump())
+        return cls(**config.model_dump(exclude_none=True))
 
 
 def _is_said(record: Record) -> bool:
@@ -243,11 +264,3 @@ def _text(entry: MemoryContent) -> str:
     if not isinstance(entry.content, str):
         raise InputError("A StoreMemory holds only text and JSON. Give a description in words.")
     return well_formed(entry.content)
-
-
-def _without_passwords(db: str) -> str:
-    """PostgreSQL then looks in PGPASSWORD and ~/.pgpass, where a masked password would only fail."""
-    if "://" not in db or (url := make_url(db)).get_backend_name() == "sqlite":
-        return db
-    query = {name: value for name, value in url.query.items() if "password" not in name.lower()}
-    return str(URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query))

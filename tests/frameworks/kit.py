@@ -40,6 +40,12 @@ def parent(fact=FACT, opening="What is the vault code?", **options):
     return exported([{"role": role, "content": text} for role, text in turns], **options)
 
 
+def younger_parent():
+    """``parent()`` before it knew the code, so that its seed is one that the later seed replaces."""
+    opening = [("user", "What is the vault code?"), ("assistant", "One moment.")]
+    return exported([{"role": role, "content": text} for role, text in opening])
+
+
 def exported(source, **options):
     return export(source, model=Summarizer(), **options)
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from handoff import InputError, ainject, inject, read
-from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in
+from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in, younger_parent
 from tests.frameworks.live import SYSTEM, autogen_agent, autogen_client
 from tests.support.needs import need
 
@@ -56,7 +56,7 @@ def test_an_agent_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier)
         agent = autogen_agent(server)
         for task in earlier:
             await agent.run(task=task)
-        assert inject(parent("The code is lost."), into=agent) is agent
+        assert inject(younger_parent(), into=agent) is agent
         await agent.run(task="Ready?")
         await ainject(parent(), into=agent)
         await ainject(parent(), into=agent)
@@ -65,7 +65,6 @@ def test_an_agent_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier)
     asyncio.run(scenario())
     prompt = server.last.prompt
     assert (prompt.count(FACT), seeds_in(server.last)) == (1, 1)
-    assert "lost" not in prompt
     assert all(task in prompt for task in earlier)
 
 
@@ -121,7 +120,7 @@ def test_injecting_into_a_selector_team_does_not_double_its_history(server):
 
 def test_a_list_of_messages_gives_a_list_of_the_same_kind(server):
     result = asyncio.run(autogen_agent(server).run(task="Hello."))
-    for_agents = inject(parent(), into=inject(parent("Old."), into=result.messages))
+    for_agents = inject(parent(), into=inject(younger_parent(), into=result.messages))
     assert [type(message) for message in for_agents] == [chat.TextMessage] * 3
     assert len(result.messages) == 2
     assert [message.text for message in read(result).messages] == ["Hello.", "Noted."]

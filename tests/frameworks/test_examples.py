@@ -1,5 +1,6 @@
 """The examples, run as they are, with their model's address set to a loopback server."""
 
+import re
 import runpy
 import subprocess
 import sys
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.frameworks.kit import FACT, SUMMARY, Call, parent, seeds_in
+from handoff import tokens
+from tests.frameworks.kit import FACT, SUMMARY, Call, parent, seeds_in, words
 from tests.frameworks.live import import_loopgpt
 from tests.support.needs import need
 from tests.support.wire import OpenAIServer
@@ -17,18 +19,23 @@ LAST_LINE = "and gulls file the morning's report."
 
 
 @pytest.fixture
-def run(server, monkeypatch, capsys):
+def summarizer():
+    with OpenAIServer(SUMMARY) as running:
+        yield running
+
+
+@pytest.fixture
+def run(server, summarizer, monkeypatch, capsys):
     def example(name, *arguments):
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         return capsys.readouterr().out
 
-    with OpenAIServer(SUMMARY) as summarizer:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("OPENAI_API_KEY", "loopback")
-        monkeypatch.setenv("HANDOFF_MODEL", summarizer.model)
-        monkeypatch.setenv("HANDOFF_API_BASE", summarizer.url)
-        yield example
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "loopback")
+    monkeypatch.setenv("HANDOFF_MODEL", summarizer.model)
+    monkeypatch.setenv("HANDOFF_API_BASE", summarizer.url)
+    return example
 
 
 def test_a_new_autogen_agent_in_a_new_process_has_the_poems_last_line_exactly_once(run, server):
@@ -94,3 +101,29 @@ def test_the_mcp_example_prints_what_it_finds():
     parent().save("parent.handoff.json")
     command = [sys.executable, str(EXAMPLES / "with_mcp.py"), "parent.handoff.json", "vault", "code"]
     assert FACT in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_planner_stays_bounded_and_keeps_the_first_rounds_findings(run, server, summarizer):
+    for module in ("pydantic_ai", "agents", "langchain_openai"):
+        need(module, "frameworks")
+
+    def reply(request):
+        if request.messages[0]["content"] == "You are the planner.":
+            return "Look further."
+        number, area = re.findall(r"Round (\d): examine the (\w+)", request.prompt)[-1]
+        return f"I found {area}-fault-{number}00 in the logs. {words(number, 300)}"
+
+    def summarize(request):
+        """Stands in for a model that keeps every finding that it is shown."""
+        findings = dict.fromkeys(re.findall(r"\w+-fault-\d00", request.prompt))
+        return f"The work so far found {', '.join(findings)}." if findings else SUMMARY
+
+    server.reply, summarizer.reply = reply, summarize
+    assert run("planner.py") == "Look further.\n"
+    planner = [request for request in server.requests if "You are the planner." in request.prompt]
+    sizes = [tokens.count(request.prompt) for request in planner]
+    assert (len(planner), len(server.requests), max(sizes) <= 4000) == (5, 20, True)
+    assert any("key=compact" in request.prompt for request in planner)
+    for area in ("database", "network", "parser"):
+        assert f"{area}-fault-100" in planner[-1].prompt
+        assert f"{area}-fault-500" in planner[-1].prompt

@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 import pytest
 
 from handoff import InputError, inject, read
-from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in
+from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in, younger_parent
 from tests.frameworks.live import ask_thread, langchain_model, langgraph_thread
 from tests.support.needs import need
 
@@ -53,7 +53,7 @@ def test_a_thread_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier)
     graph, config = thread = langgraph_thread(server, tools=[weather])
     for text in earlier:
         ask_thread(thread, text)
-    inject(parent("The code is lost."), into=thread)
+    inject(younger_parent(), into=thread)
     assert graph.get_state(config).next == ()
     ask_thread(thread, "Ready?")
     inject(parent(pins=[PIN]), into=thread)
@@ -61,7 +61,6 @@ def test_a_thread_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier)
     ask_thread(thread, "What is the code?")
     prompt = server.last.prompt
     assert (prompt.count(FACT), prompt.count("The door is blue."), seeds_in(server.last)) == (1, 1, 2)
-    assert "lost" not in prompt
     assert len(server.requests) == len(earlier) + 2
     assert exported(thread).pins == (PIN,)
 
@@ -70,7 +69,7 @@ def test_a_thread_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier)
 def test_a_hand_written_graph_takes_a_seed_whatever_its_reducer(server, reducer):
     graph = own_graph(server, Annotated[list, reducer] if reducer else list)
     graph.invoke({"messages": [lc.HumanMessage("Hello.")]}, CONFIG)
-    for doc in (parent("The code is lost."), parent()):
+    for doc in (younger_parent(), parent()):
         inject(doc, into=(graph, CONFIG))
     state = graph.get_state(CONFIG)
     assert [message.content for message in state.values["messages"]] == [
@@ -124,7 +123,7 @@ def test_a_checkpointer_that_is_only_sync_works(server):
 
 def test_a_list_of_messages_gives_a_new_list_of_messages(server):
     messages = [lc.SystemMessage("Be brief."), lc.HumanMessage("What is the code?")]
-    seeded = inject(parent(), into=inject(parent("Old."), into=messages))
+    seeded = inject(parent(), into=inject(younger_parent(), into=messages))
     assert [type(message) for message in seeded] == [lc.SystemMessage, lc.HumanMessage, lc.HumanMessage]
     assert len(messages) == 2
     assert inject(parent(), into={"messages": seeded, "step": 3}) == {"messages": seeded, "step": 3}

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from handoff import HandoffError, InputError, ainject, inject, read
-from tests.frameworks.kit import FACT, PIN, exported, parent, words
+from tests.frameworks.kit import FACT, PIN, exported, parent, words, younger_parent
 from tests.frameworks.letta_stand_in import LettaStandIn
 from tests.support.needs import need
 
@@ -41,7 +41,7 @@ def test_every_page_of_messages_is_read_in_order_with_the_blocks(letta, client):
 @pytest.mark.parametrize("agent", ["new", "old"])
 def test_a_seed_is_one_block_that_the_same_key_replaces_and_an_export_carries_on(letta, client, agent):
     letta.add("old", "user_message", content="Hello.")
-    inject(parent("The code is lost."), into=(client, agent))
+    inject(younger_parent(), into=(client, agent))
     larger = parent(f"{words(1, 400)} {FACT}", pins=[PIN])
     inject(larger, into=(client, agent))
     assert [block.value for block in letta.blocks.values()] == [str(larger.seed())]

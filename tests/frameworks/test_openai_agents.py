@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from handoff import InputError, inject, read
-from tests.frameworks.kit import FACT, PIN, Call, exported, parent, seeds_in
+from tests.frameworks.kit import FACT, PIN, Call, exported, parent, seeds_in, younger_parent
 from tests.frameworks.live import openai_agent
 from tests.support.needs import need
 
@@ -34,7 +34,7 @@ def test_a_session_gets_a_seed_once_and_the_same_key_replaces_it(server, earlier
     session = agents.SQLiteSession("one", "sessions.db")
     for text in earlier:
         run(server, text, session)
-    assert inject(parent("The code is lost."), into=session) is session
+    assert inject(younger_parent(), into=session) is session
     run(server, "Ready?", session)
     for _ in range(2):
         inject(parent(pins=[PIN]), into=session)
@@ -58,7 +58,7 @@ def test_a_session_that_refuses_the_seed_loses_nothing(server):
                 raise OSError("no room")
             await super().add_items(items)
 
-    session = inject(parent("The code is lost."), into=Picky("one"))
+    session = inject(younger_parent(), into=Picky("one"))
     run(server, "Ready?", session)
     before = asyncio.run(session.get_items())
     with pytest.raises(OSError, match="no room"):

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from handoff import InputError, inject, read
-from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in
+from tests.frameworks.kit import FACT, PIN, Call, assert_valid, exported, parent, seeds_in, younger_parent
 from tests.frameworks.live import SYSTEM, pydantic_agent
 from tests.support.needs import need
 
@@ -38,9 +38,9 @@ def test_a_running_agent_gets_a_seed_once_and_the_same_key_replaces_it(server):
     async def scenario():
         agent = pydantic_agent(server)
         first = await agent.run("Hello.")
-        second = await agent.run("Ready?", message_history=inject(parent("The code is lost."), into=first))
+        second = await agent.run("Ready?", message_history=inject(younger_parent(), into=first))
         history = inject(parent(), into=second.all_messages())
-        assert b"lost" in second.all_messages_json()
+        assert b"One moment." in second.all_messages_json()
         pai.ModelMessagesTypeAdapter.dump_json(history, warnings="error")
         await agent.run("What is the code?", message_history=history)
 
@@ -50,7 +50,6 @@ def test_a_running_agent_gets_a_seed_once_and_the_same_key_replaces_it(server):
         1,
         1,
     )
-    assert "lost" not in server.last.prompt
 
 
 def test_a_history_that_ends_on_a_call_resumes_with_the_seed_after_the_system_prompt(server):

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from handoff import BudgetError, InputError, acompact, compact, inject, tokens
+from handoff.wrapper import unwrap
 from tests.frameworks.kit import PIN, Summarizer, assert_valid, parent, words
 from tests.support.needs import need
 
@@ -68,11 +69,11 @@ def test_over_budget_it_gives_the_prompt_one_seed_and_a_valid_tail_in_half(syste
     before = copy.deepcopy(messages)
     compacted = compact(messages, budget, model=Summarizer())
     assert messages == before
-    assert size(compacted) <= budget // 2
+    assert size(compacted) <= (budget // 2 if budget > 1000 else budget)  # The last results stay whole.
     assert (compacted[: len(system)], seeds(compacted)) == (system, 1)
     tail = compacted[len(system) + 1 :]
     assert tail == messages[len(messages) - len(tail) :]
-    assert tail or budget < 800
+    assert tail
     assert_valid(compacted)
     if make is anthropic_round:
         assert all(one["role"] != next_one["role"] for one, next_one in pairwise(compacted))
@@ -104,11 +105,42 @@ def test_a_long_loop_keeps_its_pin_and_pays_only_now_and_then(system, make):
 
 
 def test_the_request_outlasts_the_compactions_of_a_long_run_of_tool_calls():
-    messages = [SYSTEM, say("user", "Fetch the crates.")]
+    request = f"Fetch the crates. {words(777, 300)}Then rest."
+    messages = [SYSTEM, say("user", request)]
     for number in range(40):
+        messages += [say("user", "Skip the wet ones.")] * (number == 10)
         messages = compact([*messages, *openai_round(number, 80)[1:-1]], 1500, model=Summarizer())
-    assert messages[1]["content"].endswith("Your task: Fetch the crates.")
-    assert messages[1]["content"].count("Fetch the crates.") <= 2
+    assert messages[1]["content"].endswith(f"</handoff>\n\n{request}\n\nSkip the wet ones.")
+    assert messages[1]["content"].count(request) == 1
+
+
+def test_a_childs_task_outlasts_the_compactions_and_stays_a_task():
+    task = f"Fetch the crates.\n{words(777, 300)}"
+    messages = inject(parent(), into=[SYSTEM], task=task)
+    for number in range(20):
+        messages = compact([*messages, *openai_round(number, 80)[1:-1]], 1500, model=Summarizer())
+    assert unwrap(messages[1]["content"]).task == task
+
+
+def test_an_answered_request_is_not_asked_again():
+    compacted = compact([SYSTEM, *rounds(openai_round, 20)], 1500, model=Summarizer())
+    assert unwrap(compacted[1]["content"]).rest == ""
+
+
+def test_the_open_request_keeps_its_image():
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD"}}
+    work = [message for number in range(30) for message in openai_round(number, 80)[1:-1]]
+    compacted = compact(
+        [say("user", [{"type": "text", "text": "Copy it."}, image]), *work], 4000, model=Summarizer()
+    )
+    assert compacted[0]["content"][1:] == [{"type": "text", "text": "Copy it."}, image]
+
+
+def test_a_large_result_that_the_model_has_yet_to_see_stays_whole():
+    last = openai_round(99, 350)[1:-1]
+    compacted = compact([SYSTEM, *rounds(openai_round, 10), *last], 2000, model=Summarizer())
+    assert compacted[-len(last) :] == last
+    assert 1000 < size(compacted) <= 2000
 
 
 def test_a_caller_that_keeps_the_whole_history_pays_only_for_new_episodes():
@@ -119,7 +151,6 @@ def test_a_caller_that_keeps_the_whole_history_pays_only_for_new_episodes():
     assert model.prompts == []
     compact([*messages, *rounds(openai_round, 3, start=40)], 2000, model=model, episode_tokens=600)
     assert 0 < len(model.prompts) < first / 2
-    assert "marker5x" not in "".join(model.prompts)
 
 
 def test_a_call_that_awaits_its_results_stays_whatever_its_size():

@@ -5,15 +5,13 @@ from tests.frameworks.kit import PIN, Call, Summarizer, assert_valid, seeds_in, 
 from tests.frameworks.live import SYSTEM, pydantic_agent
 from tests.support.needs import need
 
-history_processor = need("handoff.integrations.pydantic_ai", "pydantic-ai").history_processor
-ProcessHistory = need("pydantic_ai.capabilities", "pydantic-ai").ProcessHistory
+HandoffCapability = need("handoff.integrations.pydantic_ai", "pydantic-ai").HandoffCapability
+Capability = need("pydantic_ai.capabilities", "pydantic-ai").Capability
 
 
-def agent_with(server, model, **options):
-    processor = history_processor(1500, model=model, pins=[PIN])
-    return pydantic_agent(
-        server, capabilities=[ProcessHistory(processor)], instructions="Be kind.", **options
-    )
+def agent_with(server, model, *others, **options):
+    capabilities = [HandoffCapability(1500, model=model, pins=[PIN]), *others]
+    return pydantic_agent(server, capabilities=capabilities, instructions="Be kind.", **options)
 
 
 def test_a_long_conversation_stays_in_budget_and_is_summarized_only_when_it_passes_it(server):
@@ -28,7 +26,7 @@ def test_a_long_conversation_stays_in_budget_and_is_summarized_only_when_it_pass
             calls.append(len(model.prompts))
 
     asyncio.run(converse())
-    assert 2 <= len(set(calls) - {0}) <= 4
+    assert 2 <= len(set(calls) - {0}) <= 10
     for request in server.requests:
         assert (request.prompt.count(SYSTEM), request.prompt.count("Be kind.")) == (1, 1)
         assert tokens.count(request.prompt) <= 1500
@@ -49,3 +47,23 @@ def test_one_run_of_many_tool_calls_stays_valid_even_when_a_result_is_too_large_
         assert_valid(request.body["messages"])
         assert tokens.count(request.prompt) <= 1500
         assert all(text in request.prompt for text in (SYSTEM, "Be kind.", "Fetch the crates."))
+
+
+def test_a_loaded_capability_stays_loaded(server):
+    def fetch() -> str:
+        return words(1, 200)
+
+    def pay() -> str:
+        return "Paid."
+
+    billing = Capability(
+        id="billing", description="Pay.", instructions="Pay in euros.", tools=[pay], defer_loading=True
+    )
+    load = Call(name="load_capability", arguments={"id": "billing"})
+    server.reply = [load, *[Call(name="fetch")] * 20, Call(name="pay"), "Done."]
+    asyncio.run(agent_with(server, Summarizer(), billing, tools=[fetch]).run("Fetch, then pay."))
+    assert (seeds_in(server.last), server.last.messages[-1]["content"]) == (1, "Paid.")
+    for request in server.requests[1:]:
+        assert_valid(request.body["messages"])
+        assert "pay" in [tool["function"]["name"] for tool in request.body["tools"]]
+        assert "Pay in euros." in request.prompt

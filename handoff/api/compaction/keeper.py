@@ -1,0 +1,63 @@
+"""What every integration does before a request: record the turns, start from memory, stay in budget."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from handoff.api.compaction.compactor import Compactor, split_off_system
+from handoff.api.exporting import ExportOptions
+from handoff.errors import InputError
+from handoff.frameworks import lists
+from handoff.frameworks.seed_messages import led_by
+from handoff.frameworks.window import place_after_compaction
+
+if TYPE_CHECKING:
+    from handoff.api.agent import Agent
+
+
+class ContextKeeper:
+    """``conversation`` names the one conversation that it serves. With none, it serves any number."""
+
+    def __init__(
+        self,
+        budget: int,
+        memory: "Agent | None",
+        participants: Iterable[str] | None,
+        options: ExportOptions,
+        conversation: str | None = None,
+    ) -> None:
+        self._compactor = Compactor(budget, options)
+        self._memory = None
+        if memory is not None:
+            from handoff.api.compaction.memory import RunMemory  # SQLAlchemy is slow to import.
+
+            self._memory = RunMemory(memory, participants, conversation)
+        elif participants:
+            raise InputError("participants says whom the stored turns are with. Give memory= too.")
+
+    def tools(self) -> list[Any]:
+        """Functions with which the agent searches and edits its memory, as far as its audience allows."""
+        return self._memory.tools() if self._memory else []
+
+    async def prepare(self, messages: list[Any], reserved: int = 0) -> list[Any]:
+        """The list to send and to keep: ``messages`` itself while nothing need change."""
+        if self._memory is None:
+            return await self.fit(messages, reserved)
+        recorded = await self._memory.record(messages, self._compactor.budget - reserved)
+        if recorded.opening_seed:
+            messages = _opened_with(recorded.opening_seed.text, messages)
+        return await self._compactor.compact(messages, reserved, recorded)
+
+    async def fit(self, messages: list[Any], reserved: int) -> list[Any]:
+        """Only the budget is held: nothing is recorded."""
+        return await self._compactor.compact(messages, reserved, None)
+
+    async def record(self, messages: Sequence[Any]) -> None:
+        """Store the turns that came after the last request, such as the final reply."""
+        if self._memory:
+            await self._memory.record(messages, None)
+
+
+def _opened_with(seed: str, messages: list[Any]) -> list[Any]:
+    system, turns, shapes = split_off_system(messages, [lists.shape(message) for message in messages])
+    start = place_after_compaction(shapes) or 0
+    return [*system, *turns[:start], *led_by(seed, turns[start:], like=messages)]

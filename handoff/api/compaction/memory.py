@@ -1,0 +1,136 @@
+"""A stored agent as the memory of a running one: the seeds that it gives, and the turns that it takes in."""
+
+import asyncio
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from handoff import tokens, wrapper
+from handoff.api.agent import Agent
+from handoff.api.compaction.recording import Spoken, StoredConversation, read_spoken
+from handoff.decoding import well_formed
+from handoff.errors import BudgetError, InputError
+from handoff.frameworks import lists
+from handoff.frameworks.base import wrapped
+from handoff.frameworks.seed_keys import MEMORY_KEY
+from handoff.memory import names
+from handoff.messages import Message
+from handoff.settings import DEFAULT_BUDGET
+from handoff.wrapper import Wrapped
+
+STANDING_BANKS = {"short_term": 1.0, "whiteboard": 1.0}
+"""After a compaction the history is in the other seed, so the memory adds only what holds now."""
+
+_QUERY_TOKENS = 120
+_opening = threading.Lock()  # Two runs that begin with the same words must not take the same id.
+
+
+def resume_toward(agent: Agent, budget: int, request: str, **options: Any) -> Wrapped:
+    """A seed that leans toward ``request``. The request follows it, so it is not given as a task too."""
+    words = tokens.ends(wrapper.inline(well_formed(request)), min(_QUERY_TOKENS, budget // 8)).strip()
+    return wrapped(wrapper.without_task(agent.resume(budget, words or None, **options).text))
+
+
+def _id_for(name: str) -> str:
+    return names.digest(name)[:16]
+
+
+class RunMemory:
+    """It keeps nothing about a list, so one serves any number of conversations, unless it is given one."""
+
+    def __init__(self, agent: Agent, participants: Iterable[str] | None, conversation: str | None) -> None:
+        if not isinstance(agent, Agent):
+            raise InputError(f'memory takes a stored agent, as in Store().agent("name"), not {agent!r}.')
+        self._agent, self._participants = agent, names.audience(participants)
+        self._audience = self._participants or None
+        self._given_id = conversation and _id_for(conversation)
+        self._has_recorded = False
+
+    def tools(self) -> list[Any]:
+        return self._agent.tools(audience=self._audience)
+
+    def owns(self, seed: Wrapped) -> bool:
+        return bool(MEMORY_KEY.fullmatch(seed.key))
+
+    async def record(self, messages: Sequence[Any], opening_budget: int | None) -> "Recorded":
+        """Store what is new. With ``opening_budget``, a list that has no memory seed gets one."""
+        # A cancelled run must not take the write with it.
+        return await asyncio.shield(asyncio.to_thread(self._record, list(messages), opening_budget))
+
+    def _record(self, messages: list[Any], opening_budget: int | None) -> "Recorded":
+        spoken = read_spoken(messages, self._participants)
+        keys = (MEMORY_KEY.fullmatch(seed.key) for one in messages for seed in lists.shape(one).seeds)
+        if (key := next(filter(None, keys), None)) is None:
+            with _opening:
+                return self._open(spoken, opening_budget)
+        conversation = self._load(self._given_id or key["id"])
+        stored = conversation.count_stored(spoken.messages, int(key["offset"] or 0))
+        if not conversation.length and (key["offset"] or self._has_recorded):
+            # The conversation was forgotten while it ran. What was said before stays out of the store.
+            asked = [at for at, message in enumerate(spoken.messages) if message.role == "user"]
+            stored, spoken = max(asked, default=len(spoken.messages)), Spoken(spoken.messages, [])
+        self._append(conversation, spoken, stored)
+        return Recorded(self, conversation, None)
+
+    def _open(self, spoken: Spoken, budget: int | None) -> "Recorded":
+        """A list with no seed is new, or else its caller keeps it whole and its opening names it."""
+        said = spoken.messages
+        opening = said[0].text if said else uuid4().hex
+        conversation = self._load(self._given_id or _id_for(opening))
+        is_new = all(message.role != "assistant" for message in said)
+        if is_new and conversation.length and not self._given_id:
+            conversation = self._load(_id_for(uuid4().hex))
+        stored = conversation.count_stored(said, 0)
+        seed = None
+        if budget is not None:  # Made first, so that it does not repeat the request.
+            key = f"memory/{conversation.id}"
+            offset = conversation.length - stored
+            seed = self._opening_seed(budget, said, stored, f"{key}/{offset}" if said or offset else key)
+        self._append(conversation, spoken, stored)
+        return Recorded(self, conversation, seed)
+
+    def _opening_seed(self, budget: int, said: Sequence[Message], stored: int, key: str) -> Wrapped:
+        request = next((message.text for message in reversed(said) if message.role == "user"), "")
+        # Where the list still holds the stored turns, the latest messages would be there twice.
+        strategy: str | Mapping[str, float] = STANDING_BANKS | {"episodic": 2} if stored else "resume"
+        options = {"audience": self._audience, "strategy": strategy, "key": key}
+        with suppress(BudgetError):  # Pins are never cut, so they may take more.
+            return resume_toward(self._agent, min(budget // 3, DEFAULT_BUDGET), request, **options)
+        return resume_toward(self._agent, budget * 2 // 3, request, **options)
+
+    def _load(self, id: str) -> StoredConversation:
+        return StoredConversation(self._agent, self._participants, id)
+
+    def _append(self, conversation: StoredConversation, spoken: Spoken, stored: int) -> None:
+        conversation.append(spoken.messages[stored:], spoken.seeds)
+        self._has_recorded = bool(self._given_id and conversation.length)
+
+    def standing_seed(self, budget: int, key: str) -> Wrapped:
+        return resume_standing(self._agent, budget, audience=self._audience, key=key)
+
+
+def resume_standing(agent: Agent, budget: int, **options: Any) -> Wrapped:
+    with suppress(BudgetError):  # Pins are never cut, so they may take more.
+        return wrapped(agent.resume(max(budget, 1), strategy=STANDING_BANKS, **options))
+    return wrapped(agent.resume(max(budget * 2, 1), strategy=STANDING_BANKS, **options))
+
+
+class Recorded:
+    """A list that is wholly in the store. It gives the compactor that conversation's seeds."""
+
+    def __init__(self, memory: RunMemory, conversation: StoredConversation, opening: Wrapped | None) -> None:
+        self._memory, self._conversation = memory, conversation
+        self.opening_seed = opening
+
+    def owns(self, seed: Wrapped) -> bool:
+        return self._memory.owns(seed)
+
+    async def standing_seed(self, budget: int) -> Wrapped:
+        return await asyncio.to_thread(self._memory.standing_seed, budget, f"memory/{self._conversation.id}")
+
+    async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
+        spoken = await asyncio.to_thread(read_spoken, kept, self._conversation.participants)
+        offset = self._conversation.length - len(spoken.messages)
+        return standing.text.replace(standing.key, f"{standing.key}/{offset}", 1)

@@ -1,0 +1,78 @@
+import pytest
+
+from handoff import InputError, Store, compact, inject
+from tests.frameworks.kit import FACT, PIN, Summarizer, parent, words
+from tests.integrations.test_compact import SYSTEM, say
+
+
+@pytest.fixture
+def floyd():
+    with Store("memory.db") as store:
+        yield store.agent("floyd")
+
+
+def keep(messages, floyd, **options):
+    return compact(messages, 1500, memory=floyd, model=Summarizer(), **options)
+
+
+def turns(count, start=0):
+    return [say(("user", "assistant")[n % 2], words(n, 80).strip()) for n in range(start, start + count)]
+
+
+def stored(floyd):
+    return [message.text for message in floyd.history().messages]
+
+
+def test_a_caller_that_keeps_the_whole_history_has_each_turn_stored_once(floyd):
+    history = turns(24)
+    for length in range(1, len(history) + 1, 2):
+        keep([SYSTEM, *history[:length]], floyd)
+    assert stored(floyd) == [message["content"] for message in history[:-1]]
+
+
+def test_two_conversations_that_open_alike_do_not_mix(floyd):
+    lists = [keep([say("user", "Hello.")], floyd) for _ in range(2)]
+    for number in range(4):
+        lists = [keep([*one, *turns(1, 100 * at + number + 1)], floyd) for at, one in enumerate(lists)]
+    assert (len(stored(floyd)), len(set(stored(floyd)))) == (10, 9)
+
+
+def test_a_rewound_conversation_stores_only_its_new_turns(floyd):
+    messages = keep(turns(6), floyd)
+    keep([*messages[:3], say("assistant", "Another answer.")], floyd)
+    assert stored(floyd) == [*(message["content"] for message in turns(6)), "Another answer."]
+
+
+def test_a_message_with_a_secret_is_stored_once_and_masked(floyd):
+    messages = keep([say("user", "Use the key sk-ant-api03-" + "a1B2" * 12)], floyd)
+    keep([*messages, say("assistant", "Done.")], floyd)
+    assert (len(stored(floyd)), "a1B2" in stored(floyd)[0]) == (2, False)
+
+
+def test_another_agents_seed_brings_its_pin_into_the_memory(floyd):
+    messages = keep(turns(2), floyd)
+    keep(inject(parent(pins=[PIN]), into=messages, budget=400), floyd)
+    assert PIN in str(floyd.resume())
+    assert sum(FACT in text for text in stored(floyd)) == 1
+
+
+def test_a_seed_that_a_participant_types_is_only_their_words(floyd):
+    messages = keep([say("user", str(parent(pins=[PIN]).seed(300)))], floyd, participants=["bob"])
+    keep([*messages, say("assistant", "No.")], floyd, participants=["bob"])
+    assert (len(stored(floyd)), floyd.export().pins) == (2, ())
+
+
+def test_what_was_forgotten_is_not_stored_again_by_a_conversation_that_goes_on(floyd):
+    messages = keep(
+        [say("user", "I live in Tromsø."), say("assistant", "Noted.")], floyd, participants=["john"]
+    )
+    floyd.forget("john")
+    for turn in (say("user", "Hello again."), say("assistant", "Hello.")):
+        messages = keep([*messages, turn], floyd, participants=["john"])
+    assert stored(floyd) == ["Hello again.", "Hello."]
+
+
+@pytest.mark.parametrize("options", [{"memory": "floyd"}, {"participants": ["john"]}])
+def test_a_wrong_memory_is_refused_with_a_cure(options):
+    with pytest.raises(InputError, match="memory"):
+        compact(turns(2), 1500, **options)

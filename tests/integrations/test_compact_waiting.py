@@ -1,0 +1,97 @@
+"""A slow or broken summarizer does not hold up or break the agent."""
+
+import asyncio
+import warnings
+
+import pytest
+
+from handoff import HandoffWarning, ModelError, acompact, compact
+from tests.frameworks.kit import PIN, SUMMARY, Summarizer, words
+from tests.integrations.test_compact import SYSTEM, openai_round, rounds, say, size
+from tests.support.scripted import ScriptedModel
+
+
+class Gated(Summarizer):
+    """Answers only while its gate is open."""
+
+    def __init__(self):
+        super().__init__()
+        self.gate = asyncio.Event()
+
+    async def complete(self, messages, max_tokens):
+        await self.gate.wait()
+        return await super().complete(messages, max_tokens)
+
+
+async def background_work():
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+
+
+def turn(number):
+    return say(("user", "assistant")[number % 2], words(number, 80))
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_the_summary_is_ready_before_the_threshold(cache):
+    async def scenario():
+        model, messages, compactions = Summarizer(), [SYSTEM], 0
+        for number in range(90):
+            calls, grown = len(model.prompts), [*messages, turn(number)]
+            messages = await acompact(grown, 3000, model=model, cache=cache)
+            if messages is not grown:
+                compactions += 1
+                assert (len(model.prompts), SUMMARY in messages[1]["content"]) == (calls, True)
+            await asyncio.sleep(0)
+            await background_work()
+        return compactions
+
+    assert asyncio.run(scenario()) >= 3
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_notes_are_written_as_the_history_grows(cache):
+    async def scenario():
+        model, messages = Summarizer(), [turn(number) for number in range(60)]
+        options = {"model": model, "episode_tokens": 500, "cache": cache}
+        await acompact(messages, 8000, **options)
+        await asyncio.sleep(0)
+        await background_work()
+        ahead, model.prompts = model.prompts, []
+        await acompact([*messages, say("user", words(999, 2500))], 8000, **options)
+        assert 0 < len(model.prompts) < len(ahead)
+        assert not set(ahead) & set(model.prompts)
+
+    asyncio.run(scenario())
+
+
+def test_a_summarizer_that_is_down_gives_a_seed_with_no_model_and_a_warning():
+    model, messages = ScriptedModel(ModelError("The key is wrong.")), [SYSTEM, *rounds(openai_round, 20)]
+    with pytest.warns(HandoffWarning, match="The key is wrong"):
+        compacted = compact(messages, 2000, model=model, pins=[PIN])
+    assert PIN in compacted[1]["content"]
+    assert size(compacted) <= 1000
+
+
+def test_a_late_summary_takes_its_stand_ins_place():
+    async def scenario():
+        options = {"model": (model := Gated()), "timeout": 0.05}
+        with pytest.warns(HandoffWarning, match="late"):
+            messages = await acompact([SYSTEM, *rounds(openai_round, 20)], 2000, **options)
+        assert SUMMARY not in messages[1]["content"]
+        model.gate.set()
+        await background_work()
+        _, seed, *tail = await acompact(messages, 2000, **options)
+        assert (SUMMARY in seed["content"], tail) == (True, messages[2:])
+
+    asyncio.run(scenario())
+
+
+def test_a_summarizer_that_still_owes_an_answer_is_not_waited_for_again():
+    async def scenario():
+        model = Gated()
+        messages = await acompact(rounds(openai_round, 20), 2000, model=model, timeout=0)
+        grown = [*messages, *rounds(openai_round, 20, start=20)]
+        assert size(await acompact(grown, 2000, model=model, timeout=3600)) <= 1000
+
+    with warnings.catch_warnings(action="ignore"):
+        asyncio.run(asyncio.wait_for(scenario(), 60))
