@@ -10,11 +10,12 @@ from handoff.jobs.files import Reading
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally, failure
 from handoff.jobs.walk import File
-from handoff.memory.consolidate import batches
-from handoff.memory.consolidate.batches import Batch, Lesson
+from handoff.memory.consolidate import batches, lessons
+from handoff.memory.consolidate.batches import Batch
 from handoff.memory.consolidate.job import grow_batch, redo_from
 from handoff.memory.consolidate.reply_cache import Replies
 from handoff.memory.learn import learn
+from handoff.memory.learn.lesson import Lesson
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.models.client import Client
@@ -82,8 +83,8 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
         found.batches += _batches(transaction, plan, found.writer)
-        for person in () if found.writer.client.is_absent else batches.learners(transaction):
-            if lesson := batches.load_lesson(transaction, person, transaction.last_number, limit=None):
+        for person in () if found.writer.client.is_absent else lessons.list_learners(transaction):
+            if lesson := lessons.load_lesson(transaction, person, transaction.last_number, limit=None):
                 found.lessons.append(lesson)
         raise _RollBack
     return found
@@ -101,7 +102,7 @@ async def _count(found: _Work) -> Outcome:
     for batch in found.batches:
         await grow_batch(batch, writer)
     for lesson in found.lessons:
-        await learn(writer, lesson.person, lesson.block, lesson.said, lesson.limit, lesson.when)
+        await learn(writer, lesson)
     return replace(
         found.outcome,
         status="updated" if found.batches or found.lessons else "unchanged",

@@ -23,12 +23,15 @@ def noting(prompt):
     """Also takes each sentence that opens with "I" for a fact, and a later home for the only one."""
     if not prompt.endswith("write: none"):
         return telling(prompt)
-    numbered = re.findall(r"^(\d+): (.*)", prompt, re.MULTILINE)
-    if "<transcript>" in prompt:
-        facts = [f"{n}: {fact}" for n, text in numbered for fact in re.findall(r"I [^.?]*\.", text)]
-        return "\n".join(facts) or "none"
-    *earlier, last = [n for n, text in numbered if re.search("live in|moved to", text)] or [None]
-    return "\n".join(f"{last} replaces {n}" for n in earlier) or "none"
+    lines = [
+        (number, kind, fact)
+        for number, kind, text in re.findall(r"^(\d+): \((\w+)\) (.*)", prompt, re.MULTILINE)
+        for fact in re.findall(r"I [^.?]*\.", text)
+    ]
+    homes = [line for line in lines if re.search("live in|moved to", line[2])]
+    replaces = {home: f" (replaces {', '.join(old[0] for old in homes[:-1])})" for home in homes[-1:]}
+    new = [line for line in lines if line[1] == "message" and line not in homes[:-1]]
+    return "\n".join(f"{line[0]}: {line[2]}{replaces.get(line, '')}" for line in new) or "none"
 
 
 def consolidated(agent, reply=telling, name="scripted", **options):

@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import ColumnElement, Integer, cast, func, or_, select
 
 from handoff.document import Entry, Rule
-from handoff.memory import names
-from handoff.memory.blocks import DEFAULT_LIMIT
 from handoff.memory.db.schema import messages, nodes
-from handoff.memory.learn import facts
-from handoff.memory.log import ledger, notes
+from handoff.memory.log import ledger
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stored import NEWEST_FIRST, Stored, load_messages, load_nodes
 from handoff.memory.log.stream import Transaction
@@ -26,8 +22,6 @@ _WHOLE_ENDING, _ENDING = (
     300,
 )  # Messages that a brief may read: all of a short history, or else the last.
 
-IS_UNLEARNED = messages.c.unlearned == True  # noqa: E712
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -41,18 +35,7 @@ class Batch:
     is_last: bool
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What a person has said that their block has not taken in."""
-
-    person: str  # Their display name, as a hand-written line would use that and not their id.
-    block: str
-    limit: int
-    said: Sequence[facts.Said]
-    when: dict[int, datetime]
-
-
-def _not_after(number: int) -> ColumnElement[bool]:
+def not_after(number: int) -> ColumnElement[bool]:
     # The sum keeps the planner off the index of numbers, which would walk the whole history.
     return messages.c.number + 0 <= number
 
@@ -98,7 +81,7 @@ def load_batch(
     """Messages numbered above ``up_to`` came after the job began, and wait for the next."""
     waits = messages.c.position.is_(None)
     wanted = waits if redo_from is None else or_(waits, messages.c.position >= redo_from)
-    own = (messages.c.circle == circle.key, _not_after(up_to))
+    own = (messages.c.circle == circle.key, not_after(up_to))
     pending = load_messages(transaction, *own, wanted, limit=limit and limit + 1)
     if not pending:
         return None
@@ -161,45 +144,3 @@ def store(
 def _as_stored(rule: Rule, said: Stored) -> dict[str, object]:
     giver = (said.person or said.message.who) if said.participants else None
     return rule.model_copy(update={"message": said.number, "participant": giver}).model_dump()
-
-
-def learners(transaction: Transaction) -> list[str]:
-    query = select(messages.c.person).where(transaction.own(messages), IS_UNLEARNED).distinct()
-    return sorted(transaction.connection.scalars(query))
-
-
-def load_lesson(
-    transaction: Transaction, person: str, up_to: int, limit: int | None = BATCH
-) -> Lesson | None:
-    own = (IS_UNLEARNED, messages.c.person == person, _not_after(up_to))
-    if not (spoken := load_messages(transaction, *own, limit=limit)):
-        return None
-    for participants in {one.participants for one in spoken}:
-        transaction.stream.require("read", names.circle_topic(participants))
-    transaction.stream.require("write", notes.topic("block", person))
-    block = notes.get(transaction, "block", person) or {"text": "", "limit": DEFAULT_LIMIT}
-    cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
-    before = load_messages(transaction, messages.c.number.in_([one.number - 1 for one in spoken[:BATCH]]))
-    nearest = {one.number + 1: one for one in before}
-    said = [
-        facts.Said(
-            one.number, one.message.time, one.message.text, _asked(transaction, one, nearest.get(one.number))
-        )
-        for one in spoken
-    ]
-    when = {one.number: one.message.time for one in cited if one.message.time}
-    name = spoken[-1].message.who.removesuffix(f" ({person})")
-    return Lesson(name, block["text"], block["limit"], said, when)
-
-
-def _asked(transaction: Transaction, answer: Stored, before: Stored | None) -> str:
-    """The agent's turn before this one. In a group it may be about someone else, so there is none."""
-    if len(answer.participants) > 1:
-        return ""
-    if before is None or before.conversation != answer.conversation:  # Another one came between.
-        earlier = (messages.c.conversation == answer.conversation, messages.c.number < answer.number)
-        before = next(
-            iter(load_messages(transaction, *earlier, order=[messages.c.number.desc()], limit=1)), None
-        )
-    is_question = before is not None and before.message.role == "assistant" and before.circle == answer.circle
-    return before.message.text if before and is_question else ""

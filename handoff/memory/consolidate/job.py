@@ -13,11 +13,12 @@ from typing import TypeVar
 
 from handoff.document import Node, Usage
 from handoff.memory import blocks, names
-from handoff.memory.consolidate import batches, reply_cache
+from handoff.memory.consolidate import batches, lessons, reply_cache
 from handoff.memory.consolidate.days import StoredEpisode, cut_by_day
 from handoff.memory.consolidate.embedding import embed_new
 from handoff.memory.learn import learn
 from handoff.memory.learn.facts import Patch
+from handoff.memory.learn.lesson import Lesson
 from handoff.memory.log import notes
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stream import Stream, Transaction
@@ -161,7 +162,7 @@ class _Job:
                 self.stream.require("write", circle.topic)
                 self._total += behind
                 stale.append(circle)
-        return stale, batches.learners(transaction)
+        return stale, lessons.list_learners(transaction)
 
     def _outdated(self, transaction: Transaction, circle: Circle) -> int | None:
         return redo_from(transaction, circle, self.writer, self.rebuild)
@@ -214,10 +215,10 @@ class _Job:
         return True
 
     async def learn(self, person: str) -> None:
-        def load(transaction: Transaction) -> tuple[int, batches.Lesson | None]:
-            return transaction.epoch, batches.load_lesson(transaction, person, self._up_to)
+        def load(transaction: Transaction) -> tuple[int, Lesson | None]:
+            return transaction.epoch, lessons.load_lesson(transaction, person, self._up_to)
 
-        def store(epoch: int, lesson: batches.Lesson, patch: Patch) -> None:
+        def store(epoch: int, lesson: Lesson, patch: Patch) -> None:
             with self.stream.write() as transaction:
                 if transaction.epoch == epoch:
                     if (notes.get(transaction, "block", person) or {}).get("shared"):
@@ -232,9 +233,7 @@ class _Job:
             epoch, lesson = await self.read(load)
             if lesson is None:
                 return
-            patch = await learn(
-                self.writer, lesson.person, lesson.block, lesson.said, lesson.limit, lesson.when
-            )
+            patch = await learn(self.writer, lesson)
             await asyncio.to_thread(store, epoch, lesson, patch)
 
     def finish(self) -> None:

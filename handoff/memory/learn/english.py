@@ -1,79 +1,96 @@
-"""The word lists behind the checks. They are English, but for the negations."""
+"""The English that code has to read for a small model: where a clause ends, and what it corrects."""
 
 import re
+from dataclasses import dataclass
 
 from handoff.search.words import terms
-
-
-def _any(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
-
+from handoff.text import normal
 
 # Verbs that are rarely nouns, so that "and VERB" starts a new fact.
-VERB = (
-    r"(?:am|is|are|was|were|ha(?:ve|s|d)|(?:do|does|did|have|has|is|ca|wo)n't|do|does|can|cannot|got|went"
-    r"|bought|sold|quit|left|gave|grew|became|stud(?:y|ies|ied)|teach(?:es)?|go(?:es)?"
-    r"|(?:live|move|love|like|hate|dislike|prefer|enjoy|own|work|play|start|join|adopt|use|smoke|collect"
-    r"|volunteer|want|need|train|manage)(?:s|e?d)?"
-    r"|(?:keep|speak|drive|eat|drink|run|sing|write|read|grow|ride|swim|take|make|wear)s?)"
-)
-ADVERB = r"(?:(?:also|now|still|just|never|no longer|only|often|always|then|[a-z]+ly) )*"
-
-FIRST_PERSON = _any("i|my|me|we|our|mine")
-ENGLISH = _any("i|my|the|is|are|you|your|it|this|that|to|of|and|please|for|with|have|be|thanks")
-RELATION = _any(
-    r"(?:(?:grand|step)?(?:mother|father|son|daughter|parent)|mum|mom|dad|grandma|grandpa|sister|brother|wife"
-    r"|husband|partner|(?:girl|boy)?friend|kid|child|children|aunt|uncle|cousin|niece|nephew|boss|manager"
-    r"|colleague|coworker|neighbou?r|roommate|flatmate|client|family|ex|dog|cat)s?"
-)
-ENDED = _any(
-    r"quit|stopped|(?:gave|given) up|(?:gone|went) off|(?<!am )(?<!'m )used to|sold|died|passed away"
-    r"|got rid of|left(?![- ]hand)|former(?:ly)?|no longer"
-)
-NEGATED = re.compile(
-    rf"n't\b|{ENDED.pattern}|[不没沒]|ない|ません|않"
-    r"|\b(?:not|no|never|cannot|dont|cant|neither|nor|none|hates?|dislikes?|avoids?"
-    r"|nicht|kein\w*|nie|pas|jamais|nunca|não|non|niet|geen|inte|ikke|не|нет)\b",
+_VERB = re.compile(
+    r"(?:am|is|ha(?:ve|s)|do(?:es)?n't|can(?! you)|teach(?:es)?|(?:live|love|like|hate|prefer|enjoy|own"
+    r"|work|play|smoke|collect|keep|speak|drive|eat|drink|run|sing|grow|ride|breed)s?)\b",
     re.IGNORECASE,
 )
-SUPPOSED = _any(r"if|suppos(?:e|ing)|imagine|pretend|hypothetically|let's say|role-?play|translate")
-UNSURE = _any(
-    r"might|(?-i:[Mm]ay) (?:be|have)|(?-i:may)|maybe|perhaps|could|should|wish(?:es)?|will|\w+'ll|gonna"
-    r"|(?:would|\w+'d)(?! (?:like|prefer|rather))|(?:wants?|plans?|planning|hopes?|hoping|going|like) to"
-    r"|thinking (?:of|about)|considering"
+_JOINT = re.compile(
+    rf"((?:,? (?:and|but|so)|[,;]) (?=(?:I|we|my|can you|what)\b)|,? (?:and|but) (?={_VERB.pattern})"
+    r"|, (?=[^,]{1,40} for me\b))"
 )
-QUESTION = re.compile(
-    r"\W*(?:wh(?:at|ere|en|o|y|ich)|how|can|could|would|will|should|do|does|did|is|are|any)\b", re.IGNORECASE
-)
-PLEASANTRIES = frozenset(
-    terms(
-        "hi hello hey ok okay yes yeah yep nope sure thanks thank please bye goodbye good morning evening "
-        "night great cool nice fine lol haha wow continue go ahead ping heartbeat"
-    )
-)
-
-# Ways to say one thing: "I love tea" and "I don't drink tea" are about the same.
-FAMILIES = {
-    "taste": _any(
-        r"(?:like|love|enjoy|prefer|hate|dislike|adore|drink|eat)(?:s|e?d|ing)?|favou?rite|fan|can't stand"
-        r"|for me|(?:gone|went) off|switched"
-    ),
-    "home": _any(r"liv(?:e[sd]?|ing)|moved|relocated|based|home|resides?"),
-    "job": _any(r"work(?:s|ed|ing)?|job|employed"),
-    "having": _any(r"owns?|(?:have|has)(?= (?:an?|any|no|two|three)\b)|keeps?|got|sold|died|passed away"),
+_EMBEDDED = re.compile(r"\b(?:if|when|that|who|to [a-z]+)\b", re.IGNORECASE)
+_OPENER = r"(?:(?:actually|sorry|now|last \w+|[\w ]{1,20}:),? )?"
+_HELPERS = r"(?:(?:am|is|are|have(?= \w+(?:ed|en|one) )|now|just|still|recently|finally) )*"
+_ENDED = re.compile(r"\b(?:quit|stopped|(?:gave|given) up|(?:gone|went) off|sold|no longer)\b", re.IGNORECASE)
+_DENIAL = re.compile(rf"{_ENDED.pattern}|\b(?:\w+n't|not|never)\b", re.IGNORECASE)
+_TASTE = re.compile(r"\b(?:like|love|enjoy|prefer|drink|eat|(?:gone|went) off)s?\b", re.IGNORECASE)
+_FILLER = re.compile(r"\b(?:any ?more|these days|because .*)\b")
+_LIST = re.compile(r", [a-z]| (?:and|or|too|as well)\b")
+_NAME = r"([A-Z][\w'-]*(?: [A-Z][\w'-]*)*)"
+_ONE_AT_A_TIME = {
+    "home": rf'(?i:lives? in|based in|(?:moved|relocated) to|Asked "Where do you live.*?":) "?{_NAME}',
+    "employer": rf"(?i:works?|started a new job) (?:at|for) {_NAME}",
+    "age": r"(\d{1,3}) years old",
+    "marriage": r"(?:got )?(single|engaged|married|divorced|widowed)\b",
 }
-FILLER = _any(
-    r"now(?:adays)?|any ?more|these days|currently|finally|really|actually|recently|still|called|named|new"
-    r"|sorry|well|totally|completely|much|instead"
-)
+_ATTRIBUTE = re.compile(r"(?i)my (?:new )?(favou?rite \w+|(?:\S+ )?(?:name|number|address|birthday)) is (.+)")
 
 
-def families(text: str) -> set[str]:
-    return {name for name, pattern in FAMILIES.items() if pattern.search(text)}
+def _match_subject(clause: str, person: str) -> re.Match[str] | None:
+    """The words before the verb, if the clause is about the person."""
+    return re.match(rf"(?i){_OPENER}(I|we|{re.escape(person)})(?:'m|'ve|'re)? {_HELPERS}", clause)
 
 
-def keys(text: str) -> set[str]:
-    """What ``text`` is about: its terms, less those that only frame a fact."""
-    for pattern in (FILLER, *FAMILIES.values(), NEGATED, UNSURE):
-        text = pattern.sub(" ", text)
-    return set(terms(text))
+def split_clauses(sentence: str, person: str) -> list[str]:
+    """Each gets a subject: "I live in Oslo and own a cat" gives "I own a cat"."""
+    first, *rest = _JOINT.split(sentence.rstrip(".!。！ "))
+    clauses = [first]
+    for joint, text in zip(rest[::2], rest[1::2], strict=True):
+        subject, verb = _match_subject(clauses[-1], person), _VERB.match(text)
+        is_noun = subject and verb and subject[1] != person and verb[0].endswith("s")  # "Art and plays".
+        if not subject or is_noun or (verb and _EMBEDDED.search(clauses[-1])):
+            clauses[-1] += joint + text
+        else:
+            clauses.append(f"{subject[1]} {text}" if verb else text)
+    return clauses
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A clause, as far as code understands it."""
+
+    predicate: str  # Empty unless it is about the person.
+    slot: str = ""  # A thing of which a person has one at a time...
+    value: str = ""  # ...and which one it is.
+
+    @property
+    def wording(self) -> list[str]:
+        return [word.removesuffix("s") for word in normal(self.predicate).split()]
+
+    @property
+    def keys(self) -> set[str]:
+        return set(terms(_DENIAL.sub("", _TASTE.sub("", _FILLER.sub("", self.predicate)))))
+
+
+def read_claim(clause: str, person: str) -> Claim:
+    clause = clause.strip('".')
+    if attribute := _ATTRIBUTE.match(re.sub(f"(?i)^{_OPENER}", "", clause)):
+        return Claim(clause, normal(attribute[1]), attribute[2])
+    subject = _match_subject(clause, person)
+    predicate = clause[subject.end() :] if subject else clause
+    for slot, pattern in _ONE_AT_A_TIME.items():
+        if found := re.match(pattern, predicate):
+            return Claim(predicate, slot, found[1])
+    return Claim(predicate if subject or _VERB.match(clause) else "")
+
+
+def is_corrected(earlier: Claim, later: Claim) -> bool:
+    """Whether ``later`` fills the same slot anew, or denies the very thing that ``earlier`` states."""
+    if _LIST.search(earlier.predicate):  # "Likes figs and olives" must not go with the olives.
+        return False
+    if later.slot and later.slot == earlier.slot:
+        return normal(later.value) != normal(earlier.value) and not later.predicate.endswith(("too", "well"))
+    if not later.keys or bool(_DENIAL.search(earlier.predicate)) == bool(_DENIAL.search(later.predicate)):
+        return False
+    was_taste, is_taste = (bool(_TASTE.search(claim.predicate)) for claim in (earlier, later))
+    if _DENIAL.search(later.predicate) and (was_taste if is_taste else _ENDED.search(later.predicate)):
+        return later.keys <= earlier.keys  # Not liking dogs is not losing one.
+    return later.keys == earlier.keys and was_taste == is_taste

@@ -6,19 +6,8 @@ Every other line is hand-written.
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 
 _LINE = re.compile(r"- (?:([0-9]{4}-[0-9]{2}-[0-9]{2}) )?(\S.*) \[m([0-9]{1,18})\]\s*")
-
-
-@dataclass(frozen=True)
-class Said:
-    """One message of a person."""
-
-    id: int
-    time: datetime | None  # In the agent's time zone.
-    text: str
-    asked: str = ""  # The agent's turn just before it, in a one-to-one talk.
 
 
 @dataclass(frozen=True, order=True)

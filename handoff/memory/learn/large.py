@@ -1,4 +1,4 @@
-"""With a large model: one call writes the facts of a batch, and one says what they outdate."""
+"""With a large model: one call words the facts of a batch and names those that they outdate."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,96 +6,116 @@ from dataclasses import replace
 
 from handoff import tokens
 from handoff.errors import ContextOverflowError
-from handoff.memory.learn.base import Learner
-from handoff.memory.learn.facts import Fact
-from handoff.memory.learn.heard import Heard, supports
-from handoff.memory.learn.notes import Note, Pair, may_outdate
-from handoff.summary.writer import together
-from handoff.text import counted, sentences
+from handoff.memory.learn.draft import Statement
+from handoff.memory.learn.learner import Learner
+from handoff.memory.learn.lesson import LONGEST_FACT, Said
+from handoff.search.words import terms
+from handoff.summary.verify import Evidence
+from handoff.text import counted
+from handoff.wrapper import inline
 
-_FACT = re.compile(r"^[-*( \t]*(\d{1,6})[*)]*[:.)][* \t]*(\S.*)$", re.MULTILINE)
-_OUTDATES = re.compile(
-    r"^\W*(\d{1,6}) replaces (\d{1,6}(?:(?:,| and) \d{1,6})*)", re.MULTILINE | re.IGNORECASE
-)
-_NONE = re.compile(r"^\W*none\W*$", re.MULTILINE | re.IGNORECASE)
-_PER_LINE = 8  # Tokens for a line's number and marks.
-_LONGEST_NOTE = 80
+_NUMBER = r"^[-*( \t]*(\d{1,6})[*)]*"
+_FACT = re.compile(rf"(?im){_NUMBER}[:.)][* \t]*(?!none\W*$)(\S.*?)(?: ?\(replaces ([^()]*)\)\W*?)?$")
+_REMAINDER = re.compile(rf"(?im){_NUMBER} becomes: *(\S.*)")
+_NONE = re.compile(r"(?im)^[\W\d]*none\W*$")
+_PER_LINE = 12  # Tokens for a line's number and labels.
+_STEM = 4  # Letters that "allergy" and "allergic", or "wohne" and "wohnt", are compared by.
 
 
-def _batches(sizes: Sequence[int], room: int) -> Iterator[slice]:
-    start = used = 0
-    for place, size in enumerate(sizes):
-        if place > start and used + size + _PER_LINE > room:
-            yield slice(start, place)
-            start, used = place, 0
-        used += size + _PER_LINE
-    if sizes:
-        yield slice(start, len(sizes))
+def _is_supported(fact: str, said: Said, person: str) -> bool:
+    """Whether the message has all the fact's names and values, and a third of its words after the verb."""
+    source = f"{person}\n{said.asked}\n{said.text}"
+    known, after_verb = set(terms(source)), fact.split()[1:]
+    names = terms(" ".join(word for word in after_verb if word[0].isupper() or word[0].isdigit()))
+    if len(fact) > LONGEST_FACT or not known.issuperset(names) or any(Evidence(source).inventions(fact)):
+        return False
+    words, stems = terms(" ".join(after_verb)) or terms(fact), {term[:_STEM] for term in known}
+    return 3 * sum(word[:_STEM] in stems for word in words) >= len(words) > 0
+
+
+def _describe(item: Statement | Said) -> dict[str, str]:
+    if isinstance(item, Said):
+        return {"kind": "message", "text": inline(item.text), "asked": item.asked, "notes": item.notes}
+    return {"kind": "fact" if item.fact else "profile", "text": inline(item.text), "asked": "", "notes": ""}
+
+
+def _count_tokens(item: Statement | Said) -> int:
+    return tokens.count(" ".join(_describe(item).values())) + _PER_LINE
 
 
 class LargeLearner(Learner):
-    @property
-    def _room(self) -> int:
-        """The facts of a batch have to fit the reply."""
+    async def take_in(self, messages: Sequence[Said]) -> None:
+        """One batch after another, as each has to see what the last one added."""
+        for batch in self._cut_batches(messages):
+            await self._take_in_batch(batch)
+
+    def _cut_batches(self, messages: Sequence[Said]) -> Iterator[list[Said]]:
+        """Half the room is left for the block, and the facts of a batch have to fit the reply."""
         sizes = self.writer.sizes
-        return min(sizes.episode, sizes.room * 3 // 4, sizes.brief_cap * 2)
+        room, used = min(sizes.episode, sizes.brief_room // 2, sizes.brief_cap * 2), 0
+        batch: list[Said] = []
+        for said in messages:
+            notes = tokens.shorten(said.notes, room // 4)
+            for piece in (replace(said, text=text, notes=notes) for text in tokens.split(said.text, room)):
+                if batch and used + _count_tokens(piece) > room:
+                    yield batch
+                    batch, used = [], 0
+                batch.append(piece)
+                used += _count_tokens(piece)
+        if batch:
+            yield batch
 
-    async def find(self, heard: Sequence[Heard], known: Sequence[Note]) -> list[Fact]:
-        pieces = [replace(one, text=text) for one in heard for text in tokens.split(one.text, self._room)]
-        batches = _batches([tokens.count(one.question + one.text) for one in pieces], self._room)
-        return [fact for facts in await together(self._find(pieces[b]) for b in batches) for fact in facts]
+    def _choose_known(self, batch: Sequence[Said]) -> Iterator[Statement]:
+        """All the block's statements, or as many as fit of those that share the most words with the batch."""
+        room = self.writer.sizes.brief_room - sum(map(_count_tokens, batch))
+        words = {term for said in batch for term in terms(said.text)}
+        for one in sorted(self.draft.statements, key=lambda one: -len(words.intersection(terms(one.text)))):
+            if (size := _count_tokens(one)) <= room:
+                room -= size
+                yield one
 
-    async def _find(self, batch: Sequence[Heard]) -> list[Fact]:
-        typical = "\n".join(f"{n}: {next(sentences(one.text), '')}" for n, one in enumerate(batch, 1))
+    async def _take_in_batch(self, batch: Sequence[Said]) -> None:
+        known = set(self._choose_known(batch))
+        items: list[Statement | Said] = [*(one for one in self.draft.statements if one in known), *batch]
+        items.sort(key=lambda one: self.draft.moment_of(one.fact))
         try:
             reply = await self.ask(
-                "facts_find",
+                "facts_update",
                 self.writer.sizes.brief_cap,
                 lambda text: bool(_FACT.search(text) or _NONE.search(text)),
-                typical,
-                messages=[{"text": one.text, "asked": one.question} for one in batch],
+                "\n".join(["none", *("a fact of a few words" for _ in batch)]),
+                lines=[_describe(item) for item in items],
             )
         except ContextOverflowError:
             if len(batch) == 1:
                 raise
-            half = len(batch) // 2
-            return [*await self._find(batch[:half]), *await self._find(batch[half:])]
-        claims = [(int(number) - 1, text.strip()) for number, text in _FACT.findall(reply)]
-        claims = [(place, text) for place, text in claims if not _NONE.match(text)]
-        facts = [
-            batch[place].fact(text)
-            for place, text in claims
-            if 0 <= place < len(batch) and supports(batch[place], text, self.person)
-        ]
-        if unsupported := len(claims) - len(facts):
+            for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+                await self._take_in_batch(half)
+        else:
+            self._apply_reply(reply, {str(number): item for number, item in enumerate(items, 1)})
+
+    def _apply_reply(self, reply: str, items: dict[str, Statement | Said]) -> None:
+        remainders, unsupported = dict(_REMAINDER.findall(reply)), 0
+        for number, text, outdated in _FACT.findall(reply):
+            said = items.get(number)
+            if not isinstance(said, Said) or not _is_supported(text, said, self.person):
+                unsupported += 1
+            elif new := self.draft.add(said, text):
+                for old_number in re.findall(r"\d+", outdated):
+                    old = items.get(old_number)
+                    if isinstance(old, Statement) and self.draft.may_correct(old, new):
+                        _cut_down(old, remainders.get(old_number))
+        if unsupported:
             self.warnings.append(
                 f"Left out {counted(unsupported, 'fact')} about {self.person} that no message supports."
             )
-        return facts
 
-    async def conflicts(self, notes: Sequence[Note]) -> list[Pair]:
-        """Notes that do not fit one call are cut into parts, and each part meets each other."""
-        sizes = [min(tokens.count(note.text), _LONGEST_NOTE) for note in notes]
-        parts = [notes[batch] for batch in _batches(sizes, self.writer.sizes.room * 2 // 5)]
-        groups = [[*one, *other] for place, one in enumerate(parts) for other in parts[place + 1 :]] or parts
-        return [pair for pairs in await together(map(self._conflicts, groups)) for pair in pairs]
 
-    async def _conflicts(self, notes: Sequence[Note]) -> list[Pair]:
-        if not any(may_outdate(one, later) for place, later in enumerate(notes) for one in notes[:place]):
-            return []
-        reply = await self.ask(
-            "facts_replace",
-            self.writer.sizes.notes_cap,
-            lambda text: bool(_OUTDATES.search(text) or _NONE.search(text)),
-            "none",
-            notes=[tokens.shorten(note.shown, _LONGEST_NOTE) for note in notes],
-        )
-        numbers = [
-            (int(earlier), int(later))
-            for later, listed in _OUTDATES.findall(reply)
-            for earlier in re.findall(r"\d+", listed)
-        ]
-        pairs = [
-            (notes[one - 1], notes[later - 1]) for one, later in numbers if 0 < one < later <= len(notes)
-        ]
-        return [pair for pair in pairs if may_outdate(*pair)]
+def _cut_down(old: Statement, remainder: str | None) -> None:
+    """A model may take words out of a statement, and add none. Hand-written text goes only if it says so."""
+    if remainder is None:
+        old.text = "" if old.fact else old.text
+    elif remainder.lower().strip(". ") == "nothing":
+        old.text = ""
+    elif set(terms(remainder)) < set(terms(old.text)):
+        old.text = inline(remainder)

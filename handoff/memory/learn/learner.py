@@ -1,28 +1,21 @@
 """What the learners for large and small models share."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-from handoff.memory.learn.facts import Fact
-from handoff.memory.learn.heard import Heard
-from handoff.memory.learn.notes import Note, Pair
+from handoff.memory.learn.draft import Draft
+from handoff.memory.learn.lesson import Lesson
 from handoff.summary.writer import Question, Writer
+from handoff.wrapper import inline
+
+_LONGEST_NAME = 60
 
 
-@dataclass
-class Learner(ABC):
-    writer: Writer
-    person: str
-    warnings: list[str] = field(default_factory=list)
-
-    @abstractmethod
-    async def find(self, heard: Sequence[Heard], known: Sequence[Note]) -> list[Fact]:
-        """The facts that these messages state. ``known`` is what the block says so far."""
-
-    @abstractmethod
-    async def conflicts(self, notes: Sequence[Note]) -> list[Pair]:
-        """The pairs in which the later note outdates the earlier."""
+class Learner:
+    def __init__(self, writer: Writer, lesson: Lesson) -> None:
+        self.writer = writer
+        self.person = inline(lesson.person)[:_LONGEST_NAME]
+        self.draft = Draft(lesson)
+        self.warnings: list[str] = []
 
     async def ask(
         self, template: str, cap: int, is_usable: Callable[[str], bool], typical: str, **values: object
