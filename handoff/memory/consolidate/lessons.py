@@ -52,7 +52,8 @@ def _load_notes(transaction: Transaction, spoken: Sequence[Stored]) -> dict[int,
     if not numbers:
         return {}
     covers = (nodes.c.layer == 0, nodes.c.stop > min(numbers), nodes.c.start <= max(numbers))
-    is_group, found = len(spoken[0].participants) > 1, {}
+    is_group = len(spoken[0].participants) > 1
+    found: dict[int, str] = {}
     for node in (one.node for one in load_nodes(transaction, nodes.c.circle == spoken[0].circle, *covers)):
         if node.origin == "model":
             found |= find_own_notes(node.text, range(node.start, node.end), numbers, is_group)
