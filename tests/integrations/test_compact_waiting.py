@@ -86,7 +86,7 @@ def test_a_late_summary_takes_its_stand_ins_place():
     asyncio.run(scenario())
 
 
-def test_a_summarizer_that_still_owes_an_answer_is_not_waited_for_again():
+def test_a_summarizer_that_still_owes_an_answer_is_not_waited_for_as_long_again():
     async def scenario():
         model = Gated()
         messages = await acompact(rounds(openai_round, 20), 2000, model=model, timeout=0)

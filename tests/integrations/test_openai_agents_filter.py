@@ -2,9 +2,20 @@ import asyncio
 
 import pytest
 
-from handoff import HandoffWarning, Store
+from handoff import HandoffWarning, Store, ainject
 from handoff.errors import ModelUnavailableError
-from tests.frameworks.kit import FACT, PIN, SUMMARY, Call, Summarizer, assert_valid, seeds_in, words
+from tests.frameworks.kit import (
+    FACT,
+    PIN,
+    SUMMARY,
+    Call,
+    Summarizer,
+    assert_valid,
+    parent,
+    seeds_in,
+    words,
+    younger_parent,
+)
 from tests.frameworks.live import openai_agent
 from tests.integrations.drivers import size_of
 from tests.support.needs import need
@@ -124,3 +135,22 @@ def test_a_first_request_needs_a_seed_only_to_carry_a_pin(server, pins):
     server.reply = [Call(name="transfer_to_billing"), "Paid."]
     asyncio.run(agents.Runner.run(triage, "Pay the invoice."))
     assert (seeds_in(server.last), server.last.messages[-1]["content"]) == (len(pins), "Pay the invoice.")
+
+
+def test_a_store_session_takes_an_injected_seed_and_stores_each_turn_once(server):
+    floyd = Store("memory.db").agent("floyd")
+    session = integration.StoreSession(9000, memory=floyd)
+
+    async def scenario():
+        for doc, text in ((younger_parent(), "First."), (parent(pins=[PIN]), "Second.")):
+            await ainject(doc, into=session)
+            await agents.Runner.run(
+                openai_agent(server), text, session=session, run_config=session.run_config()
+            )
+
+    asyncio.run(scenario())
+    asked = [one["content"] for one in server.last.messages]
+    assert sum(text.count(str(parent(pins=[PIN]).seed())) for text in asked) == 1
+    assert str(younger_parent().seed()) not in server.last.prompt
+    said = [message.text for message in floyd.history().messages if message.role != "system"]
+    assert said == ["First.", "Noted.", "Second.", "Noted."]

@@ -60,8 +60,9 @@ class RunMemory:
         return await asyncio.shield(asyncio.to_thread(self._record, list(messages), opening_budget))
 
     def _record(self, messages: list[Any], opening_budget: int | None) -> "Recorded":
-        spoken = read_spoken(messages, self._participants)
-        keys = (MEMORY_KEY.fullmatch(seed.key) for one in messages for seed in lists.shape(one).seeds)
+        shapes = [lists.shape(message) for message in messages]
+        spoken = read_spoken(messages, shapes, self._participants)
+        keys = (MEMORY_KEY.fullmatch(seed.key) for one in shapes for seed in one.seeds)
         if (key := next(filter(None, keys), None)) is None:
             with _opening:
                 return self._open(spoken, opening_budget)
@@ -131,6 +132,7 @@ class Recorded:
         return await asyncio.to_thread(self._memory.standing_seed, budget, f"memory/{self._conversation.id}")
 
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
-        spoken = await asyncio.to_thread(read_spoken, kept, self._conversation.participants)
+        shapes = [lists.shape(message) for message in kept]
+        spoken = await asyncio.to_thread(read_spoken, kept, shapes, self._conversation.participants)
         offset = self._conversation.length - len(spoken.messages)
         return standing.text.replace(standing.key, f"{standing.key}/{offset}", 1)

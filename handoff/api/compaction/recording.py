@@ -37,8 +37,7 @@ class Spoken:
     seeds: list[Message]
 
 
-def read_spoken(messages: Sequence[Any], participants: People) -> Spoken:
-    shapes = [lists.shape(message) for message in messages]
+def read_spoken(messages: Sequence[Any], shapes: Sequence[lists.Shape], participants: People) -> Spoken:
     settled = lists.settled_length(shapes)
     spoken = Spoken([], [])
     if not any(one.text or one.seeds or one.calls or one.may_end_turn for one in shapes[:settled]):

@@ -22,6 +22,7 @@ from handoff.summary.options import refuse_unknown_keywords
 WAIT_SECONDS = 8.0
 """How long an agent waits for a summary, unless ``timeout`` is given."""
 
+_SECOND_WAIT_SECONDS = 1.0  # For a model that still owes an earlier summary.
 _JOB_SECONDS = 900
 _JOBS_KEPT = 256
 
@@ -96,6 +97,7 @@ class Summarizer:
     def __init__(self, seed_budget: int, options: ExportOptions) -> None:
         refuse_unknown_keywords("compact", options, ExportOptions)
         self._seed_budget = seed_budget
+        self._late: Job | None = None
         self._options = options.copy()
         timeout = self._options.pop("timeout", None)
         self._wait = WAIT_SECONDS if timeout is None else timeout
@@ -162,9 +164,9 @@ class Summarizer:
         keys = self.keys(shapes)
         job = self.start_export(messages, keys)
         _held_notes.drop(keys[1])
-        # A model that still owes the last summary is not waited for again.
-        is_behind = any(_stand_ins.get(seed.text) for one in shapes for seed in one.seeds)
-        await _wait_for(job.future, 0 if is_behind else self._wait)
+        is_behind = bool(self._late and not (self._late.future.done() or self._late.is_lost))
+        is_behind |= any(_stand_ins.get(seed.text) for one in shapes for seed in one.seeds)
+        await _wait_for(job.future, min(self._wait, _SECOND_WAIT_SECONDS) if is_behind else self._wait)
         if job.future.done():
             _jobs.drop(keys[-1])
         if document := job.document:
@@ -176,6 +178,7 @@ class Summarizer:
             cause = "was stopped" if job.is_lost else f"failed ({str(job.future.exception()) or 'timed out'})"
             _warn(f"The summarizer {cause}, so this seed was made with no model.")
         else:
+            self._late = job
             _stand_ins.put(seed, _StandIn(job, write))
             _warn(
                 "The summarizer is late, so this seed was made with no model. To wait longer, give timeout=."
