@@ -14,7 +14,7 @@ Placed = list[tuple[int, Entry]]
 
 _MISSES = 3  # Entries in a row that do not fit, before the rest are given up.
 _MANY_ALIKE = 3
-_LABEL_WORDS = 3
+_LABEL_WORDS = 2
 _SHORT_REQUEST, _SHORT_OUTCOME = 60, 30  # Tokens.
 
 

@@ -63,7 +63,7 @@ class Shares:
 
 
 BESIDE_A_FULL_BRIEF = Shares(
-    last_reply=1 / 14,
+    last_reply=1 / 20,
     last_request=1 / 8,
     open_request=1 / 4,
     changed_files=1 / 3,

@@ -19,9 +19,9 @@ _NOUNS = {
     "rules": ("standing order", None),
     "blocks": ("memory block", None),
     "ledger": ("ledger entry", "ledger entries"),
-    "episodes": ("episode's notes", "episodes' notes"),
-    "messages": ("full message", None),
-    "results": ("full tool result", None),
+    "episodes": ("summary", "summaries"),
+    "messages": ("message", None),
+    "results": ("tool result", None),
 }
 
 

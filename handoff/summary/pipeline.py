@@ -89,9 +89,8 @@ async def _write_summaries(writer: Writer, history: Revisable, progress: Progres
             progress(next(done), total)
 
     tick()
-    growth = await Grower(writer, Trunk(), episodes, tick, todo_list(history.messages)).grow(
-        dict(enumerate(history.messages)), history
-    )
+    grower = Grower(writer, Trunk(), episodes, tick)
+    growth = await grower.grow(dict(enumerate(history.messages)), todo_list(history.messages), history)
     tick()
     writer.require_a_usable_reply()
     writer.remember_failures()

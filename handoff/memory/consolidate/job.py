@@ -76,8 +76,8 @@ async def grow_batch(
     def on_node(node: Node) -> None:
         count_messages(0 if node.children else node.end - node.start)
 
-    grower = Grower(writer, batch.trunk, [one.episode for one in episodes], on_node, batch.todos)
-    return episodes, await grower.grow(ending if batch.is_last else None)
+    grower = Grower(writer, batch.trunk, [one.episode for one in episodes], on_node)
+    return episodes, await grower.grow(ending if batch.is_last else None, batch.todos)
 
 
 async def consolidate(
