@@ -75,8 +75,8 @@ def test_an_error_in_place_of_a_reply_is_never_taken_for_one(monkeypatch, said, 
 
 @pytest.mark.parametrize("tool", ["claude", "codex", "gemini", "opencode"])
 def test_a_tool_that_crashes_is_reported_in_its_own_words(monkeypatch, tool):
-    install_stand_in(tool, "print('{ not JSON'); sys.exit('error: unknown option')", monkeypatch)
-    with pytest.raises(ModelError, match=f"cli/{tool} failed .*unknown option"):
+    install_stand_in(tool, "print('{ not JSON'); sys.exit('\\033[31munknown option')", monkeypatch)
+    with pytest.raises(ModelError, match=rf"cli/{tool} failed \(unknown option"):
         ask(f"cli/{tool}")
 
 

@@ -16,6 +16,7 @@ from handoff.models.backend import Backend, Readiness
 from handoff.models.base import Prompt, Reply
 from handoff.models.commands.process import Finished
 from handoff.models.failures import TimedOutError, describe
+from handoff.wrapper import printable
 
 PREFIX = "cli/"
 
@@ -89,7 +90,7 @@ class CommandModel(Backend):
     def _failure(self, finished: Finished, reported: str = "", cure: str = "") -> ModelError:
         """The error for a run that gave no reply. ``reported`` is the tool's own account, if it gave one."""
         lines = (finished.stderr.strip() or finished.stdout.strip()).splitlines()
-        reported = reported or " ".join(lines[-3:]) or f"exit code {finished.code}"
+        reported = printable(reported or " ".join(lines[-3:])) or f"exit code {finished.code}"
         said = describe(reported)
         if _TOO_LONG.search(reported):
             return ContextOverflowError(
