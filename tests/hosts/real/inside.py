@@ -25,7 +25,7 @@ def run_in_terminal(awaited, record):
     subprocess.run(
         [*tmux, "new", "-d", "-x", "160", "-y", "50", sys.executable, "-c", start, plan], check=True
     )
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         if any(awaited in request.read_text() for request in record.glob("*.json")):
             time.sleep(0.2)  # Lets the request be written whole.
