@@ -204,3 +204,23 @@ def test_texts_that_differ_only_in_what_is_masked_are_the_same():
     assert same_but_for_masks(f"use {MASK} on db1, then xyz", f"use {MASK} on db1, then {MASK}")
     assert not same_but_for_masks(f"use {MASK} on db1", "use abc on db2")
     assert not same_but_for_masks("use abc", "use abcd")
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("amqps://svc:{}@mq.example.com/vhost", "p@ss/w0rd#1"),
+        ("Das Passwort lautet {}", "Geh3im!2024"),
+        ("A senha é {}", "Segr3do!24"),
+        ("my social is {}", "536 22 8714"),
+        ("The SSN on her form reads {}", "536228714"),
+    ],
+)
+def test_a_secret_in_loose_words_or_with_a_urls_own_signs_is_masked_whole(text, secret):
+    assert redact_text(text.format(secret)) == text.format(MASK)
+
+
+def test_what_stands_beside_a_secret_or_names_one_is_kept():
+    name = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-AbCdEf"
+    assert redact_text(name) == name
+    assert redact_text(f"https://ci:{BODY}@git/repo@v1.2") == f"https://ci:{MASK}@git/repo@v1.2"

@@ -31,7 +31,7 @@ _PASSED = re.compile(
     rf"\((?=[\"'])|[\"'`]?[\])]?{_GAP}(?:,(?: ?default ?=)?|\|\||\?\?|or |={{2,3}}|!==?){_GAP}(?=[\"'])"
 )
 _WHOSE = r"(?: (?:for|of|on|to|in) [^\n:=]{1,40}?)?"
-_IS = r"(?: is| was| to| ist| es| est|:|是|为|は)(?: now)?:?\s{0,3}"
+_IS = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|är|er)|:|是|为|為|は|[는은])(?: now)?:?\s{0,3}"
 _MENTIONED = re.compile(rf"{_CLOSING}(?:{_WHOSE}{_IS}|{_GAP}[|│]{_GAP}| [-–—] |[ \t]{{1,40}})")
 _QUOTED = re.compile(r"(?:[bru@]|\w{1,20}\()?(\"\"\"|[\"'`])(?![,)\]}\s]|\1)([^\n]{1,4000}?)\1(?!\w)")
 _BARE = re.compile(r"[\"'`]?([^\s\"'`\u3000-\u9fff\uff00-\uffef]++(?:(?<=\w\w)['\"`]\w[^\s\"'`]*+)*+)")
@@ -42,6 +42,7 @@ _REST_OF_VALUE = re.compile(r"[^\s\"'`]*+")
 _NEXT_FIELD = re.compile(r"[;&,](?:[A-Za-z][a-z]*[_ .-]?){1,4}(?:=(?!=|$)|:$)|</|&&|;[A-Z][a-z]+$")
 _IDENTIFIER = re.compile(r"[&*!]?[A-Za-z_$][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*+)*+")
 _TERSE_NAME = re.compile(r"[A-Za-z]{1,5}|[a-z_]+|[&*!]?[a-z_]+\d?(?:\.[A-Za-z_]+)+")
+_IN_A_RESOURCE_NAME = re.compile(r"\barn:[\w:*${}-]*:\Z")  # As in arn:aws:…:secret:prod/db.
 _SCHEME = re.compile(r"(?i:bearer|basic|token|bot|apikey|api-key|key|ssws|negotiate) +")
 
 
@@ -61,6 +62,8 @@ def find_assigned(plain: PlainText) -> Iterator[Span]:
 
 def _find_value(text: str, name: str, start: int, end: int) -> Span | None:
     is_in_url = text[start - 1 : start] in ("?", "&")
+    if _IN_A_RESOURCE_NAME.search(text, max(start - _LONGEST_NAME * 2, 0), start):
+        return None
     if link := _ASSIGNED.match(text, end):
         span, is_quoted = _read_value(text, link.end(), name, is_in_url)
         value = text[slice(*span)]

@@ -15,6 +15,9 @@ _CODE_AFTER_CARD = re.compile(
 )
 _CODE_IN_WORDS = re.compile(r"(?:digits|code|number) on the back\D{0,30}(\d{3,4})\b")
 _SSN = re.compile(r"\d(?<![\w./-].)\d\d(?<!000|666|9\d\d)-(?!00)\d\d-(?!0000)\d{4}(?![\w-]|\.\d)")
+_SSN_IN_WORDS = re.compile(
+    r"(?:\bssn|social security|\b(?:my|his|her|their) social\b)[^\d\n]{0,30}(\d{3}([ .-]?)\d\d\2\d{4})\b"
+)
 _NAMES_ANOTHER_NUMBER = re.compile(
     r"(?:\bid|_id|order|invoice|tracking|part|sku|serial|seed|ticket|ref|reference|imei|isbn|ean|phone|time\w*)"
     r"(?:[ _](?:number|no))?(?: is)?\W{1,4}\Z"
@@ -29,6 +32,8 @@ def find_personal_numbers(plain: PlainText) -> Iterator[Span]:
             yield card.start(), card.start() + len(card[0][:-4].rstrip(" .\xa0-"))
             if code := _CODE_AFTER_CARD.match(plain.lower, card.end()):
                 yield code.span(1)
+    if "ssn" in plain.lower or "social" in plain.lower:
+        yield from (number.span(1) for number in _SSN_IN_WORDS.finditer(plain.lower))
     if "on the back" in plain.lower:
         yield from (code.span(1) for code in _CODE_IN_WORDS.finditer(plain.lower))
     yield from (

@@ -61,7 +61,8 @@ _KEYS = [
 ]
 
 _NOT_A_PORT = r"(?!\d{1,5}[\s/?#,\"'])"
-_LAST_AT_SIGN = r"@[\w.\[${}-]++(?![^\s/\"']*@)"
+# A bare word after the sign is part of the password if another sign, and a host with a dot, follow.
+_LAST_AT_SIGN = r"@(?!\w++[^\s\"'.:,;@]{1,40}+@[\w-]++\.[a-z])[\w.\[${}-]++(?![^\s/\"']*@)"
 _IN_URLS = [
     _shape("://", rf"://[^\s/:@\"']{{0,100}}:{_NOT_A_PORT}([^\s\"]{{1,200}}?){_LAST_AT_SIGN}"),
     _shape("://", r"://([\w.-]{16,200})(?::|:x-oauth-basic)?@", _is_long_and_random),
