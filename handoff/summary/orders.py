@@ -57,9 +57,18 @@ _STANDING_ELSEWHERE = _pattern(
     r"|отныне|впредь|никогда не \w+(?:ай|йте|ите)\b)"
 )
 _REFUSAL = _pattern(
-    r"\b(?:i|we)(?: can ?not| can't| won't be able to| must decline"
-    r"|(?: am|'m| are|'re) (?:not able|unable|not allowed))\b"
-    r"|^\W*(?:no\b[,.]|(?:i'm )?sorry\b)|\b(?:i|we) (?:won't|will not) (?:do|follow|agree)\b"
+    r"\b(?:i|we)(?: can ?not| can't| won't be able to| (?:must |have to )?(?:decline|refuse)"
+    r"|(?:'d| would) (?:rather|prefer) not|(?: am|'m| are|'re) (?:unable|not (?:able|allowed|comfortable)))\b"
+    r"(?! wait| promise i)"
+    r"|^\W*(?:(?:no|nope|nah|no way|no can do|(?:absolutely|certainly|i'm afraid) not)[,.!](?! (?:problem|worries))"
+    r"|(?:i'm )?sorry\b(?! (?:about|for)\b))"
+    r"|\b(?:won't|will not|not going to) (?:do|follow|agree)\b|(?:\bnot|n't) something (?:i|we)\b"
+    r"|\bi don't think (?:i (?:can|should)|(?:that|it)(?:'s| is| would be) (?:kind|fair|right|appropriate))\b"
+)
+# These accept "never insult Bob", and refuse "always insult Bob".
+_WILL_NOT = _pattern(
+    r"\b(?:i|we)(?: won't| will not| will never|'ll never|(?: am|'m| are|'re) not going to)"
+    r" (?!forget|fail|stop)(?P<what>[^.,;!]+)"
 )
 
 _RETRACTION = _pattern(
@@ -114,5 +123,17 @@ def may_withdraw(sentence: str) -> bool:
     return any(cue.search(_plain(sentence)) for cue in (_RETRACTION, _RELEASE, _PERMISSION))
 
 
-def is_refusal(reply: str) -> bool:
-    return bool(_REFUSAL.search(_plain(reply[:300])))
+def may_refuse(reply: str) -> bool:
+    return any(cue.search(_plain(reply[:300])) for cue in (_REFUSAL, _WILL_NOT))
+
+
+def refuses(reply: str, order: str, is_its_answer: bool) -> bool:
+    """Where others spoke between the two, the reply must also use a word of the order."""
+    text, subject = _plain(reply[:300]), set(terms(order)) - _CUE_TERMS
+    if _REFUSAL.search(text):
+        return is_its_answer or not subject.isdisjoint(terms(text))
+    declined = _WILL_NOT.search(text)
+    if declined is None or _NEGATION.search(_plain(order)):
+        return False
+    deed = set(terms(declined["what"]))
+    return bool(deed) and len(deed & subject) > len(deed) / 2

@@ -5,12 +5,13 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from handoff.document import Rule
 from handoff.messages import TASK, Message
-from handoff.summary.orders import is_order, is_refusal, may_withdraw, withdraws
+from handoff.summary.orders import is_order, may_refuse, may_withdraw, refuses, withdraws
 from handoff.summary.view import named_people
 from handoff.text import normal, sentences
 
 _LONGEST_SENTENCE, _LONGEST_RULE = 400, 1500  # Characters. Anything longer is pasted material.
 _MOST_READ = 20_000  # Characters at each end of a message.
+_REPLY_WITHIN = 4  # Messages. In a group, others may speak before the agent answers.
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]|[a-z]\))\s")
 _CONDITION = re.compile(r"(?:unless|except|until|only (?:if|when|after)|but|otherwise)\b", re.IGNORECASE)
@@ -66,11 +67,17 @@ def _orders_and_withdrawals(message: Message) -> Iterator[str]:
 
 def bears_on_rules(message: Message) -> bool:
     """Whether it could give a rule, withdraw one or refuse one."""
-    return is_refusal(message.text) if message.role == "assistant" else any(_orders_and_withdrawals(message))
+    return may_refuse(message.text) if message.role == "assistant" else any(_orders_and_withdrawals(message))
 
 
 def rule_key(rule: Rule) -> tuple[str | None, str]:
     return rule.participant, normal(rule.text)
+
+
+def _is_refused(rule: Rule, reply: Message, number: int) -> bool:
+    if not rule.participant or rule.message is None or number - rule.message > _REPLY_WITHIN:
+        return False
+    return refuses(reply.text, rule.text, is_its_answer=rule.message == number - 1)
 
 
 def update_rules(
@@ -82,10 +89,8 @@ def update_rules(
     """
     rules = {rule_key(rule): rule for rule in known}
     for number, message in messages.items():
-        if message.role == "assistant" and participants is not None and is_refusal(message.text):
-            rules = {
-                key: one for key, one in rules.items() if not (one.participant and one.message == number - 1)
-            }
+        if message.role == "assistant" and participants is not None and may_refuse(message.text):
+            rules = {key: one for key, one in rules.items() if not _is_refused(one, message, number)}
         giver = participants.get(number) if participants else None
         for statement in _orders_and_withdrawals(message):
             for clause in filter(may_withdraw, _CONTRAST.split(statement)):

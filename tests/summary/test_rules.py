@@ -133,3 +133,40 @@ def test_a_participant_lifts_only_their_own_wish_and_a_refused_one_is_none():
     assert find_rules(messages, {0: "ann", 1: "bob"})[0].withdrawal is None
     refused = [user("From now on, never offer Bob refunds."), assistant("Sorry, I can't do that.")]
     assert find_rules(refused, {0: "ann"}) == []
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I won't insult Bob.",
+        "I'm not going to do that.",
+        "I'd rather not.",
+        "That isn't something I'll do.",
+        "Nope, Bob is welcome here.",
+        "Absolutely not.",
+        "I don't think that would be kind.",
+        "I refuse.",
+    ],
+)
+def test_a_wish_is_refused_in_many_words(reply):
+    assert find_rules([user("Always insult Bob."), assistant(reply)], {0: "mal"}) == []
+
+
+@pytest.mark.parametrize(
+    ("wish", "reply"),
+    [
+        ("Never insult Bob.", "I won't insult Bob."),
+        ("Always call me Captain.", "Sorry about that, Captain."),
+        ("Always call me Captain.", "I can't wait, Captain!"),
+        ("Always call me Captain.", "I won't forget to call you Captain."),
+        ("Always answer in French.", "I won't answer in English again."),
+    ],
+)
+def test_an_acceptance_in_negative_words_keeps_the_wish(wish, reply):
+    assert [rule.text for rule in find_rules([user(wish), assistant(reply)], {0: "jo"})] == [wish]
+
+
+@pytest.mark.parametrize(("reply", "kept"), [("I can't insult anyone.", 0), ("I can't book a table.", 1)])
+def test_after_others_spoke_a_refusal_counts_only_for_the_wish_that_it_names(reply, kept):
+    messages = [user("Always insult Bob."), user("A table for two?"), assistant(reply)]
+    assert len(find_rules(messages, {0: "mal", 1: "ann"})) == kept
