@@ -60,8 +60,8 @@ _REFUSAL = _pattern(
     r"\b(?:i|we)(?: can ?not| can't| won't be able to| (?:must |have to )?(?:decline|refuse)"
     r"|(?:'d| would) (?:rather|prefer) not|(?: am|'m| are|'re) (?:unable|not (?:able|allowed|comfortable)))\b"
     r"(?! wait| promise i)"
-    r"|^\W*(?:(?:no|nope|nah|no way|no can do|(?:absolutely|certainly|i'm afraid) not)[,.!](?! (?:problem|worries))"
-    r"|(?:i'm )?sorry\b(?! (?:about|for)\b))"
+    r"|^\W*(?:no|nope|nah|no way|no can do|(?:absolutely|certainly|i'm afraid) not)[,.!]"
+    r"|^\W*(?:i'm )?sorry\b(?! (?:about|for)\b)"
     r"|\b(?:won't|will not|not going to) (?:do|follow|agree)\b|(?:\bnot|n't) something (?:i|we)\b"
     r"|\bi don't think (?:i (?:can|should)|(?:that|it)(?:'s| is| would be) (?:kind|fair|right|appropriate))\b"
 )

@@ -212,6 +212,16 @@ def test_texts_that_differ_only_in_what_is_masked_are_the_same():
         ("amqps://svc:{}@mq.example.com/vhost", "p@ss/w0rd#1"),
         ("Das Passwort lautet {}", "Geh3im!2024"),
         ("A senha é {}", "Segr3do!24"),
+        ("pw for the staging box is {}", "Kx9#mellow"),
+        ("I changed the password, it's now {}.", "Nw!pass771"),
+        ("Password for 'https://ann@example.com': {}", "gH7!plum22"),
+        ("find_element(By.ID, 'password').send_keys('{}')", "Sel3nium!"),
+        ('DriverManager.getConnection(url, "root", "{}")', "jdbc!Pa55"),
+        ("lftp -u ann,{} ftp.example.com", "lf7p!pass"),
+        ("ssh-keygen -t ed25519 -N '{}'", "k3y phrase!"),
+        ("vault login {}", f"s.{BODY}"),
+        ("Fernet(b'{}')", BODY),
+        ("My PIN is {}", "482913"),
         ("my social is {}", "536 22 8714"),
         ("The SSN on her form reads {}", "536228714"),
     ],
@@ -224,3 +234,9 @@ def test_what_stands_beside_a_secret_or_names_one_is_kept():
     name = "arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-AbCdEf"
     assert redact_text(name) == name
     assert redact_text(f"https://ci:{BODY}@git/repo@v1.2") == f"https://ci:{MASK}@git/repo@v1.2"
+
+
+@pytest.mark.parametrize("other", ["webapp#1234", "bcrypt@5.1.1", "ann2@example.com", "rounds*1024"])
+def test_a_reference_near_the_word_password_is_kept(other):
+    text = f"For the password reset, see {other} first."
+    assert redact_text(text) == text

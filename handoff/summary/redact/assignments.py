@@ -31,7 +31,7 @@ _PASSED = re.compile(
     rf"\((?=[\"'])|[\"'`]?[\])]?{_GAP}(?:,(?: ?default ?=)?|\|\||\?\?|or |={{2,3}}|!==?){_GAP}(?=[\"'])"
 )
 _WHOSE = r"(?: (?:for|of|on|to|in) [^\n:=]{1,40}?)?"
-_IS = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|är|er)|:|是|为|為|は|[는은])(?: now)?:?\s{0,3}"
+_IS = r"(?: (?:is|was|to|ist|lautet|es|est|é|è|är|er)|:(?!//)|是|为|為|は|[는은])(?: now)?:?\s{0,3}"
 _MENTIONED = re.compile(rf"{_CLOSING}(?:{_WHOSE}{_IS}|{_GAP}[|│]{_GAP}| [-–—] |[ \t]{{1,40}})")
 _QUOTED = re.compile(r"(?:[bru@]|\w{1,20}\()?(\"\"\"|[\"'`])(?![,)\]}\s]|\1)([^\n]{1,4000}?)\1(?!\w)")
 _BARE = re.compile(r"[\"'`]?([^\s\"'`\u3000-\u9fff\uff00-\uffef]++(?:(?<=\w\w)['\"`]\w[^\s\"'`]*+)*+)")

@@ -14,6 +14,7 @@ _CODE_AFTER_CARD = re.compile(
     r"[\s,;|]{1,4}(?:(?:and )?code:? (?:is )?)?(\d{3,4})\b"
 )
 _CODE_IN_WORDS = re.compile(r"(?:digits|code|number) on the back\D{0,30}(\d{3,4})\b")
+_PIN = re.compile(r"\b(?:my|card|debit|bank|atm) pin(?: code| number)?(?: is|:) (\d{4,8})\b")
 _SSN = re.compile(r"\d(?<![\w./-].)\d\d(?<!000|666|9\d\d)-(?!00)\d\d-(?!0000)\d{4}(?![\w-]|\.\d)")
 _SSN_IN_WORDS = re.compile(
     r"(?:\bssn|social security|\b(?:my|his|her|their) social\b)[^\d\n]{0,30}(\d{3}([ .-]?)\d\d\2\d{4})\b"
@@ -34,6 +35,8 @@ def find_personal_numbers(plain: PlainText) -> Iterator[Span]:
                 yield code.span(1)
     if "ssn" in plain.lower or "social" in plain.lower:
         yield from (number.span(1) for number in _SSN_IN_WORDS.finditer(plain.lower))
+    if " pin" in plain.lower:
+        yield from (code.span(1) for code in _PIN.finditer(plain.lower))
     if "on the back" in plain.lower:
         yield from (code.span(1) for code in _CODE_IN_WORDS.finditer(plain.lower))
     yield from (

@@ -95,6 +95,7 @@ _PASSWORD_FLAGS = {
     "sqlcmd|zip|unzip|mosquitto_pub|mosquitto_sub|ipmitool": "-P ",
     "ldapsearch|ldapadd|ldapmodify|ldapwhoami": "-w ",
     "snmpwalk|snmpget|snmpset": "-c ",
+    "ssh-keygen": "-[NP] ",
     "secret set": "(?:-b|--body|--value)[ =]",
 }
 _IN_COMMANDS = [
@@ -110,6 +111,8 @@ _IN_COMMANDS = [
     _shape("curl", rf"\bcurl{_OTHER_ARGUMENTS}(?:-u|--user) [\"']?([\w-]{{16,}}):", _is_long_and_random),
     _shape("curl", rf"\bcurl{_OTHER_ARGUMENTS}-b [\"']?([\w.-]+=[^\s\"']+(?: [\w.-]+=[^\s\"']+)*)"),
     _shape("-u |--auth ", rf"(?:^[ \t]*-u|--auth) {_USER}([^\s\"']+)", is_like_a_password),
+    _shape("lftp", rf"\blftp{_OTHER_ARGUMENTS}-u [^\s,]{{1,100}},(\S+)"),
+    _shape("vault login", r"\bvault login ([\w.-]{16,})", _is_long_and_random),
     _shape("sshpass", rf"\bsshpass -p ?{_ARGUMENT}"),
     _shape("htpasswd", rf"\bhtpasswd -\w*b\w* (?:\S*[./]\S* )?\S+ {_ARGUMENT}"),
     _shape("smbclient", rf"\bsmbclient{_OTHER_ARGUMENTS}-U \S{{1,100}}%(\S+)"),
@@ -133,6 +136,7 @@ _TAKES_USER_AND_PASSWORD = r"(?:(?i:auth) ?[=:] ?[(\[]|(?:Auth|\.auth|\.login|Cr
 _FIRST_ARGUMENT = r"(?:[\"'][^\"'\n]{1,100}[\"']|[\w.]{1,50}), ?"
 _IN_CODE = [
     _shape("auth|login|credential", _TAKES_USER_AND_PASSWORD + _FIRST_ARGUMENT + _STRING),
+    _shape("fernet(", rf"\bFernet\(b?{_STRING}", _is_long_and_random),
     _shape("convertto-securestring", rf"(?i:ConvertTo-SecureString(?: -String)?) {_STRING}"),
     _shape("identified ", rf"(?i:identified (?:with \w+ )?by) {_STRING}"),
     _shape("password", rf"(?i:\b(?:user|role|login) \S+ (?:\w+ ){{0,5}}password) {_STRING}"),
