@@ -76,7 +76,16 @@ def ask(client, messages=PROMPT, cap=100):
     return asyncio.run(client.complete(messages, cap))
 
 
+def anthropic_monthly_cap():
+    details = {"error_code": "enforced_spend_limit_reached"}
+    error = {"type": "rate_limit_error", "message": "Access resumes next month.", "details": details}
+    return Failure(429, body={"type": "error", "error": error})
+
+
 ACCOUNT_FAULTS = [
+    (AnthropicServer, anthropic_monthly_cap(), "quota left"),
+    (AnthropicServer, Failure(400, "You have reached your specified workspace API usage limits."), "limits"),
+    (OpenAIServer, Failure(200, body={"error": {"code": 402, "message": "Insufficient credits"}}), "credit"),
     (AnthropicServer, Failure(400, "You have reached your specified API usage limits."), "usage limits"),
     (AnthropicServer, Failure(400, "This organization has been disabled."), "disabled"),
     (GeminiServer, Failure(400, "User location is not supported for the API use."), "location"),
@@ -126,14 +135,22 @@ def test_geminis_limit_for_a_minute_is_waited_out(waits):
     [
         "Trying to keep the first 5012 tokens when context the overflows. However, the model is loaded with "
         "context length of only 4096 tokens, which is not enough.",
-        "The number of tokens to keep from the initial prompt is greater than the context length.",
+        "The number of tokens to keep from the initial prompt is greater than the context length "
+        "(n_keep: 5012>= n_ctx: 4096).",
+        "Context size has been exceeded.",
     ],
 )
 def test_lm_studios_overflow_is_recognised(message):
     with OpenAIServer(Failure(400, body={"error": message})) as server:
-        with pytest.raises(ContextOverflowError, match="tokens"):
+        with pytest.raises(ContextOverflowError, match=r"(?i)\(.*context"):
             ask(connect(server), LONG)
         assert len(server.requests) == 1
+
+
+def test_an_overflow_that_comes_with_the_status_200_is_recognised():
+    failure = Failure(200, body={"error": {"message": "Context size has been exceeded."}})
+    with OpenAIServer(failure) as server, pytest.raises(ContextOverflowError):
+        ask(connect(server), LONG)
 
 
 @pytest.mark.parametrize(("read", "fingerprint"), [(4096, "fp_ollama"), (3000, "fp_ollama"), (2048, None)])
