@@ -22,8 +22,9 @@ _KINDS = {label: kind for labels in (FILE_LISTS, VALUE_LISTS, EVENTS) for kind, 
 _HELD_KINDS: dict[str, Kind] = {"c": "changed", "g": "given"}
 _WISH, _BESIDES = " (their wish)", ", besides those in the brief"
 
-_HEADING = re.compile(r"== (.+?)(?:: (.+))? ==")
-_RULE = re.compile(rf'- (?:({DATE}) )?(.+?): "(.*?)"(?:{ARROW}WITHDRAWN(?: ({DATE}))?: "(.*)")?')
+# A line's end is checked first, or a long one that nearly matches would take quadratic time.
+_HEADING = re.compile(r"== (?=.* ==$)(.+?)(?:: (.+))? ==")
+_RULE = re.compile(rf'- (?=.*"$)(?:({DATE}) )?(.+?): "(.*?)"(?:{ARROW}WITHDRAWN(?: ({DATE}))?: "(.*)")?')
 _EVENT = re.compile(
     rf"- (?:({DATE}) )?({'|'.join(EVENTS.values())})(?: \(([a-z ]+)\))?(?: (\d{{1,9}}) times, the last)?"
     rf": (.*?)(?:{ARROW}(.*))?"

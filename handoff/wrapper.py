@@ -36,7 +36,7 @@ _HEADER_LINE = re.compile(r"^<handoff v=\d", re.MULTILINE)
 _PIN = re.compile(r"Pinned(?:: (.*)|, (\d{1,9}) lines:\r?)", re.DOTALL)
 _TASK = re.compile(r"\n\nYour task(?:: |, (\d{1,9}) lines:\n)")
 _MOST_SEEDS = 1000  # In one message.
-_TAG = re.compile(r"<(?=\s*/?\s*(?:handoff|transcript|summaries)\b|\|[\w▁]{1,40}\|>)", re.IGNORECASE)
+_TAG = re.compile(r"<(?=\s*+/?\s*+(?:handoff|transcript|summaries)\b|\|[\w▁]{1,40}\|>)", re.IGNORECASE)
 _OWN_LINE = re.compile(
     r"^(?=[^\S\n]*(?:==[^=\n]|\[[mes]\d+\b|Pinned[:,]|Your task:|Left out:|Tool call\b"
     r"|[*#\[ ]{0,6}(?:user|assistant|system|human|developer|tool)[*\] ]{0,3}:))",

@@ -14,7 +14,7 @@ from handoff.wrapper import COMPACTION_KEY, Wrapped, inline
 
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
-_QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(.+?): "(.*?)"((?:{lines.ARROW}.*)?)')
+_QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(?>(.+?): ")(.*?)"((?:{lines.ARROW}.*)?)')
 _CALL = re.compile(rf"- (?:{lines.EVENTS['command']}|{lines.EVENTS['action']}) \(|Tool calls?\b")
 
 

@@ -1,12 +1,8 @@
 """Damaged input gives a history or an InputError, and nothing else."""
 
 import json
-import os
 import random
-import resource
-import signal
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -17,9 +13,9 @@ from handoff.messages import History
 from handoff.wrapper import wrap
 from tests.formats.samples import SAMPLES, encoded
 from tests.formats.test_sessions import FAILURES, REWOUND
+from tests.support.fuzzing import ROUNDS, capped
 
 FIXTURES = SAMPLES | {f"rewound {name}": log for name, log in REWOUND.items()} | FAILURES
-ROUNDS = int(os.environ.get("HANDOFF_FUZZ_ROUNDS", "40"))
 SEED = wrap("Earlier work.", "k1")
 ODD_VALUES = (
     None,
@@ -78,20 +74,8 @@ def check(content, format):
 
 @pytest.fixture(autouse=True)
 def _caps():
-    """Make a reader that loops, or that swallows memory, fail rather than hang the run."""
-
-    def stop(*_):
-        raise TimeoutError("The readers took over a minute of processor time.")
-
-    handler, limits = signal.signal(signal.SIGVTALRM, stop), resource.getrlimit(resource.RLIMIT_AS)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 60)
-    if (sizes := Path("/proc/self/statm")).exists() and limits[0] == resource.RLIM_INFINITY:
-        in_use = int(sizes.read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, limits[1]))
-    yield
-    resource.setrlimit(resource.RLIMIT_AS, limits)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    signal.signal(signal.SIGVTALRM, handler)
+    with capped():
+        yield
 
 
 @pytest.mark.parametrize("name", FIXTURES)
