@@ -8,14 +8,20 @@ _KEPT_CHARACTERS = 16_000
 
 
 def anchors(messages: Mapping[int, Message]) -> list[int]:
-    """The numbers of the latest request and the last reply, which every seed holds."""
-    found: dict[str, int] = {}
-    for number, message in reversed(list(messages.items())):
-        if message.role != "system" and message.text.strip():
-            found.setdefault(message.role, number)
-            if len(found) == 2:
-                break
-    return sorted(found.values())
+    """The numbers of the latest request and the last reply, which every seed holds.
+
+    The request that the reply answers is held too: the user's last words may be no more than thanks.
+    """
+    spoken = [(number, one.role) for number, one in messages.items() if one.text.strip()]
+    requests = [number for number, role in spoken if role == "user"]
+    reply = [number for number, role in spoken if role == "assistant"][-1:]
+    answered = [number for number in requests if reply and number < reply[0]]
+    return sorted({*answered[-1:], *reply, *requests[-1:]})
+
+
+def _size(message: Message) -> int:
+    calls = message.tool_calls
+    return len(message.text) + sum(len(call.arguments_text) + len(call.result or "") for call in calls)
 
 
 def keep_tail(messages: Sequence[Message]) -> dict[int, Message]:
@@ -25,11 +31,14 @@ def keep_tail(messages: Sequence[Message]) -> dict[int, Message]:
         message = messages[number]
         if message.is_system_prompt:
             continue
-        size += len(message.text) + sum(
-            len(c.arguments_text) + len(c.result or "") for c in message.tool_calls
-        )
+        size += _size(message)
         is_last = number == len(messages) - 1
         if not is_last and (size > _KEPT_CHARACTERS or len(kept) >= 10):
             break
         kept.add(number)
     return {number: messages[number] for number in sorted(kept)}
+
+
+def tail_beside(messages: Sequence[Message]) -> dict[int, Message]:
+    """The tail of a document that holds ``messages`` too, where a huge one would be stored twice."""
+    return {number: one for number, one in keep_tail(messages).items() if _size(one) <= _KEPT_CHARACTERS}

@@ -69,7 +69,9 @@ def export(
     focus: Annotated[str | None, Option(help="What the summaries should give most room to.")] = None,
     templates: options.Templates = None,
     episode_tokens: Annotated[int | None, Option(help="The size of an episode.  [default: by model]")] = None,
-    summary_only: Annotated[bool, Option("--summary-only", help="Keep no messages but the tail.")] = False,
+    summary_only: Annotated[
+        bool, Option("--summary-only", help="Keep only the last messages, rules and ids.")
+    ] = False,
     no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor write the reply cache.")] = False,
     retry_degraded: Annotated[
         bool, Option("--retry-degraded", help="Ask again where the model failed.")

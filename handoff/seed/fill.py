@@ -126,10 +126,14 @@ class _Filler:
 
     def _add_if_short(self, source: Source, free: int) -> None:
         share = policy.WHOLE_HISTORY if self.has_a_full_brief(source) else policy.WHOLE_BESIDE_A_THIN_BRIEF
-        if self.draft.record.has_all_of(source):
-            tail.add_whole_history(
-                self.draft, source, int(free * share * self.budget_of(source) / self.draft.budget)
-            )
+        limit = int(free * share * self.budget_of(source) / self.draft.budget)
+        trial = self.draft.on_trial()
+        if self.draft.record.has_all_of(source) and tail.add_whole_history(trial, source, limit):
+            # What earlier seeds handed down is in no message, and must not be crowded out.
+            spare, trial.left = trial.left, self.draft.left
+            ledger.add_essentials(trial, self.shares_of(source), self.emphasis.ledger)
+            if self.draft.left - trial.left <= spare * (1 - policy.LEAST_BRIEF):
+                tail.add_whole_history(self.draft, source, limit)
 
     def _add_briefs(self, draft: Draft, limit: int) -> None:
         sources = [source for source in self.sources if source.briefs and self.emphasis.episodic]

@@ -168,7 +168,7 @@ def add_actions(draft: Draft) -> None:
     single = [(place, entry) for place, entry in actions if place not in many]
     _add_events(
         draft,
-        [*sorted(single, key=lambda item: not item[1].has_failed), *folded.items()][: max(draft.left, 0)],
+        [*folded.items(), *sorted(single, key=lambda item: not item[1].has_failed)][: max(draft.left, 0)],
     )
 
 

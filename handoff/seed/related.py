@@ -5,6 +5,7 @@ that match the task, and that bring exact names which it lacks.
 """
 
 import heapq
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, zip_longest
@@ -124,7 +125,7 @@ class _Chooser:
             return 0.0
         relevance = (offer.context or match * _SUMMARY) + match
         return (
-            relevance**_SHARPNESS
+            math.pow(relevance, _SHARPNESS)
             * offer.weight
             * (1 + _A_NEW_NAME * names)
             / (len(offer.text) / 4 + _LENGTH_OFFSET)

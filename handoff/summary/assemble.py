@@ -9,7 +9,7 @@ from handoff.messages import Message
 from handoff.summary.layers import make_parent, top_nodes
 from handoff.summary.ledger import settle_ledger
 from handoff.summary.writer import Summary
-from handoff.tail import keep_tail
+from handoff.tail import keep_tail, tail_beside
 
 _REQUESTS_WITHOUT_MESSAGES, _QUOTED_TOKENS = 3, 30
 
@@ -49,7 +49,7 @@ def assemble(
         rules=tuple(rules),
         ledger=tuple(settle_ledger(entries)),
         nodes=tuple(nodes),
-        tail=dict(messages) if whole is None else keep_tail(whole),
+        tail=dict(messages) if whole is None else tail_beside(whole),
         messages=whole,
     )
 
@@ -64,4 +64,8 @@ def without_messages(document: Document) -> Document:
         return entry.model_copy(update=texts) if entry.kind == "request" else entry
 
     ledger = tuple(shortened(entry) for entry in document.ledger if entry.kind != "request" or entry in kept)
-    return document.model_copy(update={"messages": None, "ledger": ledger})
+    tail = dict(document.tail)
+    for source in document.sources if document.messages else ():
+        own = keep_tail((document.messages or ())[source.start : source.end])
+        tail |= {source.start + number: message for number, message in own.items()}
+    return document.model_copy(update={"messages": None, "ledger": ledger, "tail": tail})

@@ -262,3 +262,14 @@ def test_an_amendment_needs_no_model_and_survives_the_next_hop():
         for seed in (str(one.seed()), str(one.seed(1000, "Which port?"))):
             assert "Pinned: The port is 6000." in seed
             assert "5433" not in seed
+
+
+def test_what_was_handed_down_is_not_crowded_out_by_a_history_that_would_fit_whole():
+    refunds = [assistant("", call("refund", f"Paid back as RF{n}x.", n=n)) for n in range(12)]
+    files = [assistant("", call("Edit", "ok", file_path=f"src/part_{n}/module.py")) for n in range(25)]
+    seed = export([user("Settle the orders."), *refunds, *files], model="none").seed(1000).text
+    for turns in range(4, 30, 2):
+        looks = [assistant("", call("look", f"Crate {n} stands on the dock.", n=n)) for n in range(turns)]
+        later = export([user(seed), user("Go on."), *looks], model="none").seed(1000).text
+        assert "RF11x" in later
+        assert all(f"part_{n}/" in later for n in range(25))

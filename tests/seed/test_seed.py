@@ -281,3 +281,16 @@ def test_a_shortened_brief_keeps_its_goal_and_open_work_and_no_bare_title():
         assert kept.startswith("## Goal\nReview every plan")
         assert kept.endswith("## Open work\n- Check the museum.")
         assert not re.search(r"^## .*\n##", kept, re.MULTILINE)
+
+
+def test_a_closing_thank_you_does_not_push_out_the_request_before_it():
+    ending = [user("Pay with the smallest gift card."), assistant("Done."), user("Thanks!")]
+    doc = export([*chat(200), *ending], model=ScriptedModel(to_length))
+    assert "user: Pay with the smallest gift card." in doc.seed(2000).text
+
+
+def test_a_huge_last_request_is_stored_once_and_is_in_a_summary_only_seed():
+    paste = "Look:\n" + "".join(f"{number},crate,dock\n" for number in range(8000))
+    history = [user(paste), assistant("Seen.")]
+    assert len(export(history, model="none").to_json()) < len(json.dumps(paste)) * 1.2
+    assert "user: Look:" in export(history, model="none", summary_only=True).seed(1000).text
