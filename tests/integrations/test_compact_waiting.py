@@ -64,6 +64,20 @@ def test_notes_are_written_as_the_history_grows(cache):
     asyncio.run(scenario())
 
 
+def test_notes_that_are_being_written_are_not_asked_for_again():
+    async def scenario():
+        model = Gated()
+        for length in (50, 58, 66):
+            await acompact([turn(number) for number in range(length)], 8000, model=model, episode_tokens=500)
+            await asyncio.sleep(0.05)
+        model.gate.set()
+        await background_work()
+        return model.prompts
+
+    prompts = asyncio.run(scenario())
+    assert len(prompts) == len(set(prompts)) > 0
+
+
 def test_a_summarizer_that_is_down_gives_a_seed_with_no_model_and_a_warning():
     model, messages = ScriptedModel(ModelError("The key is wrong.")), [SYSTEM, *rounds(openai_round, 20)]
     with pytest.warns(HandoffWarning, match="The key is wrong"):
