@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -27,47 +28,39 @@ from handoff.cli import (
     switch,
     worker,
 )
+from handoff.cli.help import CommandsByJob, PlainCommand
 from handoff.cli.output import say
 from handoff.errors import HandoffError, HandoffWarning, InputError
 
 app = typer.Typer(
-    cls=env_file.EnvFileAnywhere,
+    cls=CommandsByJob,
     help="Move an AI agent's context to another agent, as plain text.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    export.export,
-    seed.seed,
-    seed.inject,
-    amend.amend,
-    sessions.sessions,
-    look.read,
-    look.show,
-    look.expand,
-    look.search,
-    check.check,
-    memory.ingest,
-    memory.resume,
-    memory.recall,
-    memory.digest,
-    memory.episodes,
-    control.agents,
-    control.log,
-    control.forget,
-    control.replay,
-    nightly.nightly,
-    worker.worker,
-    setup.setup,
-    mcp.mcp,
-    doctor.doctor,
-):
-    app.command()(command)
-app.command("continue")(switch.continue_session)
-app.command(cls=hook.Forgiving)(hook.hook)
-app.add_typer(block.app, name="block")
+
+
+def _add_commands(job: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        name = "continue" if command is switch.continue_session else None  # A keyword of Python.
+        kind = hook.Forgiving if command is hook.hook else PlainCommand
+        app.command(name, cls=kind, rich_help_panel=job)(command)
+
+
+_MEMORY = "Keep a lasting memory"
+
+_add_commands("Hand work over", export.export, seed.seed, seed.inject, amend.amend)
+_add_commands("Look inside", look.read, look.show, look.expand, look.search, check.check)
+_add_commands(
+    "Work with coding agents", sessions.sessions, switch.continue_session, setup.setup, hook.hook, mcp.mcp
+)
+_add_commands("Check the set-up", doctor.doctor)
+_add_commands("Run a fleet", nightly.nightly, worker.worker, memory.digest, control.agents)
+_add_commands(_MEMORY, memory.ingest, memory.resume, memory.recall, memory.episodes)
+_add_commands(_MEMORY, control.log, control.forget, control.replay)
+app.add_typer(block.app, name="block", rich_help_panel=_MEMORY)  # typer lists a group last.
 
 
 def _print_version(is_asked: bool) -> None:

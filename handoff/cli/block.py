@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from handoff.cli import options
+from handoff.cli.help import PlainCommand
 from handoff.cli.output import result
 from handoff.cli.stored import known_agent, open_store
 from handoff.errors import InputError
@@ -24,7 +25,7 @@ Shared = Annotated[
 Limit = Annotated[int | None, Option(help="The most characters that it may hold.  [default: 5000]")]
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def get(agent: options.AgentName, key: Key, db: options.Db = None) -> None:
     """Print a block."""
     with known_agent(db, agent) as stored:
@@ -35,7 +36,7 @@ def get(agent: options.AgentName, key: Key, db: options.Db = None) -> None:
     result(printable(text))
 
 
-@app.command("set")
+@app.command("set", cls=PlainCommand)
 def set_(
     agent: options.AgentName,
     key: Key,
@@ -49,7 +50,7 @@ def set_(
         store.agent(agent).blocks[key].set(text, shared=shared, limit=limit)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def append(
     agent: options.AgentName,
     key: Key,
@@ -63,7 +64,7 @@ def append(
         store.agent(agent).blocks[key].append(text, shared=shared, limit=limit)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def replace(
     agent: options.AgentName,
     key: Key,

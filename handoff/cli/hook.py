@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 from typer import Option
-from typer.core import TyperCommand
 
 from handoff.cli import options
+from handoff.cli.help import PlainCommand
 from handoff.cli.output import result, say
 from handoff.errors import HandoffWarning
 from handoff.settings import ENV_FILE, seed_budget
@@ -20,7 +20,7 @@ _OWN_SECONDS = 50  # On top of --wait. Gemini CLI ends a hook after 60, and the 
 _LARGEST_EVENT = 1 << 24
 
 
-class Forgiving(TyperCommand):
+class Forgiving(PlainCommand):
     """A command whose bad usage is reported, but is no failure."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -33,7 +33,7 @@ Model = Annotated[
 ApiBase = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
 ContextWindow = Annotated[int | None, Option(help="The model's window in tokens, if it is not known.")]
 Concurrency = Annotated[int | None, Option(help="The most model calls at once.")]
-MaxCost = Annotated[float | None, Option(help="Stop before spending more than this, in US dollars.")]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop before spending more than this.")]
 
 Db = Annotated[
     str | None,
