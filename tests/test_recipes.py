@@ -1,5 +1,6 @@
 """Each recipe in docs/recipes.md runs as it is written, on a scripted model, and does what it says."""
 
+import json
 import re
 import shlex
 import shutil
@@ -90,7 +91,8 @@ def test_the_bot_remembers_a_person_and_tells_nobody_else():
 
 def test_the_nightly_job_gives_a_digest_and_a_search():
     Path("logs").mkdir()
-    shutil.copy(EXAMPLE, "logs/rentals.json")
+    turns = {"user": "Take the Redis lock out of the job.", "assistant": "I removed it from reminders.py."}
+    Path("logs/rentals.json").write_text(json.dumps([{"role": who, "content": turns[who]} for who in turns]))
     *_, digest, found, agents = run_commands("A nightly job")
     assert all("rentals.json" in page for page in (digest, found, agents))
     assert "reminders.py" in digest
