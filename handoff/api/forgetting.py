@@ -11,8 +11,9 @@ from pathlib import Path
 from handoff import hosts, settings
 from handoff.api.exporting import read
 from handoff.errors import InputError
-from handoff.jobs import marks, out
+from handoff.jobs import out
 from handoff.memory import names
+from handoff.memory.db import marks
 from handoff.memory.forget.erasure import Erased, Erasure
 from handoff.memory.forget.selection import Selection
 from handoff.memory.ingest.identity import BY_ID, Incoming, find_conversation, stamp_file
@@ -67,7 +68,7 @@ def _finish(access: Access, is_due: bool) -> bool:
     """Remove the last copies of what this call erased, or an earlier one that failed here. False if none."""
     database = access.database
     with database.read() as connection:
-        if not is_due and not marks.load(connection, [_UNFINISHED]).get(_UNFINISHED):
+        if not is_due and not marks.get(connection, _UNFINISHED):
             return False
     out.remove_forgotten(access)
     with database.write() as connection:

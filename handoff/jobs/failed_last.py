@@ -6,9 +6,9 @@ Agents that fail have waited longest, so they would go first, and several failur
 import json
 from dataclasses import dataclass
 
-from handoff.jobs import marks
 from handoff.jobs.report import Report
 from handoff.memory import names
+from handoff.memory.db import marks
 from handoff.memory.log.stream import Access
 
 _KEY = "nightly/failed"
@@ -26,7 +26,7 @@ class FailedAgents:
 
 def load(access: Access) -> FailedAgents:
     with access.database.read() as connection:
-        return FailedAgents(frozenset(json.loads(marks.load(connection, [_KEY]).get(_KEY, "[]"))))
+        return FailedAgents(frozenset(json.loads(marks.get(connection, _KEY) or "[]")))
 
 
 def remember(access: Access, ended: Report) -> None:

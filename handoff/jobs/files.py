@@ -12,13 +12,13 @@ from sqlalchemy import Connection
 from handoff import formats
 from handoff.errors import InputError
 from handoff.formats.source import load
-from handoff.jobs import marks
 from handoff.jobs.owners import choose_agent, not_forgotten, participants_for
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
 from handoff.jobs.sessions import has_not_begun, name_session
 from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
+from handoff.memory.db import marks
 from handoff.memory.ingest.histories import ingest_history
 from handoff.memory.ingest.identity import Incoming, stamp_file, without_number
 from handoff.memory.ingest.seeds import SeedToStore, without_seeds

@@ -12,10 +12,9 @@ from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 
 from handoff.errors import HandoffWarning, InputError
 from handoff.files import write_atomically
-from handoff.jobs import marks
 from handoff.jobs.report import Outcome, failure
 from handoff.memory import names
-from handoff.memory.db import schema
+from handoff.memory.db import marks, schema
 from handoff.memory.db.schema import circles, events, streams
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream
@@ -72,7 +71,7 @@ def _is_outdated(stream: Stream) -> bool:
     """Whether no document was written since it last forgot. A file's time may be that of a copy."""
     with stream.access.database.read() as connection:
         transaction = stream.within(connection)
-        written = marks.load(connection, [key := f"{_KEY}{transaction.id}"]).get(key, "0")
+        written = marks.get(connection, f"{_KEY}{transaction.id}") or "0"
         later = (transaction.own(events), events.c.kind == "forgotten", events.c.id > int(written))
         return bool(connection.scalar(select(exists().where(*later))))
 
@@ -98,7 +97,7 @@ def write(stream: Stream, folder: str) -> bool:
             f"{_KEY}{transaction.id}",
             transaction.connection.scalar(select(_version(transaction.id))),
         )
-        is_current = marks.load(transaction.connection, [key]).get(key) == version and path.exists()
+        is_current = marks.get(transaction.connection, key) == version and path.exists()
         if is_current or not (view := View(transaction)).circles:
             return False
         document = to_document(view)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from handoff.jobs import marks
 from handoff.loop import run_sync
+from handoff.memory.db import marks
 from tests.support.command import run
 from tests.support.servers import fresh_database
 from tests.support.temporal import stack_fixture, until, write_transcripts  # noqa: F401

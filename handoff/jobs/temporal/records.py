@@ -10,9 +10,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, select
 
-from handoff.jobs.marks import save
 from handoff.jobs.report import Outcome
 from handoff.memory.db.database import Database, upsert
+from handoff.memory.db.marks import save
 from handoff.memory.db.schema import marks
 
 OUTCOMES, DONE = "outcomes/", "done/"

@@ -8,8 +8,9 @@ from sqlalchemy import exists, func, select
 
 from handoff.errors import ContextOverflowError, HandoffWarning, RequestRejectedError
 from handoff.memory import names
+from handoff.memory.db import marks
 from handoff.memory.db.database import upsert
-from handoff.memory.db.schema import circles, events, marks, messages, vectors
+from handoff.memory.db.schema import circles, events, messages, vectors
 from handoff.memory.log import word_index
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
@@ -75,7 +76,7 @@ def _next_batch(stream: Stream, embedder: str) -> _Batch | None:
 def _missing(transaction: Transaction, embedder: str) -> _Batch | None:
     connection, view = transaction.connection, View(transaction)
     state = _state(view, embedder)
-    mark = connection.scalar(select(marks.c.value).where(marks.c.key == mark_key(transaction.id))) or ""
+    mark = marks.get(connection, mark_key(transaction.id))
     done = int(mark.split()[1]) if mark.startswith(state) else 0
     if done >= transaction.last_number:
         return None
@@ -131,6 +132,5 @@ def _store(stream: Stream, embedder: str, batch: _Batch, made: dict[tuple[int, i
             connection.execute(
                 new.on_conflict_do_update(index_elements=vectors.primary_key, set_=changed), rows
             )
-        mark = upsert(connection, marks).values(key=mark_key(transaction.id), value=batch.mark)
-        connection.execute(mark.on_conflict_do_update(index_elements=["key"], set_={"value": batch.mark}))
+        marks.save(connection, mark_key(transaction.id), batch.mark)
     return sum(row["vector"] is not None for row in rows)

@@ -5,13 +5,13 @@ import weakref
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
+from handoff.memory.db import marks
 from handoff.memory.db.address import locate
 from handoff.memory.db.locks import Locks
 from handoff.memory.db.postgres import Postgres
-from handoff.memory.db.schema import marks
 from handoff.memory.db.sqlite_file import SqliteFile
 
 __all__ = ["Database", "locate", "upsert"]
@@ -30,7 +30,7 @@ class Database:
         try:
             self._place.prepare()
             with self.read() as connection:
-                self.id = connection.scalar(select(marks.c.value).where(marks.c.key == "store/id"))
+                self.id = marks.get(connection, "store/id")
         except BaseException:
             self.close()
             raise

@@ -58,7 +58,8 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
         seed = SeedToStore(
             (source.lineage, *source.ancestors), own.pins, own.rules, own.ledger, place=len(said)
         )
-        if source.lineage.startswith(transaction.stream.own_lineages):
+        lineages = (source.lineage, *(source.ancestors if source.format == "store" else ()))
+        if any(one.startswith(transaction.stream.own_lineages) for one in lineages):
             said = _not_stored(transaction, people, said)
             name = f"handoff {names.digest(*map(preparing.digest, said))}"
         first = transaction.last_number + 1
@@ -99,7 +100,7 @@ def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
 
 
 def _not_stored(transaction: Transaction, people: People, said: Sequence[Message]) -> list[Message]:
-    """For a document that came from this very agent."""
+    """For a document that came from this very agent, or from one that inherited from it."""
     stored = load_messages(transaction, messages.c.circle == names.digest(*people))
     known, new = Counter(preparing.digest(one.message) for one in stored), []
     for message in said:

@@ -31,6 +31,7 @@ from handoff.summary.redact import MASK
 _OPENING = 200  # Characters.
 _LONGEST_GAP = 3  # Messages in a row that today's readers and redaction may give otherwise.
 _PROBES, _CANDIDATES = 12, 8
+_ANY_TOMBSTONE = select(tombstones.c.stream).limit(1)
 
 
 def _mark(message: Message, in_utc: bool = True) -> str:
@@ -67,6 +68,8 @@ def was_with(conversation: str, person: str = "") -> str:
 
 def find_forgetters(connection: Connection, said: Sequence[Message]) -> list[str]:
     """The agents that may have forgotten this history, the likeliest first."""
+    if connection.scalar(_ANY_TOMBSTONE) is None:
+        return []
     probes: set[str] = set()
     for marks in _spellings(said[:_PROBES]):
         probes.update(marks, (digest("part", link) for link in _links(marks)))

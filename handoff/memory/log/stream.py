@@ -121,10 +121,10 @@ class Transaction:
         """The condition for this stream's rows."""
         return table.c.stream == self.id
 
-    def events(self, *kinds: str) -> Iterator[Event]:
+    def events(self, *kinds: str, after: int = 0) -> Iterator[Event]:
         """Those of these kinds, or all, oldest first. The policy is not asked."""
         wanted = [events.c.kind.in_(kinds)] if kinds else []
-        return chain.from_iterable(pages(self.connection, self.id, *wanted))
+        return chain.from_iterable(pages(self.connection, self.id, *wanted, after=after))
 
     def take_numbers(self, count: int) -> range:
         """Numbers for new messages or whiteboard items."""

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, exists, func, insert, select, text, update
 
 from handoff.memory import names
 from handoff.memory.db.database import upsert
 from handoff.memory.db.schema import (
     VIEWS,
     circles,
-    conversations,
     members,
     messages,
     nodes,
@@ -124,15 +123,23 @@ def _revisions(connection: Connection, stream: int, events: Events) -> Changes:
     return _waits(events[0])
 
 
+_SET_CONVERSATION = text(
+    "INSERT INTO handoff_conversations VALUES (:stream, :key, :participants, :seen) "
+    "ON CONFLICT (stream, conversation) DO UPDATE "
+    "SET participants = excluded.participants, seen = coalesce(excluded.seen, handoff_conversations.seen)"
+)
+
+
 def _set_conversation(
-    connection: Connection, stream: int, name: str, participants: list[str], **more: str
+    connection: Connection, stream: int, name: str, participants: list[str], seen: str | None = None
 ) -> None:
-    key, values = (
-        {"stream": stream, "conversation": names.digest(name)},
-        {"participants": "\n".join(participants)} | more,
-    )
-    if not connection.execute(update(conversations).filter_by(**key).values(values)).rowcount:
-        connection.execute(insert(conversations), key | values)
+    values = {
+        "stream": stream,
+        "key": names.digest(name),
+        "participants": "\n".join(participants),
+        "seen": seen,
+    }
+    connection.execute(_SET_CONVERSATION, values)
 
 
 def _readings(connection: Connection, stream: int, events: Events) -> Changes:

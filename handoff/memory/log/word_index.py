@@ -6,6 +6,7 @@ Neither database's own parser sees any prose.
 """
 
 from collections.abc import Collection, Mapping
+from itertools import accumulate
 
 from sqlalchemy import Connection, text
 
@@ -13,7 +14,7 @@ from handoff.messages import Message
 from handoff.search.words import search_terms
 
 _MOST_BYTES = 900_000  # Of one message's keys. A tsvector holds up to 1 MB.
-_TERM_CHARACTERS = 40
+_TERM_CHARACTERS, _LONGEST_KEY = 40, 200
 
 SPANS = (10, 13, 16)
 """GIN gives rows in no order. To find the newest, a row names its run of 2**span messages."""
@@ -56,12 +57,14 @@ def as_text(message: Message) -> str:
 
 def _keys(stream: int, circle: str, message: Message) -> str:
     """Where a message has more distinct terms than fit, words are kept before numbers and ids."""
-    found = sorted(search_terms(as_text(message)), key=lambda term: (not term.isalpha(), len(term), term))
-    keys = " ".join(
-        [stream_key(stream), circle_key(stream, circle), *(term_key(stream, one) for one in found)]
+    found = search_terms(as_text(message))
+    if len(found) * _LONGEST_KEY > _MOST_BYTES:
+        likeliest = sorted(found, key=lambda term: (not term.isalpha(), len(term), term))
+        sizes = accumulate(len(term_key(stream, term).encode()) + 1 for term in likeliest)
+        found = {term for term, size in zip(likeliest, sizes, strict=True) if size <= _MOST_BYTES}
+    return " ".join(
+        [stream_key(stream), circle_key(stream, circle), *(term_key(stream, one) for one in sorted(found))]
     )
-    encoded = keys.encode()
-    return keys if len(encoded) <= _MOST_BYTES else encoded[:_MOST_BYTES].rpartition(b" ")[0].decode()
 
 
 def add(connection: Connection, stream: int, circle: str, messages: Mapping[int, Message]) -> None:

@@ -1,13 +1,13 @@
 """Plain reads: a search, the messages, and the log."""
 
 import re
-from itertools import chain, islice
+from itertools import islice
 
 from handoff import calls
 from handoff.errors import InputError
 from handoff.memory.db.schema import messages
 from handoff.memory.log.audience import View
-from handoff.memory.log.events import Event, pages
+from handoff.memory.log.events import Event
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Stream
 from handoff.memory.recall.bank import Memory, Query
@@ -46,5 +46,5 @@ def log(stream: Stream, after: int, limit: int | None) -> list[Event]:
             "The cursor must be an event's id, or 0 for the start, and a limit cannot be negative."
         )
     with stream.read() as transaction:
-        events = chain.from_iterable(pages(transaction.connection, transaction.id, after=after))
+        events = transaction.events(after=after)
         return list(islice((event for event in events if stream.access.allows("read", event.topic)), limit))

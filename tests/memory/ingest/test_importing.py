@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from handoff import HandoffWarning, InputError, export, load, merge
+from handoff import HandoffWarning, InputError, Store, export, load, merge
 from tests.support.scripted import ROOT, ScriptedModel, as_data, chat, exported, user
 from tests.support.stored import consolidated, nodes, noting, said, telling, texts
 
@@ -126,3 +126,12 @@ def test_an_agent_with_only_blocks_exports(store, floyd):
     assert "I am Floyd." in doc.seed().text
     assert store.agent("heir").ingest(doc).added == 0
     assert store.agent("heir").blocks["persona"].get() == "I am Floyd."
+
+
+@pytest.mark.filterwarnings("ignore::handoff.HandoffWarning")
+def test_a_document_that_comes_back_from_another_store_adds_only_what_happened_there(floyd):
+    floyd.append(chat(3))
+    with Store("elsewhere.db") as other:
+        (twin := other.agent("floyd")).ingest(floyd.export())
+        twin.append(chat(1, start=9))
+        assert floyd.ingest(twin.export()).added == 2
