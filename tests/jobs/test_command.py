@@ -107,8 +107,9 @@ def test_a_capped_run_serves_the_longest_wait_first_and_leaves_the_rest_waiting(
 
 
 def test_a_run_that_finishes_no_agent_still_leaves_its_model_for_the_next():
+    limits = ("--max-cost", "0.003", "--concurrency", "1")
     with OpenAIServer([Answer(VAGUE, output_tokens=5000), VAGUE]) as server:
-        assert "0 agents updated" in night(server, fleet(1), "--max-cost", "0.003", model=PRICED).out
+        assert "0 agents updated" in night(server, fleet(1), *limits, model=PRICED).out
         assert json.loads(run("nightly", "--dry-run", "--json").out)["model"] == PRICED
 
 
