@@ -20,18 +20,22 @@ class Case:
 
     name: str
     path: Path
-    conversation: int | None = None
+    line: bytes | None = None  # Its own, in a file with one run a line.
     changed_files: tuple[str, ...] = ()
+
+    @property
+    def source(self) -> Any:
+        return self.path if self.line is None else json.loads(self.line)
 
     def messages(self) -> list[Message]:
         """Without the system prompt, which no system is asked to carry."""
-        history = handoff.read(self.path, conversation=self.conversation)
+        history = handoff.read(self.source)
         return [message for message in history.messages if not message.is_system_prompt]
 
     def export(self, model: ModelArgument, **options: Any) -> handoff.Handoff:
         """With no cache, unless one is given."""
         options = {"cache": False} | options
-        return handoff.export(self.path, conversation=self.conversation, model=model, **options)
+        return handoff.export(self.source, model=model, **options)
 
     def sample(self) -> dict[str, Any]:
         """A LoCoMo conversation with its questions."""
@@ -94,8 +98,8 @@ def tau_runs(data: Path) -> list[Case]:
     for path in sorted(data.glob("openai-chat/tau-*")):
         name = path.relative_to(data).as_posix()
         if path.suffix == ".jsonl":
-            runs = len(path.read_bytes().strip().splitlines())
-            cases += [Case(f"{name}#{number}", path, number) for number in range(runs)]
+            lines = path.read_bytes().strip().splitlines()
+            cases += [Case(f"{name}#{number}", path, line) for number, line in enumerate(lines)]
         else:
             cases.append(Case(name, path))
     return _required(cases, data, "openai-chat/tau-*")
