@@ -59,7 +59,7 @@ def _export_unchanged(bench: Bench) -> Figure:
         command += ["--model", server.model, "--api-base", server.url]
         first, again = (subprocess.run(command, check=True, capture_output=True, text=True) for _ in range(2))
     calls = [json.loads(run.stdout)["usage"]["calls"] for run in (first, again)]
-    imports = [" litellm\n" in run.stderr for run in (first, again)]
+    imports = [" litellm.utils\n" in run.stderr for run in (first, again)]
     result = f"{calls[1]} calls, after {calls[0]}; litellm is {'' if imports[1] else 'not '}imported"
     return Figure("An unchanged history", result, "neither", not calls[1] and imports == [True, False])
 

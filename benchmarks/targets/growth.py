@@ -72,7 +72,7 @@ def measure_growth(bench: Bench) -> Figures:
     pasted = "Here are the orders:\n" + "".join(_take_bytes(_csv_rows()))
     histories = {
         "english": _take_bytes(" ".join(chance.choices(bench.lines, k=3)) for _ in count()),
-        "csv": [pasted, "I have read them.", "Which one was the largest?", "I will sort them by price."],
+        "csv": [pasted, "I have read them."],
         "chinese": _take_bytes(_chinese_turns()),
     }
     english, csv, chinese = (

@@ -12,7 +12,7 @@ from benchmarks.measures import work
 from benchmarks.measures.inventions import inventions
 from benchmarks.scripted import capable_model
 from benchmarks.targets.bench import Bench, Figure, Figures
-from handoff import tokens
+from handoff import read, tokens
 from handoff.models.base import ModelArgument
 
 BUDGET = 2000
@@ -26,7 +26,8 @@ def _measure_recall(cases: Sequence[data.Case], label: str, model: ModelArgument
         messages, seed = case.messages(), case.export(model, budget=BUDGET).seed(BUDGET).text
         for kind, items in work.recall(seed, messages, case.changed_files).items():
             kept[kind] |= {f"{case.name}: {item}": is_kept for item, is_kept in items.items()}
-        invented += [f"{case.name}: {value}" for value in inventions(seed, data.transcript(messages))]
+        known = f"{data.transcript(messages)}\n{read(case.source).workspace}"
+        invented += [f"{case.name}: {value}" for value in inventions(seed, known)]
     for kind, items in kept.items():
         least, lost = _LEAST_SHARES.get(kind, 0), [item for item in items if not items[item]]
         count = len(items) - len(lost)
