@@ -72,14 +72,16 @@ def measure_growth(bench: Bench) -> Figures:
     pasted = "Here are the orders:\n" + "".join(_take_bytes(_csv_rows()))
     histories = {
         "english": _take_bytes(" ".join(chance.choices(bench.lines, k=3)) for _ in count()),
-        "csv": [pasted, "I have read them."],
+        "csv": [pasted, "I have read them.", "Which one was the largest?", "I will sort them by price."],
+        "csv-last": [pasted, "I have read them."],
         "chinese": _take_bytes(_chinese_turns()),
     }
-    english, csv, chinese = (
+    english, csv, csv_last, chinese = (
         in_new_process(_export_and_seed, _write_turns(bench.scratch / f"{name}.json", texts))
         for name, texts in histories.items()
     )
-    yield Figure("5 MB of CSV: the document", f"{csv['size']:.2f}× the input", "1.5×", csv["size"] < 1.5)
+    for place, size in {"with a later request": csv["size"], "as the last request": csv_last["size"]}.items():
+        yield Figure(f"5 MB of CSV, {place}: the document", f"{size:.2f}× the input", "1.5×", size < 1.5)
     for kind in ("seed", "task seed"):
         ratio = csv[kind] / english[kind]
         yield Figure(f"5 MB of CSV: a {kind}", f"{csv[kind]:.2f} s, {ratio:.1f}× English", "5×", ratio <= 5)

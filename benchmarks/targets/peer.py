@@ -23,7 +23,7 @@ def _count_peer_calls(case: Case, model: Scripted) -> int:
 
 
 def _time_system(is_peer: bool, case: Case, warm_up: Case) -> tuple[float, str]:
-    """Median seconds, and all the figures in words. A short history goes first, so that no import is timed."""
+    """Median seconds, and the figures in words. A short history goes first, so no import is timed."""
     run = _count_peer_calls if is_peer else _count_handoff_calls
     run(warm_up, Scripted())
     runs = [timed(lambda: run(case, Scripted(latency=1.0))) for _ in range(REPEATS)]
