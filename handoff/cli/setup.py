@@ -28,6 +28,8 @@ def setup(
     from handoff.hosts.settings_files import Commands
 
     host = find_host(tool)
+    if model and not undo:
+        _check_model(model)
     planned = host.plan_setup(Commands() if undo else _commands(model))
     changes = [change for change in planned if change.lines]
     for change in changes:
@@ -36,12 +38,23 @@ def setup(
             _apply(change)
     if not changes:
         result(f"Nothing to change: {tool} is {'not' if undo else 'already'} set up.")
+    if model and not undo and not any(model in change.text for change in planned):
+        say(f"Warning: a `handoff hook` that you wrote is left as it is. Add --model {model} to it yourself.")
     if dry_run:
         say("Nothing was written.")
     elif not undo:
         result(f"Left to do: {host.left_to_do}")
         if model is None:
             say(f"The hook uses your default model. To use your {tool} login, add --model cli/{tool}.")
+
+
+def _check_model(model: str) -> None:
+    """The hook would pass over a wrong name in silence, and give only seeds without summaries."""
+    from handoff.models.choose import choose_backend
+
+    readiness = choose_backend(model, None, None).readiness()
+    if not readiness.ready:
+        say(f"Warning: {model} cannot summarize yet. {readiness.detail}")
 
 
 def _commands(model: str | None) -> "Commands":

@@ -53,6 +53,10 @@ def continue_session(
     program = None if dry_run else find_program(host)
     session = find_session(ref) if is_ref(ref) else None
     source = session.ref if session else str(Path(ref).expanduser().absolute())
+    if not (session or os.path.lexists(source)):
+        raise InputError(
+            f"{ref} is neither a file nor a ref such as claude:last. List the refs with: handoff sessions"
+        )
     settings = ExportOptions(
         model=model,
         api_base=api_base,

@@ -11,12 +11,12 @@ from handoff.hosts.logs import (
     Session,
     describe_logs,
     first_records,
+    has_record,
     last_records,
-    one_line,
     text_at,
-    title_of_prompt,
 )
 from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
+from handoff.hosts.titles import one_line, title_of_prompt
 
 _LONGEST_FOLDER_NAME = 200  # Claude Code cuts a longer one and adds a hash.
 _EVENTS = {"PreCompact": None, "SessionStart": "compact"}
@@ -73,11 +73,14 @@ def _describe(log: Path) -> Session | None:
     if first is None or first.get("isSidechain"):
         return None
     prompts = (
-        turn["message"].get("content")
+        title_of_prompt(turn["message"].get("content"), turn, "claude-code")
         for turn in chain([first], turns)
         if text_at(turn, "message", "role") == "user" and not turn.get("isMeta")
     )
-    title = _given_title(log) or next(filter(None, map(title_of_prompt, prompts)), "")
+    asked = next(filter(None, prompts), "")
+    if not (asked or has_record(log, b'"assistant"')):
+        return None  # /clear starts a log at once, which must not hide the session before it.
+    title = _given_title(log) or asked
     # The folders a/b and a-b share one project folder, so the log's own word decides.
     cwd = text_at(first, "cwd")
     return Session("claude", log.stem, title, Path(cwd) if cwd else None, log.stat().st_mtime, log)

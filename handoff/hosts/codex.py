@@ -11,10 +11,9 @@ from handoff.hosts.logs import (
     Session,
     describe_logs,
     first_records,
-    one_line,
+    has_record,
     parse_record,
     text_at,
-    title_of_prompt,
 )
 from handoff.hosts.settings_files import (
     SERVER_NAME,
@@ -26,10 +25,23 @@ from handoff.hosts.settings_files import (
     unusable_settings,
     with_hooks,
 )
+from handoff.hosts.titles import one_line, title_of_prompt
 
 _EVENTS = {"PreCompact": None, "SessionStart": "compact"}
 # Codex hides all other variables from a server.
 _SERVER_VARIABLES = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB", "XDG_DATA_HOME"]
+_BOM = "\ufeff"
+_OWN_TABLE = re.compile(
+    rf"""
+    (?:^\r?\n)?                                # The blank line that setup put above it.
+    ^\[mcp_servers\.{SERVER_NAME}[\].].*\n?
+    (?:
+        (?:[ \t\r]*+(?:\#.*)?\n)*+             # A comment is inside it only if a key follows.
+        [ \t]*+[^\s\#\[].*\n?
+    )*+
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 class Codex(Host):
@@ -65,10 +77,11 @@ class Codex(Host):
 
 
 def _plan_server(path: Path, command: list[str] | None) -> Change:
-    before = read_settings(path)
+    text = read_settings(path)
+    before, mark = text.removeprefix(_BOM), _BOM if text.startswith(_BOM) else ""
     try:
         after = _with_server(before, command)
-        return Change(path, after, describe_difference(tomllib.loads(before), tomllib.loads(after)))
+        return Change(path, mark + after, describe_difference(tomllib.loads(before), tomllib.loads(after)))
     except ValueError as error:
         raise unusable_settings(path, error) from error
 
@@ -79,19 +92,24 @@ def _with_server(text: str, command: list[str] | None) -> str:
 
     settings = tomlkit.parse(text)
     servers = settings.get("mcp_servers", {})
-    if not isinstance(servers, dict):
-        raise ValueError("mcp_servers is not a table")
+    if not isinstance(servers, dict) or not isinstance(servers.get(SERVER_NAME, {}), dict):
+        raise ValueError(f"mcp_servers or its {SERVER_NAME} is not a table")
     if command is None:
         servers.pop(SERVER_NAME, None)
-        return re.sub(r"(\r?\n)\r?\n\Z", r"\1", tomlkit.dumps(settings))  # The blank line above our table.
+        # tomlkit also removes the comments after a table, though they are about the next one.
+        without, cut = tomlkit.dumps(settings), _OWN_TABLE.sub("", text)
+        with suppress(ValueError):
+            if tomllib.loads(cut) == tomllib.loads(without):
+                return cut
+        return without
     server = {"command": command[0], "args": command[1:], "env_vars": _SERVER_VARIABLES}
     if SERVER_NAME in servers:
         servers[SERVER_NAME].update(command=command[0], args=command[1:])
     elif isinstance(servers, InlineTable):
         servers[SERVER_NAME] = server
     else:  # At the very end, where a new table cannot take in any of the user's keys.
-        table = tomlkit.dumps({"mcp_servers": {SERVER_NAME: server}})
-        return f"{text}\n{table}" if text else table
+        table = ("\n" if text else "") + tomlkit.dumps({"mcp_servers": {SERVER_NAME: server}})
+        return text + table.replace("\n", "\r\n" if "\r\n" in text else "\n")
     return tomlkit.dumps(settings)
 
 
@@ -114,10 +132,12 @@ def _describe(log: Path, names: dict[str, str], folders: Sequence[Path] | None) 
         return None
     session_id = text_at(header, "id") or log.stem
     title = one_line(names.get(session_id, "")) or next(filter(None, _prompt_titles(log)), "")
+    if not (title or header.get("history_base") or has_record(log, b'"assistant"')):
+        return None  # Nothing was asked in it.
     return Session("codex", session_id, title, cwd, log.stat().st_mtime, log)
 
 
 def _prompt_titles(log: Path) -> Iterator[str]:
     for record in first_records(log, b'"user"'):
         if text_at(record, "payload", "role") == "user":
-            yield title_of_prompt(record["payload"].get("content"))
+            yield title_of_prompt(record["payload"].get("content"), record, "codex")

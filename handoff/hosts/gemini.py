@@ -15,12 +15,11 @@ from handoff.hosts.logs import (
     describe_logs,
     first_records,
     last_records,
-    one_line,
     parse_record,
     text_at,
-    title_of_prompt,
 )
 from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
+from handoff.hosts.titles import one_line, title_of_prompt
 
 # No event follows a compression, and an automatic PreCompress comes before every call of the model.
 # So the hook looks in the log for one, at the end and the start of each turn.
@@ -103,8 +102,12 @@ def _describe(log: Path, cwd: Path | None) -> Session | None:
         header, messages = next(first_records(log), {}), first_records(log, b'"user"')
         summaries = (text_at(record, "$set", "summary") for record in last_records(log, b'"summary"'))
         summary = next(filter(None, summaries), "")
-    prompts = (message.get("content") for message in messages if text_at(message, "type") == "user")
-    title = one_line(summary) or next(filter(None, map(title_of_prompt, prompts)), "")
+    prompts = (
+        title_of_prompt(message.get("content"), message, "gemini-cli")
+        for message in messages
+        if text_at(message, "type") == "user"
+    )
+    title = one_line(summary) or next(filter(None, prompts), "")
     # Every start writes a log, also one in which nothing was asked.
     is_unused = not title and not any(last_records(log, b'"gemini"'))
     if not text_at(header, "sessionId") or header.get("kind") == "subagent" or is_unused:

@@ -49,19 +49,34 @@ def put_value(text: str, address: Address, value: object) -> str:
 def remove_value(text: str, address: Address) -> str:
     """Remove a value that is there."""
     plain = _blank_comments(text)
+    member, members = _find_member(plain, address)
+    before, after = text[: member.start], text[member.end :]
+    if member is not members[-1]:
+        comma = plain.index(",", member.end)
+        after = text[member.end : comma] + text[comma + 1 :]
+    elif len(members) > 1:
+        comma = plain.index(",", members[-2].end)
+        before = before[:comma] + before[comma + 1 :]
+    # Without its line break, a comment before the value would take in what follows.
+    follows_comment = len(text[: member.start].rstrip()) > len(plain[: member.start].rstrip())
+    return (before if follows_comment and not after.startswith(("\r", "\n")) else before.rstrip()) + after
+
+
+def holds_comment(text: str, address: Address) -> bool:
+    """Whether there is a comment inside the value at ``address``."""
+    plain = _blank_comments(text)
+    member, _ = _find_member(plain, address)
+    return text[member.start : member.end] != plain[member.start : member.end]
+
+
+def _find_member(plain: str, address: Address) -> tuple[_Member, list[_Member]]:
+    """The member at ``address``, and all the members of its parent."""
     opening = _next_token(plain, 0)
     for key in address:
         members, _ = _list_members(plain, opening)
         member = next(member for member in reversed(members) if member.key == key)
         opening = member.value_start
-    before, after = text[: member.start].rstrip(), text[member.end :]
-    if member is not members[-1]:
-        comma = plain.index(",", member.end)
-        return before + text[member.end : comma] + text[comma + 1 :]
-    if len(members) > 1:
-        comma = plain.index(",", members[-2].end)
-        return before[:comma] + before[comma + 1 :] + after
-    return before + after
+    return member, members
 
 
 def _blank_comments(text: str) -> str:

@@ -10,15 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from handoff.decoding import well_formed
-from handoff.wrapper import printable
-
 Record = dict[str, Any]
 
 _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 1 << 16
 _LONGEST_LINE = 1 << 25
-_TITLE_LENGTH = 80
 _ENDS_BYTES = 1 << 20
 _KEPT_LENGTH = 500
 
@@ -70,6 +66,11 @@ def last_records(log: Path, marker: bytes) -> Iterator[Record]:
     while (found := tail.rfind(marker, 0, end)) >= 0:
         end = tail.rfind(b"\n", 0, found) + 1
         yield parse_record(tail[end:].partition(b"\n")[0])
+
+
+def has_record(log: Path, marker: bytes) -> bool:
+    """Whether a record near either end of ``log`` holds ``marker``."""
+    return any(first_records(log, marker)) or any(last_records(log, marker))
 
 
 def read_log_ends(log: Path) -> bytes:
@@ -127,20 +128,3 @@ def describe_logs(logs: Iterable[Path], describe: Callable[[Path], Session | Non
         with suppress(OSError):
             if session := describe(log):
                 yield session
-
-
-def title_of_prompt(content: object) -> str:
-    """A title from a user message. Hosts wrap their own words in a tag, and those give none."""
-    blocks = content if isinstance(content, list) else [content]
-    for text in (block if isinstance(block, str) else text_at(block, "text") for block in blocks):
-        text = text.lstrip()
-        if text.startswith("<handoff "):
-            return "Continued from a seed"
-        if text and not text.startswith(("<", "# AGENTS.md", "Caveat: ")):
-            return one_line(text)
-    return ""
-
-
-def one_line(title: str) -> str:
-    line = well_formed(" ".join(printable(title[: 10 * _TITLE_LENGTH]).split()))
-    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1] + "…"

@@ -13,8 +13,9 @@ from typing import Any
 from handoff import formats
 from handoff.errors import InputError
 from handoff.hosts.base import Host, folder_from
-from handoff.hosts.logs import Session, one_line, parse_record
+from handoff.hosts.logs import Session, parse_record
 from handoff.hosts.settings_files import SERVER_NAME, Change, Commands, read_settings, unusable_settings
+from handoff.hosts.titles import one_line
 from handoff.messages import History
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
@@ -37,7 +38,8 @@ class Opencode(Host):
             return
         with _open_database(path) as database:
             rows = database.execute(
-                "SELECT id, title, directory, time_updated FROM session WHERE parent_id IS NULL"
+                "SELECT id, title, directory, time_updated FROM session "
+                "WHERE parent_id IS NULL AND id IN (SELECT session_id FROM message)"
             ).fetchall()
         for session_id, title, directory, updated in rows:
             yield Session("opencode", session_id, one_line(title), Path(directory), updated / 1000, path)

@@ -1,5 +1,6 @@
 """Finding the sessions on this machine, and the one that a ref such as ``claude:last`` names."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from handoff.hosts.logs import Session
 from handoff.hosts.registry import HOSTS, find_host
 
 _LISTED = 5
+_LAST_OF_ANY_TOOL = re.compile(r"[\w-]{2,40}:last")  # So that the error names the tools, and not a file.
 
 
 def project_folders() -> list[Path]:
@@ -43,8 +45,11 @@ def is_ref(source: object) -> bool:
     if not isinstance(source, str):
         return False
     tool, colon, name = source.partition(":")
+    if tool in HOSTS and name == "last":
+        return True
     is_short_line = len(name) < 200 and name.isprintable()
-    return bool(tool in HOSTS and colon and is_short_line and (name == "last" or not Path(source).exists()))
+    has_form = (tool in HOSTS and colon and is_short_line) or _LAST_OF_ANY_TOOL.fullmatch(source)
+    return bool(has_form) and not Path(source).exists()
 
 
 def find_session(ref: str) -> Session:

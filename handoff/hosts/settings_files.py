@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from handoff.errors import InputError
-from handoff.hosts.json_text import Address, parse_json, put_value, remove_value
+from handoff.hosts.json_text import Address, holds_comment, parse_json, put_value, remove_value
 
 SERVER_NAME = "handoff-sessions"
 
@@ -17,6 +17,8 @@ SERVER_NAME = "handoff-sessions"
 RUN_HANDOFF = ("-P", "-m", "handoff")
 _OWN_HOOK = f" {' '.join(RUN_HANDOFF)} hook"
 _ANY_HOOK = re.compile(r"\bhandoff['\"]? hook\b")
+_OPTION = re.compile(r"""--([a-z-]+)(?:=|\s+)((?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+)""")
+_MODEL_OPTIONS = ("model", "api-base", "context-window")
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def with_hooks(text: str, matchers: Mapping[str, str | None], command: list[str]
             for address in reversed(own):
                 text = _remove_hook(text, address)
         elif own:  # In place, as Codex's trust in a hook goes by its position.
-            text = put_value(text, (*own[0], "command"), shlex.join(command))
+            text = put_value(text, (*own[0], "command"), _renew_hook(found[own[0]], shlex.join(command)))
         elif not any(map(_ANY_HOOK.search, found.values())):  # One that the user wrote already does the job.
             group = {"hooks": [{"type": "command", "command": shlex.join(command)}]}
             text = put_value(
@@ -96,11 +98,25 @@ def with_hooks(text: str, matchers: Mapping[str, str | None], command: list[str]
     return text
 
 
+def _renew_hook(old: str, new: str) -> str:
+    """``new``, with the options that the user added to ``old``, except those that go with another model."""
+    old_tail, (start, _, new_tail) = old.partition(_OWN_HOOK)[2], new.partition(_OWN_HOOK)
+    if _find_model(old_tail) == _find_model(new_tail):
+        return start + _OWN_HOOK + old_tail
+    kept = [option[0] for option in _OPTION.finditer(old_tail) if option[1] not in _MODEL_OPTIONS]
+    return " ".join([new, *kept])
+
+
+def _find_model(options: str) -> list[str]:
+    return shlex.split(dict(_OPTION.findall(options)).get("model", ""))
+
+
 def with_server(text: str, command: list[str] | None) -> str:
-    is_there = SERVER_NAME in _section(text, "mcpServers")
-    address = ("mcpServers", SERVER_NAME)
+    servers, address = _section(text, "mcpServers"), ("mcpServers", SERVER_NAME)
+    if not isinstance(servers.get(SERVER_NAME, {}), dict):
+        raise ValueError(f"mcpServers.{SERVER_NAME} is not an object")
     if command is None:
-        return _remove_with_emptied_parents(text, address) if is_there else text
+        return _remove_with_emptied_parents(text, address) if SERVER_NAME in servers else text
     # One key at a time, which keeps any that the user added.
     text = put_value(text, (*address, "command"), command[0])
     return put_value(text, (*address, "args"), command[1:])
@@ -122,13 +138,15 @@ def _find_hooks(event: str, groups: list[Any]) -> Iterator[tuple[Address, str]]:
 
 
 def _remove_hook(text: str, address: Address) -> str:
-    is_alone = len(_value_at(text, address[:-1])) == 1
-    return _remove_with_emptied_parents(text, address[:-2] if is_alone else address)
+    group = address[:-2]
+    is_alone = len(_value_at(text, address[:-1])) == 1 and not holds_comment(text, group)
+    return _remove_with_emptied_parents(text, group if is_alone else address)
 
 
 def _remove_with_emptied_parents(text: str, address: Address) -> str:
-    while len(address) > 1 and len(_value_at(text, address[:-1])) == 1:
-        address = address[:-1]
+    """A parent that holds a comment stays, as the comment may be a setting that the user turned off."""
+    while (parent := address[:-1]) and len(_value_at(text, parent)) == 1 and not holds_comment(text, parent):
+        address = parent
     return remove_value(text, address)
 
 

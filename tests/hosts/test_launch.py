@@ -178,3 +178,8 @@ def test_only_a_local_log_chooses_the_folder(project, tmp_path):
 def test_an_unknown_tool_is_refused_with_the_known_ones():
     refused = run("continue", "claude:last", "--in", "vim")
     assert (refused.code, "claude, codex, gemini, opencode" in refused.err) == (2, True)
+
+
+def test_a_source_that_is_no_ref_and_no_file_is_refused_with_how_to_find_one():
+    refused = run("continue", "claude", "--in", "codex", "--dry-run")
+    assert (refused.code, "handoff sessions" in refused.err) == (2, True)

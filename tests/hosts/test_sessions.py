@@ -1,5 +1,7 @@
 import hashlib
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +11,15 @@ import zstandard
 from handoff import InputError, inject, read
 from handoff.hosts import find_session, list_sessions
 from tests.frameworks.kit import parent
-from tests.hosts.kit import NOW, WRITERS, claude_session, codex_session, gemini_session, opencode_session
+from tests.hosts.kit import (
+    NOW,
+    WRITERS,
+    claude_session,
+    codex_session,
+    gemini_session,
+    opencode_session,
+    write_log,
+)
 from tests.support.command import run
 
 each_tool = pytest.mark.parametrize("tool", WRITERS)
@@ -89,6 +99,53 @@ def test_every_tools_sessions_are_listed_newest_first(project):
 def test_a_name_that_the_session_was_given_comes_before_its_first_prompt(tool, project):
     WRITERS[tool](project, "one", "Fix it.", title="The\nlogin \x1b[31mbug")
     assert run("sessions").out.endswith("  The login bug\n")
+
+
+REVIEW = "<command-message>review</command-message>\n<command-name>/review</command-name>\n"
+
+
+@pytest.mark.parametrize(
+    ("tool", "prompt", "title"),
+    [
+        *((tool, "<div> is not centred", "<div> is not centred") for tool in ("claude", "codex", "gemini")),
+        ("claude", f"{REVIEW}<command-args>PR 12</command-args>", "/review PR 12"),
+        ("claude", "<system_instruction>Be brief.</system_instruction>\nFix it.", "Fix it."),
+        ("codex", "# Context from my IDE setup:\n\n## My request for Codex:\nFix it.", "Fix it."),
+        ("gemini", "<hook_context>Be brief.</hook_context>\nFix it.", "Fix it."),
+    ],
+)
+def test_a_title_is_what_the_user_typed(tool, prompt, title, project):
+    WRITERS[tool](project, "one", prompt)
+    assert [row["title"] for row in listed()] == [title]
+
+
+@pytest.mark.parametrize(
+    ("tool", "opening"),
+    [
+        ("claude", "<command-name>/clear</command-name>\n<command-args></command-args>"),
+        ("codex", "<user_instructions>Be brief.</user_instructions>"),
+        ("gemini", ""),
+    ],
+)
+def test_a_session_in_which_nothing_was_asked_does_not_hide_the_one_before(tool, opening, project):
+    WRITERS[tool](project, "worked", "Fix it.", age=10)
+    for session_id, prompt, age in (("unanswered", "Go on.", 20), ("cleared", opening, 0)):
+        log = WRITERS[tool](project, session_id, prompt, age)
+        write_log(log, [json.loads(line) for line in log.read_text().splitlines()[:-1]], age)
+    assert find_session(f"{tool}:last").id == "worked"
+    assert [row["ref"] for row in listed()] == [f"{tool}:worked", f"{tool}:unanswered"]
+
+
+def test_an_opencode_session_without_messages_is_not_listed(project):
+    opencode_session(project, "worked", "Fix it.", age=10)
+    with closing(sqlite3.connect(opencode_session(project, "new", "x"))) as database, database:
+        database.execute("DELETE FROM message WHERE session_id = 'new'")
+    assert [row["ref"] for row in listed()] == ["opencode:worked"]
+
+
+def test_a_ref_to_an_unknown_tool_is_refused_with_the_known_ones():
+    with pytest.raises(InputError, match="claude, codex, gemini, opencode"):
+        read("claude-code:last")
 
 
 def test_a_first_prompt_of_several_megabytes_gives_a_short_title(project):

@@ -77,6 +77,72 @@ def test_another_model_replaces_the_hook_in_place_and_undo_keeps_what_came_later
     assert json.loads(files()[".claude/settings.json"]) == {"hooks": {"PreCompact": [OWN_HOOK]}}
 
 
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        (["--model", "cli/claude"], "--model cli/claude --api-base URL --pin 'no --model x' --wait=9"),
+        (["--model", "none"], "--model none --pin 'no --model x' --wait=9"),
+        ([], "--pin 'no --model x' --wait=9"),
+    ],
+)
+def test_options_that_the_user_added_to_the_hook_stay_unless_they_go_with_another_model(flags, options):
+    run("setup", "claude", "--model", "cli/claude")
+    added = "cli/claude --api-base URL --pin 'no --model x' --wait=9"
+    write(".claude/settings.json", files()[".claude/settings.json"].replace("cli/claude", added))
+    run("setup", "claude", *flags)
+    assert files()[".claude/settings.json"].count(f'handoff hook {options}"') == 2
+
+
+def test_a_model_that_cannot_work_is_reported_at_setup(monkeypatch):
+    refused = run("setup", "claude", "--model", "cli/clade")
+    assert (refused.code, "cli/claude" in refused.err, files()) == (2, True, {})
+    monkeypatch.setenv("PATH", "")
+    assert "codex is not on PATH" in run("setup", "claude", "--model", "cli/codex").err
+
+
+def test_a_model_that_no_hook_takes_up_is_reported():
+    by_hand = [{"hooks": [{"type": "command", "command": "handoff hook"}]}]
+    assert "yourself" not in run("setup", "codex", "--model", "cli/codex").err
+    write(".codex/hooks.json", json.dumps({"hooks": {"PreCompact": by_hand, "SessionStart": by_hand}}))
+    assert "Add --model cli/codex to it yourself" in run("setup", "codex", "--model", "cli/codex").err
+
+
+@pytest.mark.parametrize(
+    ("tool", "name", "text"),
+    [
+        ("gemini", ".gemini/settings.json", '{\n  "mcpServers": {\n    // "db": {}\n  }\n}\n'),
+        (
+            "gemini",
+            ".gemini/settings.json",
+            '{\n  "hooks": {\n    // "AfterAgent": []\n  }\n}',
+        ),
+        ("codex", ".codex/config.toml", '\ufeffmodel = "m"\r\n'),
+    ],
+    ids=["a server commented out", "a hook commented out", "saved by Notepad"],
+)
+def test_undo_leaves_a_file_as_it_was_saved(tool, name, text):
+    write(name, text)
+    run("setup", tool)
+    assert "--sessions" in files()[name]
+    assert "\r" not in text or "\n" not in files()[name].replace("\r\n", "")
+    run("setup", tool, "--undo")
+    assert files() == {name: text}
+
+
+def test_undo_keeps_the_comment_above_a_table_that_came_after_ours():
+    write(".codex/config.toml", 'model = "m"\n')
+    run("setup", "codex")
+    ours = "\n[mcp_servers.handoff-sessions.env]\n# Ours.\nA = [\n  1,\n]\n"
+    later = '\n# My server.\n[mcp_servers.db]\ncommand = "db"\n'
+    write(".codex/config.toml", files()[".codex/config.toml"] + ours + later)
+    run("setup", "codex", "--undo")
+    assert files() == {".codex/config.toml": 'model = "m"\n' + later}
+
+
+def test_a_comment_before_a_removed_value_does_not_take_in_the_next():
+    assert parse_json(remove_value('{ // Mine.\n "ours": 1, "theirs": 2}', ("ours",))) == {"theirs": 2}
+
+
 def test_a_hook_that_the_user_wrote_by_hand_is_neither_doubled_nor_undone():
     by_hand = [{"hooks": [{"type": "command", "command": "handoff hook --pin 'no billing'"}]}]
     write(".claude/settings.json", json.dumps({"hooks": {"PreCompact": by_hand}}))
@@ -110,7 +176,9 @@ def test_codex_servers_are_kept_however_they_are_written(text):
         ("claude", ".claude.json", '{"a": '),
         ("claude", ".claude/settings.json", "[]"),
         ("gemini", ".gemini/settings.json", '{"hooks": {"AfterAgent": "x"}}'),
+        ("gemini", ".gemini/settings.json", '{"mcpServers": {"handoff-sessions": 1}}'),
         ("codex", ".codex/config.toml", "model = "),
+        ("codex", ".codex/config.toml", "mcp_servers.handoff-sessions = 1"),
         ("opencode", ".config/opencode/plugin/handoff.js", "// Mine."),
     ],
 )
