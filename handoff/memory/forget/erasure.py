@@ -11,7 +11,7 @@ from sqlalchemy import delete, select
 from handoff.memory import names
 from handoff.memory.consolidate import reply_cache
 from handoff.memory.db.schema import circles, events, messages, nodes
-from handoff.memory.forget.quotes import TellingWords, erase_from_whiteboard, erase_learned_facts
+from handoff.memory.forget.quotes import TellingWords, erase_drops, erase_from_whiteboard, erase_learned_facts
 from handoff.memory.forget.selection import Selection
 from handoff.memory.ingest.conversation import episode_start
 from handoff.memory.ingest.tombstones import Tombstones, was_with
@@ -65,6 +65,7 @@ class Erasure:
         retractions = {} if selection.is_everything else self._take_summaries()
         digests = sorted({*self._make_tombstones(), *map(str, self._counts["heritage"])})
         items, closed_teams = self._erase_from_whiteboards()
+        erase_drops(transaction, self._words)
         remove_vectors(transaction.connection, transaction.id, [one.id for one in self._messages.values()])
         for batch in _batches(self._ids):
             transaction.connection.execute(delete(events).where(events.c.id.in_(batch)))

@@ -1,8 +1,9 @@
-"""Erasing what quotes forgotten messages without being made from them: learned facts and the whiteboard."""
+"""Erasing what quotes forgotten messages without being made from them: facts, drops and the whiteboard."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, delete, update
@@ -14,6 +15,7 @@ from handoff.memory.learn import facts
 from handoff.memory.log import views
 from handoff.memory.log.events import Event, encode
 from handoff.memory.log.stream import Transaction
+from handoff.seed.drops import holds_any
 from handoff.text import normal
 
 _SHORTEST = 4  # Characters of a telling word.
@@ -51,6 +53,20 @@ def erase_learned_facts(transaction: Transaction, numbers: Collection[int]) -> N
         if kept != lines:
             transaction.stream.access.require("forget", event.topic)
             rewrite(transaction.connection, event, text="\n".join(kept), offered="")
+
+
+def erase_drops(transaction: Transaction, words: TellingWords) -> None:
+    """A text that the owner dropped goes if only erased messages held it, as it is often the private part."""
+    pins = [pin for event in transaction.events("amendment", "heritage") for pin in event.data["pins"]]
+    for event in list(transaction.events("amendment")):
+        kept = [
+            drop
+            for drop in event.data["drops"]
+            if not any(holds_any(text, [drop]) for text in words.erased())
+            or any(holds_any(text, [drop]) for text in chain(pins, words.kept()))
+        ]
+        if kept != event.data["drops"]:
+            rewrite(transaction.connection, event, drops=kept)
 
 
 def erase_from_whiteboard(team: Transaction, agent: str, selection: Selection, words: TellingWords) -> int:

@@ -131,3 +131,12 @@ def test_a_forget_that_waits_for_a_reader_says_so():
             store.agent("floyd").forget()
         assert ["still reading" in message for message in told] == [True]
         assert "quokka" not in held(store)
+
+
+def test_a_dropped_text_goes_with_the_only_messages_that_held_it(store, floyd):
+    floyd.append(said(f"{SECRET} I keep bees."), participants=["ana"])
+    floyd.append(said("I keep bees."), participants=["ben"])
+    floyd.amend(drop=["quokkafund", "bees"])
+    floyd.forget("ana")
+    assert "quokka" not in held(store)
+    assert "bees" not in floyd.resume().text
