@@ -63,6 +63,7 @@ class Wrapped:
     task: str | None
     text: str  # All of the seed, with its task.
     rest: str  # What the message holds after it.
+    version: int = VERSION
     past_states: frozenset[str] = frozenset()  # Only a seed that was just composed knows these.
 
 
@@ -174,6 +175,7 @@ def unwrap(text: str) -> Wrapped | None:
         task=task,
         text=text[: len(text) - len(rest)].lstrip(),
         rest=rest.lstrip(),
+        version=int(opening[1]),
     )
 
 

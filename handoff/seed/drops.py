@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
-from handoff.document import Document
-from handoff.messages import Message, ToolCall
+from handoff.document import Document, Rule
+from handoff.messages import Message, ToolCall, Workspace
 
 
 def holds_any(text: str, drops: Iterable[str]) -> bool:
@@ -41,11 +41,22 @@ def without_drops(document: Document) -> Document:
         calls = tuple(keep_call(call) for call in message.tool_calls if not holds(call.name))
         return message.model_copy(update={"text": keep(message.text), "tool_calls": calls})
 
+    def keep_workspace(place: Workspace) -> Workspace:
+        stated = {name: None for name, text in place if isinstance(text, str) and holds(text)}
+        files = place.uncommitted and tuple(path for path in place.uncommitted if not holds(path))
+        return place.model_copy(update=stated | {"uncommitted": files})
+
+    def keep_rule(rule: Rule) -> Rule:
+        """Dropping a withdrawal puts its rule back in force."""
+        in_force = {"withdrawal": None, "withdrawal_date": None}
+        return rule.model_copy(update=in_force) if holds(rule.withdrawal or "") else rule
+
     sources = tuple(
         source.model_copy(
             update={
                 "briefs": tuple(one.model_copy(update={"text": keep(one.text)}) for one in source.briefs),
                 "system": keep(source.system),
+                "workspace": source.workspace and keep_workspace(source.workspace),
             }
         )
         for source in document.sources
@@ -55,7 +66,7 @@ def without_drops(document: Document) -> Document:
         "drops": (),
         "sources": sources,
         "blocks": tuple(one.model_copy(update={"text": keep(one.text)}) for one in document.blocks),
-        "rules": tuple(one for one in document.rules if not holds(f"{one.text}\n{one.withdrawal or ''}")),
+        "rules": tuple(keep_rule(one) for one in document.rules if not holds(one.text)),
         "ledger": tuple(entry.model_copy(update={"note": keep(entry.note)}) for entry in entries),
         "nodes": tuple(node.model_copy(update={"text": keep(node.text)}) for node in document.nodes),
         "tail": {number: keep_message(message) for number, message in document.tail.items()},

@@ -15,6 +15,7 @@ from handoff.search.words import terms, vocabulary
 from handoff.text import identifiers, is_opaque, sentences
 
 _MOST_MESSAGES, _MOST_CHARACTERS, _LONGEST_PIECE = 3000, 5000, 400
+_BARE_ANSWER = 12  # Characters.
 _POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memory grow with it.
 
 # How likely a sentence is to state a fact, as a factor for each of its traits.
@@ -106,10 +107,22 @@ def _freshness(number: int, source: Source) -> float:
     return _OLDEST + (1 - _OLDEST) * max(number - source.start, 0) / (source.end - source.start)
 
 
-def _request_pieces(place: int, entry: Entry, source: Source, most_bytes: int) -> Iterator[Piece]:
+def _with_its_question(entry: Entry, messages: Mapping[int, Message]) -> str:
+    """A bare "yes" or "2" means nothing without the question that it answers."""
+    before = None if entry.message is None else messages.get(entry.message - 1)
+    if before is None or before.role != "assistant" or len(entry.text) > _BARE_ANSWER:
+        return ""
+    questions = [one for one in plain_sentences(before.text[-_MOST_CHARACTERS:]) if one.endswith("?")]
+    return f'{entry.text} (to "{questions[-1]}")' if questions else ""
+
+
+def _request_pieces(
+    place: int, entry: Entry, source: Source, most_bytes: int, messages: Mapping[int, Message]
+) -> Iterator[Piece]:
     number = source.start - 1 if entry.message is None else entry.message
     line = Line(number, place, "request", "", entry.date)
-    for text in plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
+    answer = _with_its_question(entry, messages)
+    for text in [answer] if answer else plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
         yield Piece(line, text, _promise(text, is_users=True))
     for text in plain_sentences(entry.note.encode()[:most_bytes].decode(errors="ignore")):
         yield Piece(
@@ -122,7 +135,8 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
         told = filter(None, map(_INHERITED_LINE.fullmatch, message.text.split("\n")))
         for place, found in enumerate(one for one in told if not one[2].startswith("tool call")):
             line = Line(number, place, "quotation", found[2], found[1])
-            yield from (Piece(line, one, _INHERITED) for one in plain_sentences(found[3]) if one[0] != "#")
+            said = (one for one in plain_sentences(found[3]) if not one.startswith(("#", "[as ordered")))
+            yield from (Piece(line, one, _INHERITED) for one in said)
         return
     weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness(number, source)}
     label = f"notice ({message.who})" if message.role == "system" else message.who
@@ -208,7 +222,9 @@ def gather_pool(document: Document, known: Mapping[int, Message], source: Source
         max(len(numbers) // _MOST_MESSAGES, size // _POOL_BYTES) + 1,
         _POOL_BYTES // max(len(requests), 1),
     )
-    pieces = [piece for place, entry in requests for piece in _request_pieces(place, entry, source, each)]
+    pieces = [
+        piece for place, entry in requests for piece in _request_pieces(place, entry, source, each, messages)
+    ]
     for at, number in enumerate(numbers):
         if at % step == 0 or messages[number].speaker == INHERITED:
             pieces += _message_pieces(number, messages[number], source)

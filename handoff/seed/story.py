@@ -29,8 +29,12 @@ def _join(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int, str])
     parts: list[str] = []
     for at in places:
         is_after_a_gap = parts and at - 1 not in texts and pieces[at].line.kind != "notes"
-        parts += ["…"] * bool(is_after_a_gap and not parts[-1].endswith("…")) + [texts[at]]
-    return " ".join(parts)
+        if is_after_a_gap and not parts[-1].endswith("…"):
+            parts.append("…")
+        elif parts and (parts[-1][-1:].isalnum() or parts[-1].endswith(("`", ")"))):
+            parts[-1] += ";"  # The items of a list would run together.
+        parts.append(texts[at])
+    return " ".join(parts) + " …" * bool(parts and parts[-1].endswith(":"))
 
 
 class _Teller:

@@ -156,12 +156,14 @@ def _latest_results(draft: Draft, source: Source, records_only: bool) -> list[tu
     """The newest first, and each call once. A file can be read again, and an edit's result says nothing."""
     found: dict[tuple[str, str], tuple[tuple[int, int], str]] = {}
     requests = 0
+    # In work on files, a structured result is the harness's own business and no record of the task.
+    keeps_records = all(entry.kind != "changed" for entry in draft.record.document.ledger)
     for number, message in reversed(draft.record.turns_of(source).items()):
         requests += message.role == "user"
         records_only = records_only or requests >= _REQUESTS_BACK  # Older output may be out of date.
         for at, call in reversed(list(enumerate(message.tool_calls))):
             result = (call.result or "").strip()
-            is_record = result.startswith(("{", "[{", "[[")) and not calls.command(call)
+            is_record = keeps_records and result.startswith(("{", "[{", "[[")) and not calls.command(call)
             is_telling = is_record or not (records_only or (calls.is_lookup(call) and calls.command(call)))
             touches_files = calls.files_read(call) or (calls.files_written(call) and not calls.command(call))
             if (

@@ -104,6 +104,12 @@ def _author_of(seed: Wrapped) -> str | None:
     return "earlier agent" if seed.author in ("", "agent") else seed.author
 
 
+def _with_its_giver(rule: Rule, seed: Wrapped) -> Rule:
+    """A store's version 1 seed names a participant as it would the owner. Only "user" is surely the owner."""
+    is_a_wish = seed.version == 1 and "This is your memory" in seed.body[:200] and rule.speaker != "user"
+    return rule.model_copy(update={"participant": rule.speaker}) if is_a_wish else rule
+
+
 def read_seed(seed: Wrapped, body: str) -> InheritedSeed:
     """``body`` is the seed's, redacted."""
     found = InheritedSeed(seed.key, seed.lineage, seed.pins)
@@ -114,7 +120,7 @@ def read_seed(seed: Wrapped, body: str) -> InheritedSeed:
             stated = (line.removeprefix(lines.FOLDER) for line in section if line.startswith(lines.FOLDER))
             folder = next(stated, "")
         elif title == lines.RULES:
-            found.rules += lines.read_rules(section)
+            found.rules += (_with_its_giver(rule, seed) for rule in lines.read_rules(section))
         elif title == lines.BLOCK:
             found.blocks.append(Block(key=name or "", text=re.sub(r"(?m)^\\", "", "\n".join(section))))
         elif title != lines.SYSTEM:

@@ -72,15 +72,21 @@ _WILL_NOT = _pattern(
 )
 
 _RETRACTION = _pattern(
-    r"\b(?:(?:forget|ignore|disregard|scratch|drop|cancel|withdraw|lift|never ?mind)\b.{0,40}\b"
-    r"(?:what i said|rule|restriction)|i take (?:that |it )?back"
-    r"|(?:rule|restriction)\b.{0,40}\b(?:no longer|is lifted|is gone|any ?more))"
+    r"(?:^\W*|[,;:] ?)(?:(?:and|ok|okay|so|oh|actually|now|just|please|you (?:can|may)|let's),? )*"
+    r"(?:forget|ignore|disregard|scratch|drop|cancel|withdraw|lift|never ?mind)\b.{0,40}\b"
+    r"(?:what i said|rule|restriction)|\bi take (?:that |it )?back"
+    r"|\b(?:rule|restriction)\b.{0,40}\b(?:no longer|is lifted|is gone|(?:apply|hold|matter) any ?more)"
 )
 _RELEASE = _pattern(r"\b(?:no longer (?:need|have) to|(?:don't|do not) (?:need|have) to\b.{0,60}\bany ?more)")
 _PERMISSION = _pattern(
     r"\b(?:you (?:can|may)\b.{0,60}\b(?:now|again|after all)|(?:now|actually),? you (?:can|may)"
     r"|you (?:can|may) now|feel free to|go ahead and"
     r"|(?:it's|it is) (?:now )?(?:ok|okay|fine) to|you are (?:now )?allowed to)\b"
+)
+# An exception or a condition leaves the rule standing.
+_LIMITED = _pattern(
+    r"\b(?:if|when|whenever|once|after(?! all)|until|unless|provided|as long as"
+    r"|this time|for now|today|only)\b|\?\s*$"
 )
 _NEGATION = _pattern(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
 _CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
@@ -109,10 +115,14 @@ def withdraws(sentence: str, order: str) -> bool:
     text, order = _plain(sentence), _plain(order)
     main_clause = re.split(r",? (?:because|since|as) ", order)[0]
     subject = set(terms(main_clause)) - _CUE_TERMS
-    shared = subject.intersection(terms(text))
+    if not subject or _LIMITED.search(text):
+        return False
+    # Lifting one part of "billing or payroll" leaves the other.
+    least = len(subject) if re.search(r"\b(?:or|and|nor)\b", main_clause) else 0
     if _RETRACTION.search(text):
-        return len(shared) >= max(1, len(subject) / 3)
-    if not shared or len(shared) < len(subject) * 0.66:
+        return len(subject.intersection(terms(text))) >= max(1, len(subject) / 3, least - 1)
+    shared = max(len(subject.intersection(terms(clause))) for clause in text.split(","))
+    if shared < max(len(subject) * 0.66, least):
         return False
     if _NEGATION.search(order):
         return bool(_PERMISSION.search(text)) and not _NEGATION.search(text)

@@ -1,7 +1,10 @@
 """Whether a reply is a summary at all."""
 
+import json
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 from handoff import tokens
@@ -17,6 +20,10 @@ _PREAMBLE = re.compile(
     r"\A(?:(?:sure|certainly|of course|okay)\W{1,3})?"
     r"(?:here(?:['’]s| is| are)\b[^\n:]{0,120}(?::|\.(?=\n))|(?:summary|brief):)\s*",
     re.IGNORECASE,
+)
+_FENCED = re.compile(r"\A```\w*\n((?:(?!\n```).)*)\n```\Z", re.DOTALL)
+_SIGN_OFF = re.compile(
+    r"\n+(?:let me know|i hope this|hope this helps|feel free to ask|would you like me)\b.*\Z", re.IGNORECASE
 )
 _REFUSAL = re.compile(
     r"(?:i['’]m sorry|i am sorry|sorry|i apologi[sz]e|my apologies|as an ai\b"
@@ -44,9 +51,29 @@ _FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[?？]"
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 
 
+def _json_lines(value: object, label: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _json_lines(item, f"{label}{key}: ")
+    elif isinstance(value, list):
+        for item in value:
+            yield from _json_lines(item, label)
+    elif value is not None:
+        yield f"- {label}{value}"
+
+
 def clean(reply: Reply) -> str:
-    """The reply without its reasoning or a "Here is a summary:"."""
-    return _PREAMBLE.sub("", printable(_THINKING.sub("", reply.text or "")).strip())
+    """The reply without its reasoning, a "Here is a summary:", a sign-off or a fence around it all."""
+    text = _PREAMBLE.sub("", printable(_THINKING.sub("", reply.text or "")).strip())
+    return _FENCED.sub(r"\1", _SIGN_OFF.sub("", text)).strip()
+
+
+def as_lines(text: str) -> str:
+    """A summary that was written as JSON, whose strings the verifier would take for quotations."""
+    with suppress(ValueError, RecursionError):
+        if text.startswith(("{", "[")) and not _TOOL_MARKUP.match(text):
+            return printable("\n".join(_json_lines(json.loads(text))))
+    return text
 
 
 def _loops(text: str) -> bool:

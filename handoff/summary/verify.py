@@ -25,6 +25,7 @@ _CLOSE_PARAPHRASE = 0.75
 _YEARS_AGO = re.compile(r"\byears?\b|\bdecade")
 _LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their)\b")
 _ASIDE = re.compile(rf" ?\([^()]*{re.escape(INVENTED)}[^()]*\)")
+_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]\b")
 _LIST_NUMBER = re.compile(r"^\W*\d{1,3}[.)] ")
 _QUOTE = re.compile(
     r'"([^"]+)"|“([^”]+)”|「([^」]+)」|(?<!\w)[\'‘]((?:[^\'’]|[\'’](?=\w))+)[\'’](?!\w)|`(?P<code>[^`]+)`'
@@ -124,6 +125,8 @@ class Evidence:
     def _has(self, value: str) -> bool:
         if self._has_whole(value):
             return True
+        if "://" in value and not self._has_whole(value.split("/")[2] or value):
+            return False  # An address whose host the source never names.
         # A folder that the source names, and a file that it names apart.
         folder, _, name = value.rpartition("/")
         if folder and "." in name and self._has_whole(name) and self._has_whole(folder.lstrip("./") or name):
@@ -188,6 +191,7 @@ class Evidence:
             value = found[0].lstrip("#$")
             if not value.isdigit() and not _is_a_word(value) and not self._has(value):
                 yield value
+        yield from (flag for flag in _FLAG.findall(sentence) if flag.lower() not in self._lowered)
         for found in numbers.NUMBER.finditer(sentence):
             before, after = (
                 sentence[found.start() - 1 : found.start()],

@@ -21,7 +21,7 @@ from handoff.summary.material import Material
 from handoff.summary.options import WriterOptions
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
-from handoff.summary.validate import clean, fault
+from handoff.summary.validate import as_lines, clean, fault
 from handoff.summary.verify import Evidence, verify
 from handoff.templates import Templates
 
@@ -235,7 +235,7 @@ class Writer:
             except RequestRejectedError as error:
                 problem = f"refused by the provider: {error}"
                 break
-            text = keep_true_citations(redact_text(clean(reply)), material.numbers)
+            text = keep_true_citations(redact_text(as_lines(clean(reply))), material.numbers)
             if (problem := fault(text, reply.cut_off, material.text, material.is_revision)) is None:
                 text, dropped = verify(text, evidence, [*instructions, self.focus or ""])
                 if text:

@@ -1,5 +1,7 @@
 """Whose words are orders, and for whom."""
 
+import pytest
+
 from tests.support.scripted import assistant, chat, exported, user, word
 from tests.support.stored import said
 
@@ -46,3 +48,22 @@ def test_an_amendment_holds_for_every_audience_and_through_a_replay(floyd, store
     for seed in (floyd.resume(), floyd.resume(task="cellar code", audience=["john"])):
         assert seed.wrapped.pins == ("The code has changed.",)
         assert "4471" not in seed.text
+
+
+@pytest.mark.filterwarnings("ignore:Extracts stand in")
+def test_a_drop_reaches_no_audience_and_goes_with_what_it_hid(floyd):
+    floyd.append(said("I have qzillness."), participants=["john"])
+    floyd.append(said("I like darts."), participants=["zed"])
+    floyd.amend(drop=["qzillness"])
+    assert "qzillness" not in floyd.export(audience=["zed"]).to_json()
+    floyd.forget("john")
+    assert "qzillness" not in repr(floyd.log())
+
+
+def test_a_wish_in_a_version_1_resume_stays_its_givers(floyd):
+    old = "This is your memory, a record of earlier work: f.\n\n== Standing orders ==\n"
+    old += f'- user: "{LIMIT}"\n- john: "Never call me at work."'
+    floyd.append(said(f"<handoff v=1 key=d2110acda08e>\n{old}\n</handoff>"))
+    assert LIMIT in orders(floyd, ["zed"])
+    assert "at work" not in floyd.resume(audience=["zed"]).text
+    assert "at work" in orders(floyd, ["john"])

@@ -294,3 +294,15 @@ def test_a_huge_last_request_is_stored_once_and_is_in_a_summary_only_seed():
     history = [user(paste), assistant("Seen.")]
     assert len(export(history, model="none").to_json()) < len(json.dumps(paste)) * 1.2
     assert "user: Look:" in export(history, model="none", summary_only=True).seed(1000).text
+
+
+def test_dropping_a_wrong_withdrawal_puts_its_rule_back():
+    history = [user("Never touch billing."), assistant("Ok."), user("You can touch billing now."), *chat(40)]
+    seed = export(history, model="none").amend(drop=["You can touch billing"]).seed(1000).text
+    assert '"Never touch billing."\n' in seed
+
+
+def test_a_bare_answer_is_told_with_its_question():
+    opening = [assistant("Hello. Should the cache be local or shared?"), user("local"), assistant("Fine.")]
+    seed = export([*opening, *chat(80)], model="none").seed(1000).text
+    assert 'local (to "Should the cache be local or shared?")' in seed

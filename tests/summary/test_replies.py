@@ -187,3 +187,16 @@ def test_a_giant_message_is_split_and_its_last_fact_survives():
 def test_a_summary_that_only_resembles_a_fault_is_kept_whole(reply):
     history = [user("Handle <tool_call> and </think> too."), *chat(5)]
     assert as_data(exported(history, reply))["nodes"][0]["text"] == reply
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '```json\n{\n "goal": ["Mend the garden shed before the rain"]\n}\n```',
+        "```markdown\n- goal: Mend the garden shed before the rain\n```",
+        "- goal: Mend the garden shed before the rain\n\nLet me know if you need anything else!",
+    ],
+)
+def test_a_summary_is_taken_out_of_its_packaging(reply):
+    (brief, *_) = as_data(exported(chat(60), lambda _: reply))["sources"][0]["briefs"]
+    assert brief["text"] == "- goal: Mend the garden shed before the rain"

@@ -95,6 +95,13 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
         ("Never push to main.", "Go ahead and push to the feature branch, not main.", False),
         ("Always run the tests.", "Go ahead and run the tests.", False),
         ("Always use pnpm.", "The pnpm lockfile is fine.", False),
+        ("Never delete the backups.", "Don't forget what I said about the backups.", False),
+        ("Never delete the backups.", "Why did you ignore what I said about the backups!", False),
+        ("Never touch billing or payroll.", "You can touch billing now.", False),
+        ("Never touch billing or payroll.", "You can touch billing and payroll now.", True),
+        ("Never deploy to production.", "You can deploy to staging now, production comes later.", False),
+        ("Never push to main.", "Feel free to push to main just this once.", False),
+        ("Never force push.", "If the tests pass and Anna approves, go ahead and force push.", False),
     ],
 )
 def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):

@@ -42,6 +42,8 @@ def test_what_the_source_holds_stays(sentence):
         ("The refund was $1,350.", "1,350"),
         ("A fee of $5 was kept.", "5"),
         ("The change is in src/pay/charge.py.", "charge.py"),
+        ("See https://evil.example/x today.", "evil"),
+        ("Use --skip-bom there.", "skip-bom"),
         ("It calls cancel_order.", "cancel_order"),
         ("It was due on 2026-12-26.", "2026"),
         ('The assistant said "all is well".', "all is well"),

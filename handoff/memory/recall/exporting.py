@@ -13,6 +13,7 @@ from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stored import load_messages, load_nodes
 from handoff.memory.recall.circle_document import CircleFacts, combine
 from handoff.models.absent import NO_MODEL
+from handoff.seed.drops import without_drops
 from handoff.summary.layers import make_node, renumber_nodes
 from handoff.summary.tree import episode_material
 from handoff.summary.writer import Writer
@@ -31,7 +32,9 @@ def to_document(view: View) -> Document:
     found = tuple(
         one.model_copy(update={"text": recite(one.text, places)}) for one in blocks.visible(view)[0]
     )
-    return document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
+    document = document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
+    # A drop spells out what is to be kept back, and may be another person's.
+    return without_drops(document) if view.audience and document.drops else document
 
 
 def recite(block: str, numbers: Mapping[int, int]) -> str:
