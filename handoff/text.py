@@ -11,6 +11,8 @@ _TOKEN = re.compile(r"(?:[~.]{0,2}/|[.#$])?\w(?:[\w./:@#%+=?&~-]{0,300}\w)?", re
 _NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\.\w|[A-Za-z][A-Z]")
 _FILE_NAME = re.compile(r"[\w-]{2}\.[a-z][a-z0-9]{0,7}(?::\d+)?$|^\.[a-z]{3}")
 _MEASURE = re.compile(r"\$?\d[\d.:]*(?:st|nd|rd|th|[a-z]{1,3}|[AP]M|[KMGT]B?|D)?(?:-[A-Za-z-]+)?")
+# A sentence that opens so leans on the one before.
+LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _CODE_WORD = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
 
 

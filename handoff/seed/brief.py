@@ -10,7 +10,7 @@ from handoff.document import Brief
 from handoff.search.words import vocabulary
 from handoff.seed import policy
 from handoff.seed.draft import Draft
-from handoff.text import sentences
+from handoff.text import LEANS, sentences
 from handoff.wrapper import escape
 
 _TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:|[^\W\d]+(?: [^\W\d]+){0,3}")
@@ -18,6 +18,7 @@ _LABELLED = re.compile(r"\**[^\W\d][\w ]{0,30}\**:")
 _OUTER_SECTION = 2.0  # The goal comes first and the open work last, so their sentences count for more.
 _LAST_IN_SECTION = 0.35  # The prompt asks for the most important lines first.
 _LEAST_TOKENS = 12
+_LONG_PARAGRAPH = 12  # Sentences.
 
 
 @dataclass
@@ -33,8 +34,8 @@ def _parse(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
     """Each section's title, if it has one, and the sentences. A paragraph with its list is a section."""
     titles: dict[int, str] = {}
     found: list[_Sentence] = []
-    section = 0
-    for number, line in enumerate(line for line in brief.split("\n") if line.strip()):
+    section = number = 0
+    for line in filter(str.strip, brief.split("\n")):
         if _TITLE.fullmatch(line.strip()):
             is_bare = section in titles and (not found or found[-1].section != section)
             section += not is_bare
@@ -42,7 +43,12 @@ def _parse(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
             continue
         if section not in titles and (_LABELLED.match(line) or line.lstrip()[0] not in "-*•0123456789"):
             section += 1
-        found += (_Sentence(number, section, text, tokens.count(text)) for text in sentences(line))
+        said = list(sentences(line))
+        for at, text in enumerate(said):
+            # A long paragraph is trimmed as a list would be, or it would always lose its end.
+            section += len(said) > _LONG_PARAGRAPH and at in (1, len(said) - 1)
+            number += at == 0 or (len(said) > _LONG_PARAGRAPH and not LEANS.match(text))
+            found.append(_Sentence(number, section, text, tokens.count(text)))
     return titles, found
 
 

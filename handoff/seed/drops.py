@@ -1,6 +1,8 @@
 """Keeping what its owner dropped out of a document's seeds."""
 
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pydantic import JsonValue
 
@@ -8,10 +10,16 @@ from handoff.document import Document, Rule
 from handoff.messages import Message, ToolCall, Workspace
 
 
+@lru_cache
+def _pattern(drop: str) -> re.Pattern[str]:
+    drop = " ".join(drop.casefold().split())
+    return re.compile(r"(?<!\d)" * drop[:1].isdigit() + re.escape(drop) + r"(?!\d)" * drop[-1:].isdigit())
+
+
 def holds_any(text: str, drops: Iterable[str]) -> bool:
-    """In any case or spacing."""
+    """In any case or spacing, but not as a part of a longer number."""
     folded = " ".join(text.casefold().split())
-    return any(" ".join(drop.casefold().split()) in folded for drop in drops)
+    return any(_pattern(drop).search(folded) for drop in drops)
 
 
 def without_drops(document: Document) -> Document:

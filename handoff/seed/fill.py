@@ -34,6 +34,7 @@ def fill(draft: Draft, request: SeedRequest, frame_tokens: int) -> None:
         share = policy.BEFORE_THE_TASK if filler.is_full else policy.THIN_BEFORE_THE_TASK
         whole, spent = draft.budget - frame_tokens, filler.start - draft.left
         filler.add_core(whole - spent, (whole - spent) * share / filler.emphasis.search**0.5)
+        ledger.add_what_is_always_kept(draft, filler.shares, filler.emphasis.ledger)
         shared = frame_tokens + filler.start - draft.left
         most = shared * policy.RELATED_TO_SHARED if filler.is_full else draft.left * policy.RELATED_TO_THIN
         with draft.at_most(most):
@@ -57,6 +58,7 @@ class _Filler:
         self.emphasis = request.store.emphasis if request.store else Emphasis()
         self.weights = _weights(draft, request)
         self.is_full = all(map(self.has_a_full_brief, self.sources))
+        self.shares = policy.BESIDE_A_FULL_BRIEF if self.is_full else policy.BESIDE_A_THIN_BRIEF
         self._blocks_cost = 0
 
     def budget_of(self, source: Source) -> int:
@@ -102,6 +104,9 @@ class _Filler:
         """
         draft, before = self.draft, self.draft.left
         scale = min(limit / max(free, 1), 1)
+        if len(self.sources) > 1 and not self.is_full:  # Many agents' last words could take it all.
+            with draft.at_most(draft.share(self.shares.changed_files * self.emphasis.ledger)):
+                ledger.add_changed_files(draft)
         if self.emphasis.recent:
 
             def add_anchors(source: Source) -> None:
@@ -153,13 +158,12 @@ class _Filler:
     def _add_briefs_and_essentials(self, scale: float) -> None:
         """What code must add depends on the brief, and the brief's room on that, so it is tried first."""
         draft, emphasis = self.draft, self.emphasis.ledger * scale**0.5
-        shares = policy.BESIDE_A_FULL_BRIEF if self.is_full else policy.BESIDE_A_THIN_BRIEF
         room = draft.left
         for _ in range(2 if self.emphasis.episodic and any(source.briefs for source in self.sources) else 0):
             trial = draft.on_trial()
             self._add_briefs(trial, room)
             trial.left = draft.left
-            ledger.add_essentials(trial, shares, emphasis)
+            ledger.add_essentials(trial, self.shares, emphasis)
             room = min(
                 room,
                 max(
@@ -168,7 +172,7 @@ class _Filler:
                 ),
             )
         self._add_briefs(draft, room)
-        ledger.add_essentials(draft, shares, emphasis)
+        ledger.add_essentials(draft, self.shares, emphasis)
 
     def spend_the_rest(self) -> None:
         """Old notes are no filler beside a full brief: they would bring back what was superseded."""

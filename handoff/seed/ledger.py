@@ -208,9 +208,29 @@ def add_inherited_request(draft: Draft) -> None:
         _add_events(draft, [(place, entry.model_copy(update=texts))])
 
 
+def _add_within_shares(draft: Draft, emphasis: float, *parts: tuple[Callable[[Draft], None], float]) -> None:
+    for add, share in parts:
+        with draft.at_most(draft.share(share * emphasis)):
+            add(draft)
+
+
+def add_what_is_always_kept(draft: Draft, shares: Shares, emphasis: float) -> None:
+    """What comes before the passages for a task, however little room the shared part of a seed had."""
+    _add_within_shares(
+        draft,
+        emphasis,
+        (add_changed_files, shares.changed_files),
+        (partial(add_open_todos, current_only=True), shares.open_todos),
+        (partial(add_given_values, ids_only=True), shares.given_values),
+        (add_actions, 0 if any(one.kind == "action" for one in draft.ledger.values()) else shares.failures),
+    )
+
+
 def add_essentials(draft: Draft, shares: Shares, emphasis: float) -> None:
     """What a successor cannot do without, each within its share."""
-    parts: tuple[tuple[Callable[[Draft], None], float], ...] = (
+    _add_within_shares(
+        draft,
+        emphasis,
         (add_changed_files, shares.changed_files),
         (partial(add_open_todos, current_only=shares.trusts_the_brief), shares.open_todos),
         (add_inherited_request, shares.last_request),
@@ -219,6 +239,3 @@ def add_essentials(draft: Draft, shares: Shares, emphasis: float) -> None:
         (add_failures, shares.failures),
         (add_commands, shares.commands),
     )
-    for add, share in parts:
-        with draft.at_most(draft.share(share * emphasis)):
-            add(draft)

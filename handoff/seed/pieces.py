@@ -121,6 +121,8 @@ def _request_pieces(
 ) -> Iterator[Piece]:
     number = source.start - 1 if entry.message is None else entry.message
     line = Line(number, place, "request", "", entry.date)
+    if entry.text.rstrip(".!").endswith("[as ordered above]") and len(entry.text) < 50:
+        return
     answer = _with_its_question(entry, messages)
     for text in [answer] if answer else plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
         yield Piece(line, text, _promise(text, is_users=True))

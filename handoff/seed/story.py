@@ -1,7 +1,6 @@
 """The story that code tells where the brief is thin: requests with their replies, notes and quotations."""
 
 import heapq
-import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -11,9 +10,9 @@ from handoff.seed import policy
 from handoff.seed.draft import Draft
 from handoff.seed.pieces import Line, Piece, Pool
 from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS
+from handoff.text import LEANS
 from handoff.wrapper import inline
 
-_LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _OPENING_TOKENS = 45  # Of a request.
 _SAYS_LITTLE = 40  # Characters. A request or a reply that opens so is given its next sentence too.
 _MOSTLY_SAID = 0.25  # A sentence with a smaller share of new terms only repeats the seed.
@@ -127,7 +126,7 @@ class _Teller:
                 # A note that opens with "She" needs the one that says who.
                 leans = (
                     piece.line.kind == "notes"
-                    and _LEANS.match(piece.text)
+                    and LEANS.match(piece.text)
                     and at - 1 in self.by_line[piece.line]
                 )
                 places = {at, *([at - 1] if leans else ()), *self.opening(piece.line)} - self.chosen.keys()

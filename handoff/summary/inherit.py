@@ -13,6 +13,7 @@ from handoff.summary.values import given_values
 from handoff.wrapper import COMPACTION_KEY, Wrapped, inline
 
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
+_BRIEF_HEADING = re.compile(r"#{1,6} (.{1,40})|([^\W\d][^.:]{0,39}):(?: (.*))?")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
 _QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(?>(.+?): ")(.*?)"((?:{lines.ARROW}.*)?)')
 _CALL = re.compile(rf"- (?:{lines.EVENTS['command']}|{lines.EVENTS['action']}) \(|Tool calls?\b")
@@ -82,10 +83,19 @@ def _requests_among(turns: Iterable[_Said]) -> Iterator[Entry]:
             yield entry.model_copy(update={"date": turn.date})
 
 
+def _read_brief(section: Iterable[str]) -> Iterator[_Said]:
+    """Each line takes its heading along: a dead end that lost it would read as done."""
+    heading = ""
+    for line in (line.replace("**", "").strip() for line in section):
+        if found := _BRIEF_HEADING.fullmatch(line):
+            heading, line = (found[1] or found[2]).replace(":", "").strip(), found[3] or ""
+        yield _Said(None, f"summary ({heading})" if heading else "summary", line.removeprefix("- "))
+
+
 def _read_section(title: str, section: list[str], folder: str) -> tuple[list[Entry], list[_Said]]:
     """A section's ledger entries, and what else it says."""
     if title == lines.BRIEF:
-        return [], [_Said(None, "summary", line.removeprefix("- ")) for line in section]
+        return [], list(_read_brief(section))
     if title not in (lines.LEDGER, lines.STORY, lines.TAIL, lines.RELATED, lines.RESULTS):  # A store's bank.
         return [], [_Said(None, title.lower(), line.removeprefix("- ")) for line in section]
     entries = list(lines.read_ledger(section, None, folder))

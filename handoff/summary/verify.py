@@ -14,7 +14,7 @@ from handoff import tokens
 from handoff.citations import CITATION
 from handoff.search.words import terms
 from handoff.summary import numbers
-from handoff.text import identifiers, normal, sentences
+from handoff.text import LEANS, identifiers, normal, sentences
 
 INVENTED = "[not in the source]"
 
@@ -23,8 +23,8 @@ _NEAR_DAYS = 62  # As far as "last month" or "in a few weeks" reaches.
 _MOSTLY_TRUE = 0.6  # The share of its words that the source must have, for a sentence to outlive a value.
 _CLOSE_PARAPHRASE = 0.75
 _YEARS_AGO = re.compile(r"\byears?\b|\bdecade")
-_LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their)\b")
 _ASIDE = re.compile(rf" ?\([^()]*{re.escape(INVENTED)}[^()]*\)")
+_SHORT_HASH = re.compile(r"[0-9a-f]{7,16}")
 _FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]\b")
 _LIST_NUMBER = re.compile(r"^\W*\d{1,3}[.)] ")
 _QUOTE = re.compile(
@@ -125,6 +125,8 @@ class Evidence:
     def _has(self, value: str) -> bool:
         if self._has_whole(value):
             return True
+        if _SHORT_HASH.fullmatch(value) and re.search(rf"\b{value}[0-9a-f]+\b", self._lowered):
+            return True
         if "://" in value and not self._has_whole(value.split("/")[2] or value):
             return False  # An address whose host the source never names.
         # A folder that the source names, and a file that it names apart.
@@ -200,12 +202,17 @@ class Evidence:
             is_amount = before in ("$", "€", "£", "#") or after == "%"
             is_count = found[0].isdigit() and int(found[0]) <= _SMALL_COUNT and not is_amount
             known = self._amounts if is_amount else self._numbers
-            if not is_count and known.isdisjoint(numbers.readings(found)) and not self._has_version(found[0]):
+            if not is_count and known.isdisjoint(numbers.readings(found)) and not self._has_longer(found[0]):
                 yield found[0]
 
-    def _has_version(self, number: str) -> bool:
-        """Whether this is "3.11" for the source's "3.11.7"."""
-        return "." in number and bool(re.search(rf"(?<![\d.]){re.escape(number)}\.\d", self._source))
+    def _has_longer(self, number: str) -> bool:
+        """Whether this is "3.11" for the source's "3.11.7", or "31.5" for its "31.52"."""
+        if "." in number and re.search(rf"(?<![\d.]){re.escape(number)}\.\d", self._source):
+            return True
+        if not re.fullmatch(r"\d{1,9}\.\d{1,6}", number):
+            return False
+        half = Decimal("0.5").scaleb(-len(number.partition(".")[2]))
+        return any(isinstance(one, Decimal) and abs(one - Decimal(number)) <= half for one in self._amounts)
 
 
 def _mend(sentence: str, masked: str, evidence: Evidence, is_leaned_on: bool) -> str:
@@ -239,11 +246,12 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
                 values = "|".join(rf"(?<!\d){re.escape(value)}(?!\d)" for value in invented)
                 dropped.append(masked := re.sub(values, INVENTED, sentence))
                 sentence = (
-                    _mend(sentence, masked, evidence, bool(_LEANS.match(following)))
+                    _mend(sentence, masked, evidence, bool(LEANS.match(following)))
                     if masked != sentence
                     else ""
                 )
-            if sentence and not any(instruction in normal(sentence) for instruction in ours):
+            words = normal(sentence)
+            if sentence and not any(instruction in words for instruction in ours):
                 kept.append(sentence)
         label = _LABEL.match(line)
         if (

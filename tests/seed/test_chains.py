@@ -273,3 +273,22 @@ def test_what_was_handed_down_is_not_crowded_out_by_a_history_that_would_fit_who
         later = export([user(seed), user("Go on."), *looks], model="none").seed(1000).text
         assert "RF11x" in later
         assert all(f"part_{n}/" in later for n in range(25))
+
+
+def test_a_line_of_an_inherited_brief_keeps_its_heading():
+    brief = (
+        "Dead ends:\n- Stripping whitespace in the importer\nOpen:\n- Writing the orders migration"
+    )
+    seed = export(chat(150), model=lambda *_: brief, budget=1000).seed(1000).text
+    later = export([user(seed), user("Go on."), assistant("Going on.")], model="none").seed(2000).text
+    assert 'summary (Dead ends) of earlier agent: "Stripping whitespace in the importer"' in later
+    assert 'summary (Open) of earlier agent: "Writing the orders migration"' in later
+
+
+def test_a_tight_merge_names_every_agents_changed_file():
+    def child(n):
+        wrote = assistant("", call("Write", "ok", file_path=f"part{n}.py"))
+        return export([user(f"Do part {n}."), wrote, assistant("It is done.")], model="none", name=f"k{n}")
+
+    seed = merge(*map(child, range(10))).seed(600).text
+    assert [n for n in range(10) if f"part{n}.py" not in seed] == []

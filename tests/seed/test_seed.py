@@ -306,3 +306,26 @@ def test_a_bare_answer_is_told_with_its_question():
     opening = [assistant("Hello. Should the cache be local or shared?"), user("local"), assistant("Fine.")]
     seed = export([*opening, *chat(80)], model="none").seed(1000).text
     assert 'local (to "Should the cache be local or shared?")' in seed
+
+
+def test_a_task_does_not_push_out_changed_files_or_ids():
+    edits = [assistant("", call("Edit", "ok", file_path=f"src/part_{n}.py")) for n in range(6)]
+    ending = [user("Go on. " * 80), assistant("It is all done. " * 80)]
+    doc = export([user("The ticket is OPS-4471."), *edits, *chat(100), *ending], model="none")
+    seed = doc.seed(600, task="What was said of the plan?").text
+    assert [text for text in ["OPS-4471", *(f"part_{n}.py" for n in range(6))] if text not in seed] == []
+
+
+def test_an_overlong_paragraph_keeps_its_start_and_its_end():
+    filler = " ".join(f"The {word(n + 5000)} wall stands." for n in range(150))
+    brief = f"The goal is a shed. {filler} What remains is the roof."
+    seed = export(chat(200), model=ScriptedModel(brief), budget=1000).seed(700).text
+    assert "The goal is a shed." in seed
+    assert "What remains is the roof." in seed
+
+
+def test_a_dropped_number_does_not_take_a_longer_one_along():
+    doc = export([user("The port is 5433."), assistant("Order 54331 shipped.")], model="none")
+    seed = doc.amend(drop=["5433"]).seed().text
+    assert "54331 shipped" in seed
+    assert "port" not in seed

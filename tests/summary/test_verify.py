@@ -109,3 +109,9 @@ def test_a_close_paraphrase_stays_but_not_as_a_quotation():
         "The user said refund the order tomorrow.",
         (),
     )
+
+
+def test_a_shortened_hash_and_a_rounded_number_are_true():
+    evidence = Evidence("commit 9f3c2a1b7d4e5f60718293a4b5c6d7e8f9012345 took 31.52s")
+    assert verify("Commit 9f3c2a1 took 31.5s.", evidence)[1] == ()
+    assert [len(verify(text, evidence)[1]) for text in ("Commit 9f3c2a2.", "It took 31.6s.")] == [1, 1]

@@ -11,7 +11,13 @@ from sqlalchemy import delete, select
 from handoff.memory import names
 from handoff.memory.consolidate import reply_cache
 from handoff.memory.db.schema import circles, events, messages, nodes
-from handoff.memory.forget.quotes import TellingWords, erase_drops, erase_from_whiteboard, erase_learned_facts
+from handoff.memory.forget.quotes import (
+    TellingWords,
+    erase_drops,
+    erase_from_whiteboard,
+    erase_learned_facts,
+    rewrite,
+)
 from handoff.memory.forget.selection import Selection
 from handoff.memory.ingest.conversation import episode_start
 from handoff.memory.ingest.tombstones import Tombstones, was_with
@@ -62,6 +68,7 @@ class Erasure:
 
     def carry_out(self) -> Erased:
         transaction, selection = self._transaction, self._selection
+        rules = self._pointed_out_rules_that_stay()
         retractions = {} if selection.is_everything else self._take_summaries()
         digests = sorted({*self._make_tombstones(), *map(str, self._counts["heritage"])})
         items, closed_teams = self._erase_from_whiteboards()
@@ -74,7 +81,7 @@ class Erasure:
         transaction.void_work_under_way()
         views.replay(transaction.connection, transaction.id)
         for participants, start in retractions.items():  # This marks the messages that stay as waiting.
-            data = {"participants": participants, "start": start}
+            data = {"participants": participants, "start": start, "rules": rules[participants]}
             transaction.record(names.circle_topic(participants), "retraction", data, is_allowed=True)
         whom = "the agent" if selection.is_everything else "a person" if selection.person else "some messages"
         transaction.record("", "forgotten", {"whom": whom, "digests": digests}, is_allowed=True)
@@ -128,6 +135,18 @@ class Erasure:
         for event in self._transaction.events("message", "revision"):
             if (event.data["number"] in self._messages) == erased:
                 yield word_index.as_text(as_message(event.data))
+
+    def _pointed_out_rules_that_stay(self) -> dict[names.People, list[dict[str, Any]]]:
+        """Each circle's. An earlier retraction gives up those whose messages go now."""
+        found = defaultdict(list)
+        for event in list(self._transaction.events("summary", "retraction")):
+            rules = event.data.get("rules", [])
+            staying = [rule for rule in rules if rule.get("message") not in self._messages]
+            if event.kind == "summary":
+                found[tuple(event.data["participants"])] += staying
+            elif staying != rules:
+                rewrite(self._transaction.connection, event, rules=staying)
+        return found
 
     def _take_summaries(self) -> dict[names.People, int]:
         """A tree is cut at its first episode with an erased message. Returns where, if its circle stays."""

@@ -191,6 +191,8 @@ def _retractions(connection: Connection, stream: int, events: Events) -> Changes
     own = update(circles).where(circles.c.stream == stream, circles.c.circle == circle)
     kept = case((circles.c.summarized > start, start), else_=circles.c.summarized)
     connection.execute(own.values(summarized=kept, brief=None))
+    for event in events:  # The notes go, but not the rules that they found in messages that stay.
+        rules_and_pins.add_pointed_out_rules(connection, stream, circle, event)
     return _waits(events[0])
 
 

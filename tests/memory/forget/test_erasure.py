@@ -1,3 +1,4 @@
+import re
 import shutil
 from contextlib import suppress
 
@@ -155,3 +156,19 @@ def test_a_display_name_erases_nothing_in_a_group_and_an_unheard_person_leaves_i
         floyd.forget("ana")
     assert floyd.forget("u1").messages == 1
     assert "A brief" in floyd.resume(500).text
+
+
+def test_a_rule_that_a_model_found_goes_with_its_own_message_and_no_other(floyd):
+    order = "Fass die Abrechnung nie an."
+
+    def pointing(prompt):
+        found = re.search(rf"(\[m\d+\]) user: {order}", prompt)
+        return f'{noting(prompt)}\nORDER: "{order}" {found[1]}' if found else noting(prompt)
+
+    floyd.append(chat(10), conversation="first")
+    floyd.append([*said(order), *chat(20, start=10)], conversation="second")
+    consolidated(floyd, pointing, context_window=200_000)
+    floyd.forget(conversation="first")
+    assert f'"{order}"' in floyd.resume().text.partition("== Standing orders ==\n")[2].split("\n")[0]
+    floyd.forget(conversation="second")
+    assert "Abrechnung" not in repr(floyd.log())
