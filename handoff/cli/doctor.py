@@ -25,7 +25,7 @@ def _model(model: str | None, api_base: str | None, context_window: int | None) 
         raise HandoffError(f"{client.name}: {readiness.detail}")
     where = f" at {client.address}" if client.address else ""
     found = f"{client.name}{where}, window {client.context_window:,}: {readiness.detail}"
-    if client.small:
+    if client.small or client.is_absent:
         return found
     run_sync(client.complete(HARMLESS_PROMPT, 16))
     return f"{found} It answered a test prompt."

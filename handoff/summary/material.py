@@ -23,9 +23,9 @@ class Material:
         return any(message.tool_calls for message in self.messages)
 
     @property
-    def user_words(self) -> str:
+    def user_words(self) -> list[str]:
         """Where a quotation that is given to the user must come from."""
-        return " ".join([self.notes, *(one.text for one in self.messages if one.role != "assistant")])
+        return [self.notes, *(one.text for one in self.messages if one.role != "assistant")]
 
     def template_values(self) -> dict[str, object]:
         return {

@@ -26,6 +26,10 @@ _OUTPUT = re.compile(
 )
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])(?:[A-Za-z]:|\\\\[\w.$-]+)(?:\\[^\s\\/:*?\"<>|]+)+(?<![.,;)])")
 _FOREIGN_PATH = re.compile(r"(?<![\w/:.])[~.]{0,2}/?(?:[\w.-]+/)+[\w.-]*\w")
+# A path with spaces is told by its quotes, or by being all of its line.
+_SPACED_PATH = re.compile(
+    r"([\"'`])(~?/[^\"'`:]{1,300}\.\w{1,5})\1|^(?:[-*] )?(~?/(?:[^/:,]{1,99}/){2,30}[^/:,]{1,99}\.\w{1,5})$"
+)
 _PLACE_IN_CODE = re.compile(r"\.[a-z]{1,4}[:#]L?\d|^\d{1,4}-\d{1,4}$|^\w*[=+]|^[0-9a-f]{32,}$|^sha\d+-")
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
 
@@ -68,6 +72,7 @@ def _values_in(line: str, is_long: bool) -> Iterator[tuple[str, str]]:
         for path in _FOREIGN_PATH.findall(line)
         if not path.isascii() and re.search(r"^[~./]|\.\w+$", path)
     ]
+    paths += [quoted or alone for _, quoted, alone in _SPACED_PATH.findall(line) if " " in (quoted or alone)]
     for path in paths:
         yield "", path
         line = line.replace(path, " ")

@@ -53,10 +53,10 @@ def _squeezed(text: str) -> str:
 class Evidence:
     """What a summary may draw on: the text that the model read, and what the users said in it."""
 
-    def __init__(self, source: str, user_words: str = "") -> None:
+    def __init__(self, source: str, *user_words: str) -> None:
         self._source = CITATION.sub("", source)
         self._lowered = self._source.lower().replace("\\n", "\n")
-        self._said_by_users = user_words
+        self._said_by_users = user_words  # Joined late: every piece of a huge message has them all.
 
     @cached_property
     def _words(self) -> str:
@@ -64,7 +64,7 @@ class Evidence:
 
     @cached_property
     def _user_words(self) -> str:
-        return normal(self._said_by_users)
+        return normal(" ".join(self._said_by_users))
 
     @cached_property
     def _amounts(self) -> set[Decimal | str]:

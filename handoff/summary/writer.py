@@ -219,7 +219,7 @@ class Writer:
         ]
 
     async def _ask(self, job: Job, material: Material, words: int, key: str) -> Summary:
-        evidence = Evidence(material.text, material.user_words)
+        evidence = Evidence(material.text, *material.user_words)
         ours = [part["content"] for part in self._prompt(job, replace(material, text=_SAMPLE.text), words)]
         instructions = [line for text in ours for line in text.split("\n") if len(line) > 40]
         cap = self.sizes.brief_cap if job == "brief" else self.sizes.notes_cap

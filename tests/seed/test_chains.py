@@ -276,9 +276,7 @@ def test_what_was_handed_down_is_not_crowded_out_by_a_history_that_would_fit_who
 
 
 def test_a_line_of_an_inherited_brief_keeps_its_heading():
-    brief = (
-        "Dead ends:\n- Stripping whitespace in the importer\nOpen:\n- Writing the orders migration"
-    )
+    brief = "Dead ends:\n- Stripping whitespace in the importer\nOpen:\n- Writing the orders migration"
     seed = export(chat(150), model=lambda *_: brief, budget=1000).seed(1000).text
     later = export([user(seed), user("Go on."), assistant("Going on.")], model="none").seed(2000).text
     assert 'summary (Dead ends) of earlier agent: "Stripping whitespace in the importer"' in later

@@ -329,3 +329,9 @@ def test_a_dropped_number_does_not_take_a_longer_one_along():
     seed = doc.amend(drop=["5433"]).seed().text
     assert "54331 shipped" in seed
     assert "port" not in seed
+
+
+def test_a_quoted_path_with_spaces_is_one_value():
+    path = "/Users/ana/My Pictures/Screenshot at 10.36.37 AM.png"
+    ledger = export([user(f"Look at '{path}' please."), assistant("Seen.")], model="none").expand("ledger")
+    assert f"Given by the user: {path}\n" in f"{ledger}\n"
