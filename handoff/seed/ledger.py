@@ -1,10 +1,12 @@
 """The ledger in a seed: the exact things that the brief and the last messages lack."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 
 from handoff import lines, tokens
 from handoff.document import Entry
+from handoff.search.words import terms
 from handoff.seed.draft import Draft
 from handoff.seed.policy import HEADING_TOKENS, LABEL_TOKENS, Shares
 from handoff.shell import is_looking
@@ -115,6 +117,11 @@ def drop_quoted_values(draft: Draft) -> None:
             draft.left += tokens.count(lines.value_item(draft.ledger.pop(place)))
 
 
+def _label(lead_in: str) -> str:
+    """What the words before a value say that it is: "ticket", of "the support ticket is"."""
+    return " ".join(filter(terms, lead_in.split()[-_LABEL_WORDS:]))
+
+
 def add_given_values(draft: Draft, ids_only: bool = False) -> None:
     """One that a quoted request holds, or that is a changed file, is read back from there."""
     record = draft.record
@@ -127,10 +134,7 @@ def add_given_values(draft: Draft, ids_only: bool = False) -> None:
         return entry.kind == "given" and is_new and is_worth_it
 
     lacking = sorted(_lacking(draft, is_wanted), key=lambda item: not _is_an_id(item[1].text))
-    labelled = [
-        (place, one.model_copy(update={"note": " ".join(one.note.split()[-_LABEL_WORDS:])}))
-        for place, one in lacking
-    ]
+    labelled = [(place, one.model_copy(update={"note": _label(one.note)})) for place, one in lacking]
     _add_items(draft, _inherited_first(labelled), lines.value_item)
 
 
@@ -172,6 +176,10 @@ def add_actions(draft: Draft) -> None:
     )
 
 
+def _program(command: Entry) -> tuple[str, ...]:
+    return tuple(command.text.split()[:2])
+
+
 def add_failures(draft: Draft) -> None:
     """The latest failed command, then the inherited ones. None that worked later, or only looked.
 
@@ -184,7 +192,12 @@ def add_failures(draft: Draft) -> None:
         return not (is_past or is_looking(entry.text) or entry.note.endswith(lines.WORKED_LATER))
 
     live = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed and is_live(entry))
-    _add_events(draft, [*live[:1], *_inherited_first(live[1:])])
+    tries = Counter(_program(entry) for entry in draft.ledger.values() if entry.has_failed)
+    distinct = []
+    for place, entry in live:  # Many failures of one command would crowd out the others.
+        tries[_program(entry)] += 1
+        distinct += [(place, entry)] * (tries[_program(entry)] < _MANY_ALIKE or entry.message is None)
+    _add_events(draft, [*distinct[:1], *_inherited_first(distinct[1:])])
 
 
 def add_commands(draft: Draft) -> None:

@@ -77,9 +77,7 @@ class Grower:
         writer, source = self.writer, None
         if ending and not writer.client.is_absent:
             source = BriefInput(writer, ending, self._spans[-1].stop, self._spans[-1])
-        # A report, and a slow model, do not read a file's only episode once more for its notes.
-        is_read_once = file and source and source.is_whole and len(self.episodes) == 1
-        takes_notes = not (is_read_once and (writer.is_report or writer.client.small))
+        takes_notes = not (file and source and source.is_whole and self._is_a_brief_enough())
         leaves = [asyncio.create_task(self._write_notes(at, takes_notes)) for at in range(len(self.episodes))]
         tops = asyncio.create_task(self._write_layers(leaves))
         jobs: list[Awaitable[object]] = [tops]
@@ -89,6 +87,12 @@ class Grower:
         await together(jobs)
         self.growth.rules.sort(key=lambda rule: rule.message or 0)
         return self.growth
+
+    def _is_a_brief_enough(self) -> bool:
+        """Of a short history. A slow model's notes on work with tools add nothing to the quoted replies."""
+        is_small, is_one = self.writer.client.small, len(self.episodes) == 1
+        has_tools = any(message.tool_calls for message in self._messages)
+        return (is_small and (is_one or has_tools)) or (self.writer.is_report and is_one)
 
     def _keep(self, node: Node, summary: Summary) -> Node:
         if summary.fault:
