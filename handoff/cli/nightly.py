@@ -31,7 +31,8 @@ class AgentFrom(StrEnum):
 
 def nightly(
     paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="Transcripts, or folders of them.")
+        list[str] | None,
+        Argument(metavar="[PATH]...", help="Transcripts, folders of them, or refs such as claude:last."),
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write each changed agent's Handoff here.")

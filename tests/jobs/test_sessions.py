@@ -1,6 +1,7 @@
 """A run over a coding agent's own folder."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,12 @@ def test_a_codex_subagent_belongs_to_the_session_that_spawned_it():
 def test_excluded_files_and_folders_are_not_read():
     write("logs/a.jsonl"), write("logs/old/b.jsonl", 10), write("logs/team/c.bak", 20)
     assert night(exclude=["old/", "*.bak"]) == {"a.jsonl": 8}
+
+
+def test_a_ref_names_a_session_and_its_folder_later_adds_no_copy(monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(Path("claude").absolute()))
+    project = "claude/projects/" + re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd()))
+    claude_log(f"{project}/{SESSION}.jsonl", "Fix the basket.", cwd=str(Path.cwd()))
+    for path in ("claude:last", "claude:1ea77228", "claude/projects"):
+        assert nightly(path, model="none").ok
+        assert [counts[0] for counts in stored().values()] == [2]

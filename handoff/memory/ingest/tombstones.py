@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
-from itertools import accumulate
+from itertools import accumulate, pairwise, takewhile
 from typing import Self
 
 from sqlalchemy import Connection, func, select
@@ -50,6 +50,11 @@ def _spellings(said: Sequence[Message]) -> dict[tuple[str, ...], Sequence[Messag
     return {tuple(_mark(message, in_utc) for message in form): form for form, in_utc in forms}
 
 
+def _count_opening_prompts(said: Sequence[Message]) -> int:
+    """Handoff 0.1 read some formats without their system prompts."""
+    return len(list(takewhile(lambda message: message.is_system_prompt, said)))
+
+
 def _links(marks: Iterable[str]) -> list[str]:
     return list(accumulate(marks, digest, initial=""))[1:]
 
@@ -71,7 +76,8 @@ def find_forgetters(connection: Connection, said: Sequence[Message]) -> list[str
     if connection.scalar(_ANY_TOMBSTONE) is None:
         return []
     probes: set[str] = set()
-    for marks in _spellings(said[:_PROBES]):
+    opening = said[:_PROBES]
+    for marks in _spellings(opening) | _spellings(opening[_count_opening_prompts(opening) :]):
         probes.update(marks, (digest("part", link) for link in _links(marks)))
         probes.update(digest("said", mark, 1) for mark in marks)
     query = select(streams.c.name).join(tombstones, tombstones.c.stream == streams.c.id)
@@ -115,8 +121,13 @@ class Tombstones:
         if not self.digests:
             return said
         gone: set[int] = set()
+        keys, prompts = [digest(name) for name in names], _count_opening_prompts(said)
         for marks, form in _spellings(said).items():
-            gone |= self._erased_places(form, marks, [digest(name) for name in names], people)
+            gone |= self._erased_places(form, marks, keys, people)
+            was_stored_bare = 0 < prompts < len(said) and self._has("part", *_links([marks[prompts]]))
+            if was_stored_bare:
+                bare = self._erased_places(form[prompts:], marks[prompts:], keys, people)
+                gone.update((at + prompts for at in bare), range(prompts if 0 in bare else 0))
         return [message for at, message in enumerate(said) if at not in gone]
 
     def _erased_places(
@@ -128,15 +139,22 @@ class Tombstones:
         dated = {at for at, mark in enumerate(marks) if mark in self.digests}
         links = list(enumerate(_links(marks)))
         anywhere = here | dated | {at for at, link in links if self._has("gone", link)}
-        anywhere |= {at for at, nth in numbered if self._has("said", *nth)}
+        by_words = {at for at, nth in numbered if self._has("said", *nth)}  # Handoff 0.1 kept none of these.
+        anywhere |= by_words
 
         # A name may be used again for another conversation, whose stock lines are its own.
         requests = [at for at, message in enumerate(said) if message.role == "user"][:2]
-        is_the_same = held.issuperset(requests or [0])
+        among = _replies_among(said, here, held)
+        opens_as_it_did = bool(requests) and requests[0] + 1 in among and requests[0] not in by_words
+        is_the_same = held.issuperset(requests or [0]) or opens_as_it_did
         copied = self._in_a_copy(marks, people)
         gone = dated | copied | (here if is_the_same else set())
         agreed = sum(self._has("part", link) for _, link in links)
-        gone |= _in_a_changed_reading(said, anywhere, held, None if copied else agreed)
+        changed = _in_a_changed_reading(said, anywhere, held, None if copied else agreed)
+        gone |= changed | (among if is_the_same else set())
+        has_ended = agreed and self._has("whole", links[agreed - 1][1], "")
+        if (changed & anywhere) - by_words and not (copied or has_ended) and agreed <= max(changed) + 1:
+            gone |= _past_the_last_match(said, changed, held)
         # Each further round undoes one more forgetting, of what the one before had left.
         left = [at for at in range(len(marks)) if at not in copied]
         while copied and not (is_the_same and here):
@@ -176,3 +194,23 @@ def _in_a_changed_reading(
     is_sure = sum(is_distinctive(said[at]) or bool(said[at].tool_calls) for at in found) >= 2
     is_only_masked = bool(gaps) and bool(found & held) and all(MASK in said[at].text for at in gaps)
     return found | gaps if len(found) >= len(gaps) and (is_sure or is_only_masked) else set()
+
+
+def _replies_among(said: Sequence[Message], erased: set[int], held: set[int]) -> set[int]:
+    """A log grows at its end, so an unknown reply between two erased messages is one read otherwise."""
+    spans = (range(one + 1, other) for one, other in pairwise(sorted(held)) if {one, other} <= erased)
+    return {at for span in spans if all(said[at].role != "user" for at in span) for at in span}
+
+
+def _past_the_last_match(said: Sequence[Message], erased: set[int], held: set[int]) -> set[int]:
+    """What else may be erased, of a history that Handoff 0.1 forgot and that is now read otherwise.
+
+    Its tombstones know a later message only by its time or its conversation's name. With either, the
+    doubt ends at the next request. With neither, nothing tells where the forgotten part ended.
+    """
+    if max(held, default=0) > max(erased):
+        return set()
+    rest = range(max(erased) + 1, len(said))
+    if held or any(said[at].time for at in erased):
+        return set(takewhile(lambda at: said[at].role != "user", rest))
+    return set(rest)
