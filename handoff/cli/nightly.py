@@ -83,8 +83,10 @@ def nightly(
 ) -> None:
     """Store new transcripts, and summarize what is new for every agent."""
     from handoff.api.nightly import NightlyOptions, plan_of
+    from handoff.hosts.sessions import find_session, is_ref
 
-    started, paths, code = time.monotonic(), paths or [], 0
+    started, code = time.monotonic(), 0
+    paths = [str(find_session(path).log) if is_ref(path) else path for path in paths or []]
     settings = NightlyOptions(
         db=db,
         agent_from=agent_from.value,

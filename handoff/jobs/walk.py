@@ -9,7 +9,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from handoff.errors import InputError
-from handoff.hosts.sessions import find_session, is_ref
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
 from handoff.jobs.sessions import is_side_file
@@ -34,8 +33,7 @@ def roots(paths: Sequence[str]) -> list[Path]:
     """Each path once. One that is missing, or inside another, is bad usage."""
     found: dict[Path, Path] = {}
     for given in paths:
-        place = find_session(given).log if is_ref(given) else given
-        path = Path(os.path.abspath(os.path.expanduser(place)))  # noqa: PTH100, PTH111
+        path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111
         if not given or not (os.path.isdir(path) or os.path.isfile(path)):  # noqa: PTH112, PTH113
             raise InputError(f"There is no file or folder {given!r} to read. Check the path.")
         found.setdefault(path.resolve(), path)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from handoff import nightly
+from tests.support.command import run
 from tests.support.fleet import stored, write
 from tests.support.scripted import ScriptedModel
 
@@ -77,5 +78,5 @@ def test_a_ref_names_a_session_and_its_folder_later_adds_no_copy(monkeypatch):
     project = "claude/projects/" + re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd()))
     claude_log(f"{project}/{SESSION}.jsonl", "Fix the basket.", cwd=str(Path.cwd()))
     for path in ("claude:last", "claude:1ea77228", "claude/projects"):
-        assert nightly(path, model="none").ok
+        assert run("nightly", path, "--model", "none").code == 0
         assert [counts[0] for counts in stored().values()] == [2]
