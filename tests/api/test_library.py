@@ -73,6 +73,21 @@ def test_a_frozen_version_1_seed_is_read_back():
     assert "docs/reminders.md" in doc.expand("ledger")
 
 
+def test_a_frozen_version_2_document_opens_whole():
+    path = FROZEN.with_name("version-2.handoff.json")
+    doc = load(path)
+    assert holds_all_of(as_data(doc), json.loads(path.read_text(encoding="utf-8")))
+    assert "Pinned: Sign as Nova." in str(doc.seed(1000))
+    assert "5433" not in str(doc.seed(1000))
+
+
+def test_a_frozen_version_2_seed_is_read_back():
+    doc = exported([user(FROZEN.with_name("version-2.seed.txt").read_text(encoding="utf-8"))])
+    assert doc.pins == ("Sign as Nova.",)
+    kept = ["Never touch billing.", "src/first.py", "OPS-4471", "RF13x"]
+    assert [text for text in kept if text not in doc.expand("ledger")] == []
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_document_saved_again_on_windows_opens(encoding):
     doc = exported(chat(5))

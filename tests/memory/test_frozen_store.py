@@ -56,3 +56,21 @@ def test_its_index_is_made_again_with_the_stems_of_today(store):
     store.replay()
     with store._access.database.read() as connection:
         assert migrated == connection.exec_driver_sql("SELECT rowid, terms FROM handoff_words").all()
+
+
+@pytest.mark.parametrize("is_replayed", [False, True])
+def test_the_briefs_ledger_and_amendments_of_schema_0004_open_whole(is_replayed):
+    with Store(shutil.copy(Path(__file__).with_name("schema-0004.db"), "copy.db")) as store:
+        if is_replayed:
+            store.replay()
+        seed = store.agent("nova").resume(budget=2000).text
+    kept = [
+        "Sign as Nova.",
+        "john (their wish)",
+        "The brief has it",
+        "src/first.py",
+        "RF13x",
+        "Write the lexer",
+    ]
+    assert [text for text in kept if text not in seed] == []
+    assert "5433" not in seed
