@@ -19,7 +19,9 @@ from sqlalchemy import URL
 from handoff import settings, wrapper
 from handoff.api.agent import Agent
 from handoff.api.compaction.compactor import Compactor
+from handoff.api.compaction.labels import StoreNumbers
 from handoff.api.compaction.memory import resume_standing, resume_toward
+from handoff.api.compaction.recording import load_numbers
 from handoff.api.exporting import ExportOptions
 from handoff.api.store import Store
 from handoff.decoding import well_formed
@@ -45,11 +47,15 @@ class _Run:
 
     recording: Recording
     standing_seed: Callable[[int], Awaitable[wrapper.Wrapped]]
+    find_numbers: Callable[[Recording, int], Awaitable[StoreNumbers]]
     waiting: list[Record] = field(default_factory=list)
     seed: wrapper.Wrapped | None = None
 
     def owns(self, seed: wrapper.Wrapped) -> bool:
         return self.seed is not None and seed.key == self.seed.key
+
+    def store_numbers(self, turns: int) -> Awaitable[StoreNumbers]:
+        return self.find_numbers(self.recording, turns)
 
     async def final_text(self, standing: wrapper.Wrapped, kept: list[Any]) -> str:
         self.seed = standing
@@ -133,6 +139,11 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
     async def _standing_seed(self, budget: int) -> wrapper.Wrapped:
         return await self._with_agent(lambda agent: resume_standing(agent, budget, audience=self._audience))
 
+    async def _find_numbers(self, recording: Recording, turns: int) -> StoreNumbers:
+        return await self._with_agent(
+            lambda agent: load_numbers(agent, self._participants, recording.name, turns)
+        )
+
     async def _has_been_seeded(self, context: ChatCompletionContext) -> bool:
         own = await self._with_agent(lambda agent: agent._stream.own_lineages)
         held = await stored_messages(context)
@@ -145,7 +156,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         if self in runs:
             return runs[self], False
         unanswered = list(filter(_is_said, await contexts.unanswered(context)))
-        run = _Run(Recording(self._participants), self._standing_seed, unanswered)
+        run = _Run(Recording(self._participants), self._standing_seed, self._find_numbers, unanswered)
 
         async def hear(record: Record) -> None:
             if _is_said(record):
@@ -174,7 +185,10 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
     def _seed(self, agent: Agent, heard: Sequence[Record]) -> wrapper.Wrapped:
         said = (prompt_text(record["content"]) for record in heard if record["type"] == "UserMessage")
         budget = min(self._budget, self._compactor.budget // 3) if self._compactor else self._budget
-        return resume_toward(agent, budget, "\n".join(said), audience=self._audience, strategy=self._strategy)
+        pins = self._compactor.pins if self._compactor else ()
+        return resume_toward(
+            agent, budget, "\n".join(said), pins, audience=self._audience, strategy=self._strategy
+        )
 
     def tools(self) -> list[Callable[..., str]]:
         """For the agent to search what was compacted away, and to edit its memory."""

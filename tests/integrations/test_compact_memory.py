@@ -37,6 +37,35 @@ def test_two_conversations_that_open_alike_do_not_mix(floyd):
     assert (len(stored(floyd)), len(set(stored(floyd)))) == (10, 9)
 
 
+def test_two_conversations_that_open_with_the_agents_greeting_are_both_stored_whole(floyd):
+    greeting = say("assistant", "How can I help?")
+    for _ in range(2):
+        messages = keep([greeting, say("user", "Refund my order.")], floyd)
+        keep([*messages, say("assistant", "Done.")], floyd)
+    assert stored(floyd) == ["How can I help?", "Refund my order.", "Done."] * 2
+
+
+@pytest.mark.parametrize("more", [0, 2])
+def test_a_whole_history_that_opens_and_ends_like_another_keeps_its_middle(floyd, more):
+    opening = [say("user", "Hi."), say("assistant", "Hello.")]
+    keep([*opening, say("user", "Refund order 7."), say("assistant", "Done.")], floyd)
+    keep([*opening, *turns(more), say("user", "Refund order 8."), say("assistant", "Done.")], floyd)
+    assert stored(floyd)[-2:] == ["Refund order 8.", "Done."]
+
+
+def test_a_pin_and_a_block_that_left_the_store_leave_the_list_at_its_first_compaction(floyd):
+    floyd.append(turns(2, 500))
+    floyd.amend(pins=["use port 5433"])
+    floyd.blocks["plan"].set("Sail on Monday.")
+    messages = keep(turns(1), floyd, pins=[PIN])
+    texts = ("5433", "Monday", PIN)
+    assert [str(messages).count(text) for text in texts] == [1, 1, 1]
+    floyd.amend(drop=["use port 5433"])
+    floyd.blocks["plan"].set("")
+    messages = keep([*messages, *turns(20, 1)], floyd, pins=[PIN])
+    assert [str(messages).count(text) for text in texts] == [0, 0, 1]
+
+
 def test_a_rewound_conversation_stores_only_its_new_turns(floyd):
     messages = keep(turns(6), floyd)
     keep([*messages[:3], say("assistant", "Another answer.")], floyd)

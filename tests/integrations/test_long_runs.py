@@ -1,5 +1,6 @@
 """Real agents on a scripted model, over many compactions and a restart."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -101,6 +102,25 @@ def test_a_conversation_restored_from_its_frameworks_own_state_is_stored_once(dr
     told = [message.text or message.tool_calls[0].name for message in floyd.history().messages]
     assert told == ["Watch the crate.", *["look"] * 40, "Done.", "Watch the crate.", "look", "look", "Done."]
     assert max(map(size_of, server.requests)) <= BUDGET
+
+
+def test_a_label_in_a_seed_opens_that_message_in_the_store(driver, server, floyd):
+    floyd.append([{"role": "user", "content": words(900 + n)} for n in range(7)], participants=["john"])
+    server.reply = [*map(step, range(32)), "Done."]
+    start(driver, server, {})("Look at the crates.")
+    sent = "\n".join(request.prompt for request in server.requests)
+    seeds = "\n".join(set(re.findall(r"(?s)key=compact.*?</handoff>", sent)))
+    labelled = re.findall(
+        r"(?m)^\[(m\d+)\] (?:user: |tool result: |assistant:\nTool call \(ok\): )(.+)", seeds
+    )
+    assert labelled
+    for label, text in labelled:
+        assert text.partition(" →")[0] in floyd.tools(audience=["john"]).call("recall", {"query": label})
+
+
+def test_the_programs_pins_are_shown_from_the_first_request_and_are_not_stored(driver, server, floyd):
+    start(driver, server, {})("Hello.")
+    assert (server.last.prompt.count(f"Pinned: {PIN}"), PIN in str(floyd.resume())) == (1, False)
 
 
 def test_a_block_that_the_agent_corrects_is_shown_as_it_is_now(driver, server, floyd):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from handoff import lines, tokens
+from handoff.api.compaction.labels import StoreNumbers
 from handoff.api.compaction.plan import Plan, plan_compaction
 from handoff.api.compaction.summarizer import Summarizer, with_late_summary
 from handoff.api.exporting import ExportOptions
@@ -33,6 +34,9 @@ class MemorySeeds(Protocol):
     def standing_seed(self, budget: int, /) -> Awaitable[Wrapped]:
         """The blocks, pins and rules as they are now."""
 
+    def store_numbers(self, turns: int, /) -> Awaitable[StoreNumbers]:
+        """Where the store has a list of so many turns."""
+
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
         """The standing seed, as it goes before the messages ``kept``."""
 
@@ -46,7 +50,8 @@ class _Split:
 
 class Compactor:
     def __init__(self, budget: int, options: ExportOptions) -> None:
-        check_request(budget, None, COMPACTION_KEY, checked_texts(options.get("pins"), "a pin"))
+        self.pins = checked_texts(options.get("pins"), "a pin")
+        check_request(budget, None, COMPACTION_KEY, self.pins)
         self.budget = budget
         self._templates = options.get("templates")
         self._summarizer = Summarizer(min(budget // 4, _LONGEST_BRIEF), options)
@@ -86,9 +91,14 @@ class Compactor:
         keys = self._summarizer.keys(split.shapes)
         begun = [cut for cut, key in enumerate(keys) if self._summarizer.find(key)]
         plan = plan_compaction(split.turns, split.shapes, self.budget, free, begun)
+        numbers = await memory.store_numbers(len(split.turns)) if memory else None
+        earlier = [seed for one in split.shapes for seed in one.seeds if memory and memory.owns(seed)]
 
         def write(doc: Handoff) -> str:
-            return _cut_seed(self._without_what_stands(doc, standing) if standing else doc, plan)
+            if standing and numbers:
+                doc = self._without_what_stands(doc, standing, earlier)
+                doc._record.labels = numbers.labels_for(doc._record.messages)
+            return _cut_seed(doc, plan)
 
         seed = await self._summarizer.write_seed(split.turns[: plan.cut], split.shapes[: plan.cut], write)
         before = plan.carried.before_seed
@@ -98,11 +108,19 @@ class Compactor:
             seed = joined([await memory.final_text(standing, [*before, *after]), seed])
         return [*split.system, *before, *led_by(seed, after, like=split.turns)]
 
-    def _without_what_stands(self, doc: Handoff, standing: Wrapped) -> Handoff:
-        """The memory seed has these as they are now, so the summary must not repeat older ones."""
-        document, shown = doc._document, standing.body.splitlines()
+    def _without_what_stands(self, doc: Handoff, standing: Wrapped, earlier: list[Wrapped]) -> Handoff:
+        """The memory seed has these as they are now, so the summary must not repeat older ones.
+
+        A pin or a block that only an ``earlier`` memory seed has was since removed from the store.
+        """
+        document = doc._document
+        shown = {line for seed in (standing, *earlier) for line in seed.body.splitlines()}
+        stored_pins = {
+            *standing.pins,
+            *(pin for seed in earlier for pin in seed.pins if pin not in self.pins),
+        }
         rest = {
-            "pins": tuple(pin for pin in document.pins if pin not in standing.pins),
+            "pins": tuple(pin for pin in document.pins if pin not in stored_pins),
             "rules": tuple(rule for rule in document.rules if rule.text not in standing.body),
             "blocks": tuple(
                 block for block in document.blocks if lines.block_section(block.key, "").strip() not in shown

@@ -30,7 +30,7 @@ class ContextKeeper:
         if memory is not None:
             from handoff.api.compaction.memory import RunMemory  # SQLAlchemy is slow to import.
 
-            self._memory = RunMemory(memory, participants, conversation)
+            self._memory = RunMemory(memory, participants, conversation, self._compactor.pins)
         elif participants:
             raise InputError("participants says whom the stored turns are with. Give memory= too.")
 

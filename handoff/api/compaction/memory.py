@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from handoff import tokens, wrapper
 from handoff.api.agent import Agent
-from handoff.api.compaction.recording import Spoken, StoredConversation, read_spoken
+from handoff.api.compaction.labels import StoreNumbers
+from handoff.api.compaction.recording import Spoken, StoredConversation, load_numbers, read_spoken
 from handoff.decoding import well_formed
 from handoff.errors import BudgetError, InputError
 from handoff.frameworks import lists
@@ -27,10 +28,16 @@ _QUERY_TOKENS = 120
 _opening = threading.Lock()  # Two runs that begin with the same words must not take the same id.
 
 
-def resume_toward(agent: Agent, budget: int, request: str, **options: Any) -> Wrapped:
-    """A seed that leans toward ``request``. The request follows it, so it is not given as a task too."""
+def resume_toward(agent: Agent, budget: int, request: str, pins: Sequence[str], **options: Any) -> Wrapped:
+    """A seed that leans toward ``request``. The request follows it, so it is not given as a task too.
+
+    ``pins`` are the program's own. They are shown with the stored ones, and are not stored.
+    """
+    budget = max(budget - sum(tokens.count(wrapper.pin_line(pin)) + 1 for pin in pins), budget // 2)
     words = tokens.ends(wrapper.inline(well_formed(request)), min(_QUERY_TOKENS, budget // 8)).strip()
-    return wrapped(wrapper.without_task(agent.resume(budget, words or None, **options).text))
+    seed = wrapped(wrapper.without_task(agent.resume(budget, words or None, **options).text))
+    added = [wrapper.pin_line(pin) for pin in dict.fromkeys(pins) if pin not in seed.pins]
+    return wrapped(seed.text.removesuffix(wrapper.END) + "\n".join([*added, wrapper.END]))
 
 
 def _id_for(name: str) -> str:
@@ -40,12 +47,15 @@ def _id_for(name: str) -> str:
 class RunMemory:
     """It keeps nothing about a list, so one serves any number of conversations, unless it is given one."""
 
-    def __init__(self, agent: Agent, participants: Iterable[str] | None, conversation: str | None) -> None:
+    def __init__(
+        self, agent: Agent, participants: Iterable[str] | None, conversation: str | None, pins: Sequence[str]
+    ) -> None:
         if not isinstance(agent, Agent):
             raise InputError(f'memory takes a stored agent, as in Store().agent("name"), not {agent!r}.')
         self._agent, self._participants = agent, names.audience(participants)
         self._audience = self._participants or None
         self._given_id = conversation and _id_for(conversation)
+        self._pins = pins
         self._has_recorded = False
 
     def tools(self) -> list[Any]:
@@ -78,12 +88,16 @@ class RunMemory:
     def _open(self, spoken: Spoken, budget: int | None) -> "Recorded":
         """A list with no seed is new, or else its caller keeps it whole and its opening names it."""
         said = spoken.messages
-        opening = said[0].text if said else uuid4().hex
+        # An agent's greeting is the same in every conversation, so the opening runs to the first request.
+        asked = next((at for at, message in enumerate(said) if message.role == "user"), 0)
+        opening = "\n".join(message.text for message in said[: asked + 1]) if said else uuid4().hex
         conversation = self._load(self._given_id or _id_for(opening))
-        is_new = all(message.role != "assistant" for message in said)
+        is_new = all(message.role != "assistant" for message in said[asked + 1 :])
         if is_new and conversation.length and not self._given_id:
             conversation = self._load(_id_for(uuid4().hex))
-        stored = conversation.count_stored(said, 0)
+        stored = (
+            conversation.count_stored(said, 0) if self._given_id else conversation.count_surely_stored(said)
+        )
         seed = None
         if budget is not None:  # Made first, so that it does not repeat the request.
             key = f"memory/{conversation.id}"
@@ -98,8 +112,10 @@ class RunMemory:
         strategy: str | Mapping[str, float] = STANDING_BANKS | {"episodic": 2} if stored else "resume"
         options = {"audience": self._audience, "strategy": strategy, "key": key}
         with suppress(BudgetError):  # Pins are never cut, so they may take more.
-            return resume_toward(self._agent, min(budget // 3, DEFAULT_BUDGET), request, **options)
-        return resume_toward(self._agent, budget * 2 // 3, request, **options)
+            return resume_toward(
+                self._agent, min(budget // 3, DEFAULT_BUDGET), request, self._pins, **options
+            )
+        return resume_toward(self._agent, budget * 2 // 3, request, self._pins, **options)
 
     def _load(self, id: str) -> StoredConversation:
         return StoredConversation(self._agent, self._participants, id)
@@ -107,6 +123,9 @@ class RunMemory:
     def _append(self, conversation: StoredConversation, spoken: Spoken, stored: int) -> None:
         conversation.append(spoken.messages[stored:], spoken.seeds)
         self._has_recorded = bool(self._given_id and conversation.length)
+
+    def store_numbers(self, conversation: StoredConversation, turns: int) -> StoreNumbers:
+        return load_numbers(self._agent, self._participants, conversation.name, turns)
 
     def standing_seed(self, budget: int, key: str) -> Wrapped:
         return resume_standing(self._agent, budget, audience=self._audience, key=key)
@@ -130,6 +149,9 @@ class Recorded:
 
     async def standing_seed(self, budget: int) -> Wrapped:
         return await asyncio.to_thread(self._memory.standing_seed, budget, f"memory/{self._conversation.id}")
+
+    async def store_numbers(self, turns: int) -> StoreNumbers:
+        return await asyncio.to_thread(self._memory.store_numbers, self._conversation, turns)
 
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
         shapes = [lists.shape(message) for message in kept]

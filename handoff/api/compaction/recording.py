@@ -5,7 +5,7 @@ stored conversation, and how many of that conversation's messages came before th
 is lost or doubled by a restart. These calls block, and belong in a thread.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -14,6 +14,7 @@ from sqlalchemy import func, select
 
 from handoff import wrapper
 from handoff.api.agent import Agent
+from handoff.api.compaction.labels import StoreNumbers, content_of
 from handoff.api.exporting import read
 from handoff.formats.content import joined
 from handoff.frameworks import lists
@@ -27,6 +28,9 @@ from handoff.summary.redact import same_but_for_masks
 from handoff.wrapper import Wrapped
 
 _COMPARED = 30  # The latest stored messages.
+_SURE_RUN = 4  # So many messages in a row do not match by chance.
+_REQUEST_REACH = 500  # How far before a list's other messages its open request is looked for.
+_LAST_STORED_FIRST = (schema.messages.c.number.desc(),)
 
 
 @dataclass(frozen=True)
@@ -64,40 +68,65 @@ def _is_from_elsewhere(seed: Wrapped) -> bool:
 class StoredConversation:
     def __init__(self, agent: Agent, participants: People, id: str) -> None:
         self._agent, self.participants, self.id = agent, participants, id
-        self._name = f"run {names.digest(id, *participants)}"  # No key can name another person's.
-        here = schema.messages.c.conversation == names.digest(self._name)
-        newest_first = [schema.messages.c.number.desc()]
+        self.name = f"run {names.digest(id, *participants)}"  # No key can name another person's.
+        here = schema.messages.c.conversation == names.digest(self.name)
         with agent._stream.read(names.circle_topic(participants)) as transaction:
             count = select(func.count()).where(transaction.own(schema.messages), here)
             self.length: int = transaction.connection.execute(count).scalar_one()
-            latest = load_messages(transaction, here, order=newest_first, limit=_COMPARED)
+            latest = load_messages(transaction, here, order=_LAST_STORED_FIRST, limit=_COMPARED)
         self._latest = [_gist(one.message) for one in reversed(latest)]
 
-    def count_stored(self, said: Sequence[Message], offset: int | None) -> int:
+    def count_stored(self, said: Sequence[Message], offset: int) -> int:
         """How many of the first messages in ``said`` are already here."""
-        expected = -1 if offset is None else self.length - offset
+        expected = self.length - offset
         if expected == 0 or not self._latest:
             return 0
         if 0 < expected <= len(said) and same_but_for_masks(_gist(said[expected - 1]), self._latest[-1]):
             return expected
         # The caller has trimmed, edited or rewound the list.
+        return next((count for count, _ in self._matches(said)), 0)
+
+    def count_surely_stored(self, said: Sequence[Message]) -> int:
+        """For a list with no seed, which may be another conversation that opened with the same words.
+
+        A "Done." that both have is then no proof that what came before it is here.
+        """
+        if self.length <= len(said) and self._ends_as(said[: self.length]):
+            return self.length
+        for count, run in self._matches(said):
+            before = _gist(said[count - run - 1]) if run < count else None
+            if before is None or run >= _SURE_RUN or before in self._latest:
+                return count
+        return 0
+
+    def _ends_as(self, said: Sequence[Message]) -> bool:
+        last = [_gist(message) for message in said[-_SURE_RUN:]]
+        return _common_ending(last, self._latest) == len(last)
+
+    def _matches(self, said: Sequence[Message]) -> Iterator[tuple[int, int]]:
+        """For each stored message, the newest first: where ``said`` has it, and how many match up to it."""
         gists = [_gist(message) for message in said]
         for end in range(len(self._latest), 0, -1):
             runs = [_common_ending(gists[:at], self._latest[:end]) for at in range(len(gists) + 1)]
-            if max(runs):
-                return runs.index(max(runs))
-        return 0
+            if longest := max(runs):
+                yield runs.index(longest), longest
 
     def append(self, said: Sequence[Message], seeds: Sequence[Message]) -> None:
         """The store takes in each seed once, however often it is given."""
-        self._agent.append([*seeds, *said], conversation=self._name, participants=self.participants)
+        self._agent.append([*seeds, *said], conversation=self.name, participants=self.participants)
         self.length += len(said)
 
 
+def load_numbers(agent: Agent, participants: People, conversation: str, turns: int) -> StoreNumbers:
+    """Those of a conversation's last ``turns`` messages, and of earlier ones that a list may hold."""
+    here = schema.messages.c.conversation == names.digest(conversation)
+    with agent._stream.read(names.circle_topic(participants)) as transaction:
+        latest = load_messages(transaction, here, order=_LAST_STORED_FIRST, limit=turns + _REQUEST_REACH)
+    return StoreNumbers({content_of(one.message): one.number for one in reversed(latest)})
+
+
 def _gist(message: Message) -> str:
-    """Leaves out the speaker and the time, which the store rewrites."""
-    calls = (f"{call.name} {call.arguments_text} {call.result}" for call in message.tool_calls)
-    return "\n".join([message.role, message.text, *calls])
+    return f"{message.role}\n{content_of(message)}"
 
 
 def _common_ending(ours: Sequence[str], theirs: Sequence[str]) -> int:
