@@ -20,7 +20,7 @@ from handoff.memory.forget.quotes import (
 )
 from handoff.memory.forget.selection import Selection
 from handoff.memory.ingest.conversation import episode_start
-from handoff.memory.ingest.tombstones import Tombstones, was_with
+from handoff.memory.ingest.tombstones import Tombstones, hash_as_exported, was_with
 from handoff.memory.log import notes, views, word_index
 from handoff.memory.log.events import Event, as_message
 from handoff.memory.log.stream import Stream, Transaction
@@ -188,6 +188,11 @@ class Erasure:
             erased = {at for at, number in enumerate(found) if number in self._messages}
             people = names.people(one for data in found.values() for one in data["participants"])
             yield from self._earlier.make_more(key, said, erased, people)
+            yield from (
+                hash_as_exported(as_message(data, self._transaction.zone))
+                for number, data in found.items()
+                if number in self._messages
+            )
             if name in emptied and len(people) == 1:
                 yield from (was_with(key), was_with(key, people[0]))
 

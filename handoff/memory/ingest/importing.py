@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from handoff.document import Document, Inherited, Source
 from handoff.errors import InputError
@@ -13,6 +13,7 @@ from handoff.memory.db.schema import messages
 from handoff.memory.ingest import preparing
 from handoff.memory.ingest.conversation import Conversation, Ingested
 from handoff.memory.ingest.seeds import SeedToStore, without_seeds
+from handoff.memory.ingest.tombstones import Tombstones
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
@@ -26,6 +27,7 @@ from handoff.seed.request import SeedRequest
 from handoff.summary.layers import renumber_nodes
 from handoff.summary.redact import redact_history, redact_text
 from handoff.templates import Templates
+from handoff.text import counted
 from handoff.wrapper import inline
 
 _SEED_BUDGET = 16_000
@@ -42,39 +44,67 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
         circles = [participants] * len(circles)
     # What belongs to no one source must not reach the people of another.
     common = Conversation(transaction, "handoff", circles[0] if len(set(circles)) == 1 else ())
-    if document.drops:
+    pairs = zip(document.sources, circles, strict=True)
+    arrivals = [_read_source(transaction, document, source, people) for source, people in pairs]
+    skipped = sum(arrival.forgotten for arrival in arrivals)
+    # A drop spells out its text, so it comes only with a message that it could hide.
+    if document.drops and (not skipped or any(arrival.said for arrival in arrivals)):
         transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": document.drops})
     if document.messages is None:
         _add_blocks(transaction, document, {})
         return Ingested(warnings=tuple(_add_as_a_seed(common, document)))
-    _add_unclaimed(common, document, needs_a_notice=common.participants not in circles)
+    if not skipped:
+        _add_unclaimed(common, document, needs_a_notice=common.participants not in circles)
 
     added, warnings, numbers = 0, list[str](), dict[int, int]()
-    for source, people in zip(document.sources, circles, strict=True):
-        said, _ = redact_history(
-            one for one in document.messages[source.start : source.end] if one.text or one.tool_calls
-        )
-        name, own = f"handoff {source.lineage} {source.name}", source.inherited or Inherited()
+    for source, people, (name, said, forgotten) in zip(document.sources, circles, arrivals, strict=True):
+        own = source.inherited or Inherited()
         seed = SeedToStore(
             (source.lineage, *source.ancestors), own.pins, own.rules, own.ledger, place=len(said)
         )
-        lineages = (source.lineage, *(source.ancestors if source.format == "store" else ()))
-        if any(one.startswith(transaction.stream.own_lineages) for one in lineages):
-            said = _not_stored(transaction, people, said)
-            name = f"handoff {names.digest(*map(preparing.digest, said))}"
         first = transaction.last_number + 1
         conversation = Conversation(transaction, name, people)
         # A store that summarized a message has also taken it into its blocks, which come along.
         learned = _summarized(document, source) - source.start if source.format == "store" else 0
-        result = conversation.ingest(said, [seed] if said else [], min(learned, len(said)))
+        learned = 0 if skipped else min(learned, len(said))
+        result = conversation.ingest(said, [seed] if said and not forgotten else [], learned)
         if result.added == source.end - source.start:
             _add_summaries(transaction, people, document, source, first)
         if len(said) == source.end - source.start:
             numbers |= dict(enumerate(conversation.numbers, source.start))
         added += result.added
         warnings += result.warnings
-    _add_blocks(transaction, document, numbers)
+    if skipped:
+        warnings.append(
+            f"Skipped {counted(skipped, 'forgotten message')}, "
+            "and the document's blocks and shared pins, which may quote them."
+        )
+    else:
+        _add_blocks(transaction, document, numbers)
     return Ingested(added, warnings=tuple(warnings))
+
+
+class _Arrival(NamedTuple):
+    """What one source brings: its conversation's name, its messages, and how many more were forgotten."""
+
+    name: str
+    said: list[Message]
+    forgotten: int
+
+
+def _read_source(transaction: Transaction, document: Document, source: Source, people: People) -> _Arrival:
+    given = (document.messages or ())[source.start : source.end]
+    said, _ = redact_history(one for one in given if one.text or one.tool_calls)
+    name, tombstones = f"handoff {source.lineage} {source.name}", Tombstones.load(transaction)
+    kept = tombstones.filter(said, [name], people)
+    lineages = (source.lineage, *(source.ancestors if source.format == "store" else ()))
+    if not any(one.startswith(transaction.stream.own_lineages) for one in lineages):
+        return _Arrival(name, kept, len(said) - len(kept))
+    new = _not_stored(transaction, people, kept)
+    if source.lineage.startswith(transaction.stream.own_lineages):
+        new = tombstones.filter_own(new)
+    forgotten = len(_not_stored(transaction, people, said)) - len(new) if tombstones.digests else 0
+    return _Arrival(f"handoff {names.digest(*map(preparing.digest, new))}", new, forgotten)
 
 
 def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notice: bool) -> None:

@@ -9,6 +9,7 @@ of how it opens, and its link a hash of all the marks up to it. The tombstones a
     "held", conversation, mark  a message of a conversation that lost some, whether erased or not
     "part" or "gone", link      the same by its link, and whether it was erased
     "whole", link, person       the end of that conversation, and who was in it
+    "exported", mark            an erased message with the speaker and time that an export gives it
 """
 
 from collections import Counter
@@ -71,6 +72,10 @@ def was_with(conversation: str, person: str = "") -> str:
     return digest("was with", conversation, person)
 
 
+def hash_as_exported(message: Message) -> str:
+    return digest("exported", _mark(message))
+
+
 def find_forgetters(connection: Connection, said: Sequence[Message]) -> list[str]:
     """The agents that may have forgotten this history, the likeliest first."""
     if connection.scalar(_ANY_TOMBSTONE) is None:
@@ -129,6 +134,10 @@ class Tombstones:
                 bare = self._erased_places(form[prompts:], marks[prompts:], keys, people)
                 gone.update((at + prompts for at in bare), range(prompts if 0 in bare else 0))
         return [message for at, message in enumerate(said) if at not in gone]
+
+    def filter_own(self, unstored: list[Message]) -> list[Message]:
+        """For the agent's own export, whose conversations run together. There, equal words are proof."""
+        return [message for message in unstored if hash_as_exported(message) not in self.digests]
 
     def _erased_places(
         self, said: Sequence[Message], marks: Sequence[str], keys: Sequence[str], people: People

@@ -135,3 +135,16 @@ def test_a_document_that_comes_back_from_another_store_adds_only_what_happened_t
         (twin := other.agent("floyd")).ingest(floyd.export())
         twin.append(chat(1, start=9))
         assert floyd.ingest(twin.export()).added == 2
+
+
+@pytest.mark.parametrize("into", ["floyd", "heir"])
+def test_an_earlier_export_does_not_bring_a_forgotten_person_back(store, lived, into):
+    for day, words in (("mon", "Hi."), ("tue", "My quokka is ill.")):
+        lived.append([user(words)], conversation=day, participants=["john"])
+    consolidated(lived, noting)
+    document, agent = lived.export(), store.agent(into)
+    agent.ingest(document)
+    agent.forget("john")
+    with pytest.warns(HandoffWarning, match="forgotten messages"):
+        assert agent.ingest(document).added == 0
+    assert [word in str(agent.log()) for word in ("bees", "gin.", "quokka", "newts")] == [0, 0, 0, 1]
