@@ -138,7 +138,7 @@ class Erasure:
 
     def _pointed_out_rules_that_stay(self) -> dict[names.People, list[dict[str, Any]]]:
         """Each circle's. An earlier retraction gives up those whose messages go now."""
-        found = defaultdict(list)
+        found: dict[names.People, list[dict[str, Any]]] = defaultdict(list)
         for event in list(self._transaction.events("summary", "retraction")):
             rules = event.data.get("rules", [])
             staying = [rule for rule in rules if rule.get("message") not in self._messages]
