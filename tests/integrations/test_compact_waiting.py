@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 
-from handoff import HandoffWarning, ModelError, acompact, compact
+from handoff import HandoffWarning, InputError, ModelError, acompact, compact
 from tests.frameworks.kit import PIN, SUMMARY, Summarizer, words
 from tests.integrations.test_compact import SYSTEM, openai_round, rounds, say, size
 from tests.support.scripted import ScriptedModel
@@ -29,6 +29,11 @@ async def background_work():
 
 def turn(number):
     return say(("user", "assistant")[number % 2], words(number, 80))
+
+
+def test_an_object_that_is_no_model_is_refused_before_the_threshold():
+    with pytest.raises(InputError, match="is not a model"):
+        compact([turn(0)], 3000, model=object())
 
 
 @pytest.mark.parametrize("cache", [True, False])

@@ -17,6 +17,7 @@ from handoff.errors import HandoffWarning, InputError
 from handoff.frameworks.lists import Shape
 from handoff.frameworks.seed_messages import rewrite_seeds
 from handoff.messages import History
+from handoff.models.choose import choose_backend
 from handoff.summary.options import refuse_unknown_keywords
 
 WAIT_SECONDS = 8.0
@@ -96,6 +97,9 @@ class Summarizer:
 
     def __init__(self, seed_budget: int, options: ExportOptions) -> None:
         refuse_unknown_keywords("compact", options, ExportOptions)
+        if not isinstance(model := options.get("model"), str | None):
+            # Refused now: at the threshold, a wrong object would pass for a model that is down.
+            choose_backend(model, options.get("api_base"), options.get("context_window"))
         self._seed_budget = seed_budget
         self._late: Job | None = None
         self._options = options.copy()
