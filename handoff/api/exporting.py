@@ -106,20 +106,25 @@ async def _read_source(source: Any, options: ExportOptions) -> History:
     return await aread(source, options.get("format"), options.get("conversation"), options.get("timezone"))
 
 
-async def _run(kind: type[W], source: Any, options: ExportOptions, budget: int | None) -> tuple[Document, W]:
+async def _run(
+    kind: type[W], source: Any, options: ExportOptions, budget: int | None, writes_halves: bool = True
+) -> tuple[Document, W]:
     from handoff.summary.pipeline import build_document
 
     pins, (name, is_named) = checked_texts(options.get("pins"), "a pin"), _name(source, options)
     with _open_writer(kind, options, budget) as writer:
+        writer.writes_halves = writes_halves
         history = await _read_source(source, options)
         return await build_document(history, writer, name, pins, options.get("progress"), is_named), writer
 
 
-async def _export(source: Any, options: ExportOptions, budget: int | None) -> Handoff:
+async def _export(
+    source: Any, options: ExportOptions, budget: int | None, writes_halves: bool = True
+) -> Handoff:
     from handoff.summary.assemble import without_messages
     from handoff.summary.writer import Writer
 
-    document, _ = await _run(Writer, source, options, budget)
+    document, _ = await _run(Writer, source, options, budget, writes_halves)
     return Handoff(
         without_messages(document) if options.get("summary_only") else document, options.get("templates")
     )
@@ -146,6 +151,11 @@ async def aexport(source: Any, *, budget: int | None = None, **options: Unpack[E
     Briefs are written for seeds of ``budget`` tokens and its halves.
     """
     return _with_warnings(await _export(source, options, budget))
+
+
+async def aexport_for_one_seed(source: Any, budget: int, options: ExportOptions) -> Handoff:
+    """Only one seed will be cut from it, so no briefs for smaller ones are paid for."""
+    return _with_warnings(await _export(source, options, budget, writes_halves=False))
 
 
 def export(source: Any, *, budget: int | None = None, **options: Unpack[ExportOptions]) -> Handoff:

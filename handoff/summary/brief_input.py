@@ -80,7 +80,7 @@ class BriefInput:
         still_open = [entry for entry in ledger if entry.kind == "todo" and entry.status != "completed"]
         todos = tokens.shorten("\n".join(lines.ledger_lines(still_open)), sizes.newest_view // 4)
         # Every brief reads the exchanges, and an export is to send at most twice its view.
-        readers = max(len(brief_budgets(self._writer.budget)) - 1, 1)
+        readers = max(len(brief_budgets(self._writer)) - 1, 1)
         limit = min(size // readers, sizes.exchanges, self.room_for_notes - size - tokens.count(todos))
         parts = {
             "Notes on the earlier messages": notes,

@@ -32,16 +32,19 @@ class Revisable:
     states: Sequence[str]  # A digest of the history up to each message.
 
 
-def brief_budgets(budget: int) -> list[int]:
+def brief_budgets(writer: Writer) -> list[int]:
     """The budget, and its halves."""
-    return [budget, *(brief_budgets(budget // 2) if budget // 2 >= _SMALLEST_BUDGET else ())]
+    budgets = [writer.budget]
+    while writer.writes_halves and budgets[-1] // 2 >= _SMALLEST_BUDGET:
+        budgets.append(budgets[-1] // 2)
+    return budgets
 
 
 def _lengths(writer: Writer, input_tokens: int, frame: int) -> dict[int, int]:
     """The tokens to ask for, by budget."""
     most = min(input_tokens * _SHARE_OF_INPUT, writer.sizes.brief_cap * _SHARE_OF_CAP)
     lengths: dict[int, int] = {}
-    for budget in brief_budgets(writer.budget):
+    for budget in brief_budgets(writer):
         length = int(max(min(budget * _SHARE_OF_BUDGET - frame, most), _LEAST_TOKENS))
         if not lengths or length < min(lengths.values()) * _SAME_SIZE:
             lengths[budget] = length

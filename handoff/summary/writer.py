@@ -110,6 +110,7 @@ class Writer:
         self.cache: Cache | None = None
         self.retry_degraded = False
         self.is_report = False
+        self.writes_halves = True  # Briefs for the budget's halves too.
         self.deadline: float | None = None  # On the event loop's clock.
         self.cached = self._usable = 0
         self._unusable: dict[str, str] = {}

@@ -114,3 +114,9 @@ def test_a_summarizer_that_still_owes_an_answer_is_not_waited_for_as_long_again(
 
     with warnings.catch_warnings(action="ignore"):
         asyncio.run(asyncio.wait_for(scenario(), 60))
+
+
+def test_a_compaction_pays_for_one_brief():
+    model = ScriptedModel(context_window=128_000)
+    compact([turn(number) for number in range(131)], 12_000, model=model, cache=False, timeout=600)
+    assert sum("Write a brief" in prompt for prompt in model.prompts) == 1

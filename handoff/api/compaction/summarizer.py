@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from handoff.api.exporting import ExportOptions, aexport, aread, awrite_notes
+from handoff.api.exporting import ExportOptions, aexport, aexport_for_one_seed, aread, awrite_notes
 from handoff.api.handoff import Handoff
 from handoff.errors import HandoffWarning, InputError
 from handoff.frameworks.lists import Shape
@@ -127,7 +127,7 @@ class Summarizer:
         options = self._with_cache(keys[1])
 
         async def export() -> Handoff:
-            return await aexport(await _read_story(messages), budget=self._seed_budget, **options)
+            return await aexport_for_one_seed(await _read_story(messages), self._seed_budget, options)
 
         return self._start(keys[-1], export)
 
