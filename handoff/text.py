@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
@@ -33,6 +34,7 @@ def normal(text: str) -> str:
     return f" {' '.join(_WORD.findall(text.lower()))} "
 
 
+@lru_cache(4096)
 def is_opaque(token: str) -> bool:
     """Whether ``token`` is a value that nobody could guess, such as an order number or an address."""
     if "://" in token or re.search(r"\w@\w+.*\.", token):
@@ -43,7 +45,7 @@ def is_opaque(token: str) -> bool:
         return bool(re.fullmatch(r"\d{3}(?:-\d{3,4}){1,3}|\d+(?:\.\d+){2,}|\d{4,}[a-f]+", token))
     if token.isalpha():
         return token.isupper() and 5 <= len(token) <= 8
-    return any(c.isdigit() for c in token) and (len(token) >= 4 or token.startswith("#"))
+    return bool(re.search(r"\d", token)) and (len(token) >= 4 or token.startswith("#"))
 
 
 def is_code(token: str) -> bool:

@@ -17,6 +17,7 @@ Placed = list[tuple[int, Entry]]
 _MISSES = 3  # Entries in a row that do not fit, before the rest are given up.
 _MANY_ALIKE = 3
 _LABEL_WORDS = 2
+_LEAST_ITEM = 3  # Tokens.
 _SHORT_REQUEST, _SHORT_OUTCOME = 60, 30  # Tokens.
 
 
@@ -51,6 +52,8 @@ def _shortened(draft: Draft, entry: Entry) -> Entry:
 def _add_items(draft: Draft, entries: Placed, write: Callable[[Entry], str]) -> None:
     """Entries that share one line."""
     for place, entry in entries[: max(draft.left, 0)]:
+        if draft.left < _LEAST_ITEM:
+            break
         entry = _shortened(draft, entry)
         has_line = any((other.by, other.kind) == (entry.by, entry.kind) for other in draft.ledger.values())
         if draft.pay(write(entry), 1 if has_line else 2 * LABEL_TOKENS + _heading_tokens(draft, entry)):
@@ -146,34 +149,30 @@ def add_open_todos(draft: Draft, current_only: bool = False) -> None:
     _add_events(draft, sorted(current, key=lambda item: item[1].status == "planned"))
 
 
+def _events_fit(draft: Draft, entries: Placed) -> bool:
+    written = (lines.event_line(entry, with_date=False) for _, entry in entries[: max(draft.left, 0)])
+    return tokens.fits("\n".join(written), draft.left - HEADING_TOKENS - len(entries))
+
+
 def add_actions(draft: Draft) -> None:
     """Calls that had an effect, so that none is made twice.
 
-    If they outgrow the room, many to one tool become one line. Failures and one-off calls keep their own.
+    While they outgrow the room, those to the busiest tool become one line. Failures keep their own.
     """
-    actions = _lacking(
+    single = _lacking(
         draft, lambda entry: entry.kind == "action" and not entry.note.endswith(lines.WORKED_LATER)
     )
-    written = "\n".join(
-        lines.event_line(entry, with_date=False) for _, entry in actions[: max(draft.left, 0)]
-    )
-    if tokens.fits(written, draft.left - HEADING_TOKENS - len(actions)):
-        _add_events(draft, actions)
-        return
     alike: dict[tuple[str | None, str], Placed] = {}
-    for place, entry in (item for item in actions if not item[1].has_failed):
+    for place, entry in (item for item in single if not item[1].has_failed):
         alike.setdefault((entry.by, entry.text.partition(" ")[0]), []).append((place, entry))
-    folded = {
-        group[0][0]: group[0][1].model_copy(update={"times": sum(entry.times for _, entry in group)})
-        for group in alike.values()
-        if len(group) >= _MANY_ALIKE
-    }
-    many = {place for group in alike.values() if len(group) >= _MANY_ALIKE for place, _ in group}
-    single = [(place, entry) for place, entry in actions if place not in many]
-    _add_events(
-        draft,
-        [*folded.items(), *sorted(single, key=lambda item: not item[1].has_failed)][: max(draft.left, 0)],
-    )
+    folded: Placed = []
+    for group in sorted(alike.values(), key=lambda group: -sum(entry.times for _, entry in group)):
+        if len(group) > 1 and not _events_fit(draft, [*folded, *single]):
+            (newest, entry), places = group[0], {place for place, _ in group}
+            folded.append((newest, entry.model_copy(update={"times": sum(one.times for _, one in group)})))
+            single = [item for item in single if item[0] not in places]
+    single.sort(key=lambda item: not item[1].has_failed)
+    _add_events(draft, [*folded, *single][: max(draft.left, 0)])
 
 
 def _program(command: Entry) -> tuple[str, ...]:

@@ -335,3 +335,11 @@ def test_a_quoted_path_with_spaces_is_one_value():
     path = "/Users/ana/My Pictures/Screenshot at 10.36.37 AM.png"
     ledger = export([user(f"Look at '{path}' please."), assistant("Seen.")], model="none").expand("ledger")
     assert f"Given by the user: {path}\n" in f"{ledger}\n"
+
+
+def test_only_the_busiest_tool_is_folded_while_the_others_fit():
+    looks = [assistant("", call("ping", f"Host {n} answered.", n=n)) for n in range(120)]
+    refunds = [assistant("", call("refund", f"Paid as RF{n}x.", n=n)) for n in range(5)]
+    seed = export([user("Settle up."), *refunds, *looks, *chat(40)], model="none").seed(1000).text
+    assert "120 times, the last: ping n=119" in seed
+    assert all(f"RF{n}x" in seed for n in range(5))

@@ -112,11 +112,11 @@ def load_todos(connection: Connection, stream: int, circle: str, zone: tzinfo) -
 def load_entries(
     connection: Connection, stream: int, circle: str, zone: tzinfo, parts: int = 1
 ) -> list[Timed]:
-    """All that ``settle_ledger`` would keep, in order. ``parts`` circles share its bound on requests."""
+    """All that ``settle_ledger`` would keep, in order. ``parts`` circles share some of its bounds."""
     own = select(ledger).filter_by(stream=stream, circle=circle)
     rows: dict[str, Row[Any]] = {}
     older_calls: dict[str, int] = {}  # How many an entry stands for, by its key.
-    for shelf, limit in (LIMITS | {"request": LIMITS["request"] // parts}).items():
+    for shelf, limit in (LIMITS | {shelf: LIMITS[shelf] // parts for shelf in ("request", "given")}).items():
         on_shelf = own.filter_by(shelf=shelf)
         found = list(connection.execute(on_shelf.order_by(*_NEWEST_FIRST).limit(limit)))
         if len(found) == limit and shelf == "request":
