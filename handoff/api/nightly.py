@@ -10,6 +10,7 @@ from typing import Unpack, cast, get_args
 from handoff.api.store import Store
 from handoff.errors import InputError
 from handoff.formats import registry
+from handoff.hosts.sessions import find_session, is_ref
 from handoff.jobs import out, walk
 from handoff.jobs.estimate import estimate
 from handoff.jobs.plan import AgentFrom, Plan, RunOptions
@@ -87,8 +88,9 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     if templates is None and isinstance(store, Store):
         templates = store._options.template_folder
     writing = {name: options.get(name) for name in RunOptions.__annotations__ if name != "progress"}
+    places = [find_session(str(path)).log if is_ref(path) else path for path in paths]
     return Plan(
-        paths=tuple(map(str, walk.roots([os.fspath(path) for path in paths]))),
+        paths=tuple(map(str, walk.roots([os.fspath(place) for place in places]))),
         agent_from=agent_from,
         format=format,
         timezone=None if timezone is None else checked_timezone(timezone),

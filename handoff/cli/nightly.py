@@ -83,10 +83,9 @@ def nightly(
 ) -> None:
     """Store new transcripts, and summarize what is new for every agent."""
     from handoff.api.nightly import NightlyOptions, plan_of
-    from handoff.hosts.sessions import find_session, is_ref
 
     started, code = time.monotonic(), 0
-    paths = [str(find_session(path).log) if is_ref(path) else path for path in paths or []]
+    paths = paths or []
     settings = NightlyOptions(
         db=db,
         agent_from=agent_from.value,

@@ -1,10 +1,13 @@
 """What a run must know of a coding agent's folder: its side files, and what to call each session."""
 
 import json
+import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from handoff.errors import InputError
 from handoff.formats.data import obj, string
@@ -15,6 +18,9 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SIDE_FILE = re.compile(
     r"readme(?:\.\w+)?|memory\.md|(?:.*\.)?meta\.json|sessions-index\.json", re.IGNORECASE
 )
+_LOG_FOLDERS = {".claude": ("projects",), ".codex": ("sessions", "archived_sessions")}
+_HOME_VARIABLES = {"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
+_TYPED_PROMPT_KEYS = ({"display", "timestamp"}, {"session_id", "ts", "text"})  # Claude Code's, and Codex's.
 _FIRST_LINE = 1 << 20  # Bytes.
 
 
@@ -29,7 +35,22 @@ class SessionAgent:
 def is_side_file(path: str, name: str) -> bool:
     """Whether a folder's entry is one of those that lie beside transcripts without being any."""
     is_claudes_memory = name == "memory" and Path(path, "MEMORY.md").is_file()
-    return name == "tool-results" or is_claudes_memory or bool(_SIDE_FILE.fullmatch(name))
+    is_prompt_list = name == "history.jsonl" and _lists_typed_prompts(path)
+    return name == "tool-results" or is_claudes_memory or is_prompt_list or bool(_SIDE_FILE.fullmatch(name))
+
+
+def _lists_typed_prompts(path: str) -> bool:
+    """A user's own transcript may have the same name as a tool's list of what was typed at its prompt."""
+    keys = _read_first_record(path).keys()
+    return "role" not in keys and any(wanted <= keys for wanted in _TYPED_PROMPT_KEYS)
+
+
+def log_folders_in(folder: str) -> tuple[str, ...]:
+    """Where a coding agent's home has its logs, among settings and caches. Empty for other folders."""
+    for variable, usual_name in _HOME_VARIABLES.items():
+        if (home := os.environ.get(variable)) and Path(home).expanduser().resolve() == Path(folder).resolve():
+            return _LOG_FOLDERS[usual_name]
+    return _LOG_FOLDERS.get(Path(folder).name, ())
 
 
 def has_not_begun(name: str, error: InputError) -> bool:
@@ -51,7 +72,13 @@ def name_session(path: str, name: str, history: History) -> SessionAgent | None:
 
 
 def _codex_parent(path: str) -> str:
-    with suppress(OSError, ValueError), Path(path).open("rb") as file:
-        source = obj(obj(obj(json.loads(file.readline(_FIRST_LINE))), "payload"), "source")
-        return string(obj(obj(source, "subagent"), "thread_spawn"), "parent_thread_id")
-    return ""
+    source = obj(obj(_read_first_record(path), "payload"), "source")
+    return string(obj(obj(source, "subagent"), "thread_spawn"), "parent_thread_id")
+
+
+def _read_first_record(path: str) -> Mapping[str, Any]:
+    with suppress(OSError, ValueError, RecursionError):
+        if Path(path).is_file():  # Opening a pipe would wait for a writer.
+            with Path(path).open("rb") as file:
+                return obj(json.loads(file.readline(_FIRST_LINE)))
+    return {}

@@ -11,7 +11,7 @@ from pathlib import Path
 from handoff.errors import InputError
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, failure
-from handoff.jobs.sessions import is_side_file
+from handoff.jobs.sessions import is_side_file, log_folders_in
 
 SETTLING_SECONDS = 2.0
 """The coarsest clock of a file system. A file this fresh can change again and keep its times."""
@@ -71,6 +71,8 @@ class _Walker:
         except OSError as error:
             yield _unreadable(prefix.rstrip("/") or path, path, error)
             return
+        if log_folders := log_folders_in(path):
+            entries = [(name, is_link) for name, is_link in entries if name in log_folders]
         for name, is_link in entries:
             inner, target = f"{path}{os.sep}{name}", f"{real}{os.sep}{name}"
             if is_side_file(inner, name) or self._is_excluded(prefix + name, name):

@@ -80,3 +80,28 @@ def test_a_ref_names_a_session_and_its_folder_later_adds_no_copy(monkeypatch):
     for path in ("claude:last", "claude:1ea77228", "claude/projects"):
         assert run("nightly", path, "--model", "none").code == 0
         assert [counts[0] for counts in stored().values()] == [2]
+
+
+def test_python_takes_a_ref_too(monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(Path("claude").absolute()))
+    project = Path("claude/projects", re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd())))
+    claude_log(project / f"{SESSION}.jsonl", "Fix the basket.", cwd=str(Path.cwd()))
+    report = nightly("claude:last", model="none")
+    assert (report.ok, report.totals.summarized) == (True, 2)
+
+
+@pytest.mark.parametrize("home", [".claude", "configured"])
+def test_of_a_tools_home_only_the_logs_are_read(monkeypatch, home):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(Path("configured").absolute()))
+    claude_log(Path(home, f"projects/-shop/{SESSION}.jsonl"), "Fix the basket.")
+    for side in ("history.jsonl", "settings.json", "todos/1.json", "CLAUDE.md"):
+        write_lines(Path(home, side), [{"not": "a transcript"}])
+    report = nightly(home, model="none")
+    assert (report.ok, report.totals.summarized) == (True, 2)
+
+
+def test_a_list_of_typed_prompts_is_passed_over_but_a_transcript_of_its_name_is_not():
+    write_lines(Path("logs/claude/history.jsonl"), [{"display": "Hi", "timestamp": 1, "project": "/shop"}])
+    write_lines(Path("logs/codex/history.jsonl"), [{"session_id": THREAD, "ts": 1, "text": "Hi"}])
+    write("logs/history.jsonl")
+    assert night() == {"history.jsonl": 8}
