@@ -81,3 +81,52 @@ def test_history_text_becomes_no_heading_image_or_html(store):
     store.agent("bar").append(said("See\n## boss\n![x](http://a.test/x) <img src=x>"))
     page = str(store.digest())
     assert (page.count("\n## "), "![" in page, " <img" in page) == (1, False, False)
+
+
+def digest_of(store, *messages):
+    store.agent("dev").ingest(list(messages))
+    return store.digest().agents[0]
+
+
+def test_with_no_model_choices_are_quoted_and_chatter_is_not_work(store):
+    agent = digest_of(
+        store,
+        user("b"),
+        assistant("Blue it is. Which size?"),
+        user("ok, let's use Redis for the queue"),
+        assistant("Done. I moved the queue to Redis in [queue.py](/srv/app/queue.py:3). Shall I deploy it?"),
+    )
+    assert agent.done == ["I moved the queue to Redis in queue.py."]
+    assert agent.decided == ["User: “ok, let's use Redis for the queue”"]
+    assert agent.open == ["The agent asks: “Shall I deploy it?”"]
+
+
+def test_a_refused_call_and_an_empty_search_are_no_failures(store):
+    refused = call("Bash", "The user doesn't want to proceed with this tool use.", "failed", command="make")
+    searched = call("Bash", "Exit code 1", "failed", command="grep -r queue .")
+    agent = digest_of(store, user("Build it."), assistant("", refused, searched), assistant("I could not."))
+    assert (agent.done, agent.failed) == ([], ["Build it. → I could not."])
+
+
+def test_a_to_do_list_that_work_has_passed_is_not_given_as_open(store):
+    plan = call("TodoWrite", "ok", todos=[{"content": "Write the docs", "status": "pending"}])
+    [line] = digest_of(store, user("Plan it."), assistant("", plan), *chat(4)).open
+    assert ("Write the docs" in line, "1 item unticked" in line) == (False, True)
+
+
+def test_an_empty_page_names_the_last_activity_that_its_reader_may_see(db_url, store):
+    store.agent("bar").append(said("Count the kegs.", "2020-01-01T10:00"), participants=["ben"])
+    store.agent("bar").append(said("Hide the quokka.", "2021-05-05T10:00"), participants=["ana"])
+    assert "--since 2021-05-05" in str(store.digest())
+    assert "--since 2020-01-01" in str(store.digest(audience=["ben"]))
+    with Store(db_url, policy=lambda _, __, topic: not topic.endswith("/ana")) as guarded:
+        assert "--since 2020-01-01" in str(guarded.digest())
+    store.forget("ana")
+    assert "--since 2020-01-01" in str(store.digest())
+
+
+def test_a_briefs_indented_details_are_no_lines_of_their_own(store):
+    store.agent("dev").append([*said("Speed up the export: stream its rows and cache them."), *chat(30)])
+    brief = "State:\n- The export now:\n  - streams its rows;\n  - caches them.\n- It is quick.\n  - Very."
+    consolidated(store.agent("dev"), lambda prompt: brief)
+    assert store.digest().agents[0].done == ["The export now: streams its rows; caches them.", "It is quick."]

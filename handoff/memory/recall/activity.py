@@ -13,7 +13,8 @@ from handoff.memory.log.stream import Stream
 from handoff.memory.recall.circle_document import CircleFacts
 from handoff.memory.recall.roster import find_title
 from handoff.memory.recall.search.all_agents import StoreView
-from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, Evidence, fill_parts, fit_digest
+from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, fill_parts, fit_digest
+from handoff.report.digest_lines import Evidence
 from handoff.summary.ledger import settle_ledger
 
 _CIRCLES, _EPISODES = 8, 20  # The latest of an agent, and of each of its circles.
@@ -26,7 +27,17 @@ def make_digest(store: StoreView, since: datetime, budget: int) -> Digest:
     active = list(dict.fromkeys(row.name for row in rows if store.may_read(row.name, row.participants)))
     shown = (Stream(store.access, "agents", name) for name in active[: budget // LEAST_TOKENS + 1])
     agents = [_read_agent(View(agent.within(store.connection), store.audience), since) for agent in shown]
-    return fit_digest(since, agents, len(active), budget)
+    earlier = None if active else _find_last_activity(store, since)
+    return fit_digest(Digest(since, tuple(agents), len(active) - len(agents), earlier), budget)
+
+
+def _find_last_activity(store: StoreView, since: datetime) -> datetime | None:
+    query = select(streams.c.name, circles.c.participants, circles.c.latest)
+    query = query.join(streams, streams.c.id == circles.c.stream).where(*store.heard_by_all(circles))
+    for row in store.connection.execute(query.order_by(circles.c.latest.desc())).all():
+        if store.may_read(row.name, row.participants):
+            return moment(row.latest).astimezone(since.tzinfo)
+    return None
 
 
 def _read_agent(view: View, since: datetime) -> AgentDigest:
@@ -38,7 +49,7 @@ def _read_agent(view: View, since: datetime) -> AgentDigest:
     counting = counting.where(messages.c.circle.in_([circle.key for circle in recent])).group_by(
         messages.c.circle
     )
-    counts = dict(transaction.connection.execute(counting).tuples().all())
+    counts = {row.circle: row[1] for row in transaction.connection.execute(counting)}
     title = find_title(transaction.connection, transaction.id, recent[0].key)
     active = moment(recent[0].latest).astimezone(since.tzinfo)
     agent = AgentDigest(transaction.stream.name, title, active, sum(counts.values()))
