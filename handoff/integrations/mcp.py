@@ -1,4 +1,4 @@
-"""An MCP server that offers saved documents, a stored agent's memory, or both."""
+"""An MCP server that offers saved documents, sessions, and the memory of one stored agent or of all."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,6 +11,7 @@ from handoff.api.tools import REFUSED, tools
 from handoff.errors import HandoffError, InputError, MissingExtraError
 from handoff.hosts import find_session, is_ref
 from handoff.integrations.mcp_sessions import ABOUT_SESSIONS, session_tools
+from handoff.integrations.mcp_store import ABOUT_STORE, store_tools
 from handoff.seed.compose import Seed
 
 try:
@@ -22,6 +23,7 @@ except ImportError as error:
 
 if TYPE_CHECKING:
     from handoff.api.agent import Agent
+    from handoff.api.store import Store
 
 Tool = Callable[..., str]
 
@@ -35,6 +37,7 @@ _ABOUT_MEMORY = (
 )
 _ONLY_READ = {"seed", "search", "expand", "resume", "recall", "block_get", "whiteboard_read"}
 _ONLY_READ |= {"sessions", "session_seed", "session_search", "session_expand"}
+_ONLY_READ |= {"digest", "recall_all", "agents"}
 _ONLY_ADD = {"block_append", "whiteboard_post", "whiteboard_claim"}
 _LARGEST_SEED = 20_000  # Clients cut or refuse a longer result.
 
@@ -112,18 +115,24 @@ def _explaining(tool: Tool) -> Tool:
 def server(
     paths: Sequence[Path],
     default_budget: int,
-    agent: "Agent | None" = None,
+    memory: "Agent | Store | None" = None,
     audience: Sequence[str] | None = None,
     with_sessions: bool = False,
 ) -> MCPServer[None]:
-    """A server for the documents at ``paths``, and for what ``audience`` may see of ``agent``'s memory."""
+    """A server for the documents at ``paths``, and for what ``audience`` may see of an agent or a store."""
     offered, about = [], []
     if paths:
         offered += _document_tools(paths, default_budget)
         about.append(_ABOUT_DOCUMENTS)
-    if agent is not None:
-        offered += _memory_tools(agent, audience, default_budget)
-        about.append(_ABOUT_MEMORY)
+    if memory is not None:
+        from handoff.api.store import Store
+
+        if isinstance(memory, Store):
+            offered += store_tools(memory, audience, default_budget, max(default_budget, _LARGEST_SEED))
+            about.append(ABOUT_STORE)
+        else:
+            offered += _memory_tools(memory, audience, default_budget)
+            about.append(_ABOUT_MEMORY)
     if with_sessions:
         offered += session_tools(default_budget, max(default_budget, _LARGEST_SEED))
         about.append(ABOUT_SESSIONS)

@@ -85,6 +85,50 @@ def test_for_hides_other_peoples_memory_and_the_owners():
         assert "absinthe" in floyd.blocks["sparkles"].text
 
 
+async def read_the_whole_store(client):
+    calls = {"digest": {}, "agents": {}, "recall_all": {"query": "count"}}
+    return [(await client.call_tool(name, arguments)).content[0].text for name, arguments in calls.items()]
+
+
+def fill_with_two_agents(store):
+    store.agent("bar").append(says("Count the kegs."), participants=["ben"])
+    store.agent("zoo").append(says("Count the quokkas."), participants=["ana"])
+
+
+def test_all_offers_the_store_to_its_audience_and_one_agents_server_does_not():
+    async def scenario():
+        async with serving("--all", "--for", "ben") as (call, tools):
+            assert list(tools) == ["digest", "recall_all", "agents"]
+            for answer in (
+                await call("digest"),
+                await call("agents"),
+                await call("recall_all", query="count"),
+            ):
+                assert ("kegs" in answer, "quokkas" in answer, "zoo" in answer) == (True, False, False)
+        async with serving("--agent", "bar") as (call, tools):
+            assert not {"digest", "recall_all", "agents"} & tools.keys()
+            assert "quokkas" not in await call("recall", query="count quokkas")
+
+    with Store() as store:
+        fill_with_two_agents(store)
+    asyncio.run(scenario())
+
+
+def test_the_policy_and_forgetting_hold_for_a_whole_stores_server():
+    server = need("handoff.integrations.mcp", "mcp").server
+
+    async def words_seen(store):
+        async with mcp.Client(server([], 1000, store)) as client:
+            return {("kegs" in one, "quokkas" in one) for one in await read_the_whole_store(client)}
+
+    with Store() as store, Store(policy=lambda _, __, topic: not topic.endswith("/ana")) as guarded:
+        fill_with_two_agents(store)
+        assert asyncio.run(words_seen(store)) == {(True, True)}
+        assert asyncio.run(words_seen(guarded)) == {(True, False)}
+        store.forget("ben")
+        assert asyncio.run(words_seen(store)) == {(False, True)}
+
+
 def test_a_refused_write_is_an_error_result():
     async def are_errors(server, *calls):
         async with mcp.Client(server) as client:
@@ -131,6 +175,9 @@ def test_of_two_servers_that_race_for_a_task_exactly_one_gets_it(db_url):
         ([], "Give a DOC"),
         (["doc.json", "--for", "john"], "--agent"),
         (["--agent", "floyd", "--for", "john", "--team", "crew"], "Leave out"),
+        (["--agent", "floyd", "--all"], "reaches no other"),
+        (["--all", "--for", ""], "not blank"),
+        (["--all", "--db", "mistyped.db"], "no store"),
         (["--agent", "floyd", "--for", ""], "not blank"),
         (["--agent", "floyd", "--db", "absent/memory.db"], "Create it"),
     ],
