@@ -106,5 +106,5 @@ if __name__ == "__main__":
     from handoff.models import choose
     from handoff.models.own import OwnModel
 
-    choose._named = lambda *_: OwnModel(_Noting(), None)  # litellm would take seconds to import.
+    choose._find_named = lambda *_: OwnModel(_Noting(), None)  # litellm would take seconds to import.
     main()
