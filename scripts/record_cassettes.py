@@ -1,51 +1,55 @@
-"""Record cassettes/ again, from SmolLM2-1.7B-Instruct on llama.cpp's server.
+"""Record cassettes/ again, from SmolLM2-1.7B-Instruct. It needs the local and test extras.
 
-Needs the local and test extras, and llama-server on PATH (conda-forge's llama.cpp has it).
-An optional argument is the model's GGUF file; without one, it is downloaded and converted.
+The model runs here, behind the least of an OpenAI-compatible server, so that litellm's route to it is real.
 """
 
-import shutil
+import json
 import subprocess
 import sys
-import tempfile
-import time
-from contextlib import suppress
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import httpx
-
-from handoff.models.embedded.convert import download
-from handoff.models.embedded.to_gguf import write_gguf
+from handoff.loop import run_sync
+from handoff.models.client import Client
 
 ROOT = Path(__file__).resolve().parent.parent
 PORT = 8089  # Also in tests/test_real_model.py.
+MODEL = Client("local/HuggingFaceTB/SmolLM2-1.7B-Instruct")
 
 
-def wait_for(server: subprocess.Popen[bytes]) -> None:
-    while server.poll() is None:
-        with suppress(httpx.TransportError):
-            if httpx.get(f"http://127.0.0.1:{PORT}/health", trust_env=False).is_success:
-                return
-        time.sleep(1)
-    sys.exit(f"llama-server stopped. Check the model file, and that port {PORT} is free.")
-
-
-def record(gguf: Path) -> int:
-    program = shutil.which("llama-server") or sys.exit("Put llama-server on PATH.")
-    flags = f"--host 127.0.0.1 --port {PORT} --alias smollm2-1.7b-instruct -c 8192 -np 1 -dev none"
-    flags += " --seed 1 --temp 0.3 --repeat-penalty 1.1"  # With greedy decoding, the brief loops.
-    with subprocess.Popen([program, "-m", gguf, *flags.split()], stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for(server)
-            pytest = [sys.executable, "-m", "pytest", "tests/test_real_model.py", "--record-mode=rewrite"]
-            return subprocess.run(pytest, cwd=ROOT).returncode
-        finally:
-            server.terminate()
+class Completions(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        limit = request.get("max_completion_tokens") or request["max_tokens"]
+        reply = run_sync(MODEL.complete(request["messages"], limit))
+        message = {"role": "assistant", "content": reply.text}
+        read, written = reply.input_tokens or 0, reply.output_tokens or 0
+        body = {
+            "id": "chatcmpl-1",
+            "object": "chat.completion",
+            "model": request["model"],
+            "choices": [
+                {"index": 0, "message": message, "finish_reason": "length" if reply.cut_off else "stop"}
+            ],
+            "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        }
+        print(reply.text, flush=True)  # Read it: a passing test does not make a summary useful.
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        sys.exit(record(Path(sys.argv[1])))
-    with tempfile.TemporaryDirectory() as folder:
-        write_gguf(download("HuggingFaceTB/SmolLM2-1.7B-Instruct"), Path(folder) / "model.gguf")
-        sys.exit(record(Path(folder) / "model.gguf"))
+    server = HTTPServer(("127.0.0.1", PORT), Completions)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    pytest = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "tests/test_real_model.py",
+        "--record-mode=rewrite",
+        *sys.argv[1:],
+    ]
+    sys.exit(subprocess.run(pytest, cwd=ROOT).returncode)

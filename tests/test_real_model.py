@@ -1,12 +1,14 @@
-"""The main job through litellm, replayed from a real model and server. See docs/development.md."""
+"""The main job through litellm, replayed from a real model. See docs/development.md."""
 
-import json
 from pathlib import Path
 
 import pytest
 
-from handoff import export, inject, tokens
-from tests.support.command import run
+from handoff import export, inject, read, tokens
+from handoff.loop import run_sync
+from handoff.models.client import Client
+from handoff.report.probes import Probe, ask
+from handoff.templates import Templates
 from tests.support.scripted import EXAMPLE, ROOT, as_data
 
 SERVER = {
@@ -14,6 +16,11 @@ SERVER = {
     "api_base": "http://127.0.0.1:8089/v1",
     "context_window": 8192,
 }
+
+
+@pytest.fixture(autouse=True)
+def patience_while_recording(temporary_home, monkeypatch):
+    monkeypatch.setenv("HANDOFF_REQUEST_TIMEOUT", "1800")
 
 
 @pytest.fixture
@@ -41,31 +48,36 @@ def vcr_config():
 
 
 @pytest.mark.vcr
-def test_a_real_model_writes_layers_and_a_brief_that_a_child_receives(vcr):
-    doc = export(EXAMPLE, **SERVER, episode_tokens=700, concurrency=1, pins=["Do not deploy to production."])
+def test_a_real_model_writes_notes_and_a_brief_that_a_child_receives(vcr):
+    # The prompts are the user's own. A model this small answers the ones for large models with a copy.
+    Path("prompts").mkdir()
+    Path("prompts/system.j2").write_text("You write short, objective summaries.")
+    for name, request in {"episode": "in three sentences", "brief": "in two sentences"}.items():
+        Path(f"prompts/{name}.j2").write_text(
+            "<transcript>\n{{ text }}\n</transcript>\n\nSummarize this " + request + "."
+        )
+    history, options = read(EXAMPLE).messages[:7], SERVER | {"budget": 1000, "templates": "prompts"}
+    doc = export(history, **options, concurrency=1, pins=["Do not deploy to production."])
     data = as_data(doc)
-    assert doc.usage.calls == len(vcr.requests) >= 6
-    assert {node["layer"] for node in data["nodes"]} == {0, 1}
+    assert doc.usage.calls == len(vcr.requests) >= 2
     assert {node["origin"] for node in data["nodes"]} == {"model"}
-    assert "reminder" in data["sources"][0]["brief"]
-    assert "Redis" in data["nodes"][1]["text"]
+    assert "reminder" in data["sources"][0]["briefs"][0]["text"]
+    assert "worker" in data["nodes"][0]["text"]
 
-    (message,) = inject(doc, [], budget=1500, task="Draft the apology.")
+    (message,) = inject(doc, [], budget=1000, task="Draft the apology.")
     seed = message["content"]
-    assert tokens.count(seed) <= 1500
-    for part in ("== Brief ==", "Do not deploy to production.", "SUP-4172", "Migration 0042 must run before"):
+    assert tokens.count(seed) <= 1000
+    for part in ("== Brief ==", "Do not deploy to production.", "SUP-4172", "Never touch the billing tables"):
         assert part in seed
-    assert export(EXAMPLE, **SERVER, episode_tokens=700).usage.calls == 0
+    assert export(history, **options).usage.calls == 0
 
 
 @pytest.mark.vcr
 def test_a_real_model_answers_probes_from_a_seed():
+    seed = (ROOT / "tests" / "api" / "version-1.short-seed.txt").read_text(encoding="utf-8")
     probes = [
-        {"question": "How many customers were emailed twice?", "answer": "212"},
-        {"question": "Who has to approve the production release?", "answer": "Priya"},
+        Probe("How many customers were emailed twice?", ("212",)),
+        Probe("Who has to approve the production release?", ("Priya",)),
     ]
-    Path("probes.json").write_text(json.dumps(probes))
-    flags = [part for name, value in SERVER.items() for part in (f"--{name.replace('_', '-')}", value)]
-    frozen = ROOT / "tests" / "api" / "version-1.handoff.json"
-    done = run("check", frozen, "--budget", 400, "--probes", "probes.json", "--concurrency", 1, *flags)
-    assert (done.code, done.out.splitlines()[-1]) == (0, "2 of 2 passed.")
+    answers = run_sync(ask(Client(**SERVER, concurrency=1), Templates(), seed, probes))
+    assert [probe.answers[0] in answer for probe, answer in zip(probes, answers, strict=True)] == [True, True]

@@ -47,6 +47,7 @@ _TOOL_MARKUP = re.compile(
 )
 _STUTTER = re.compile(r"([^\W\d_].{0,9}?)\1{20}")
 _SPEAKER = re.compile(r"^(?:\[m\d+\] )?([^\s:|\[][^:\n]{0,40}): ", re.MULTILINE)
+_NUMBERED_TURN = re.compile(r"^\[m\d+\] [^:\n]{1,40}: .{40}", re.MULTILINE)
 _FIRST_OR_SECOND_PERSON = re.compile(r"\b(?:I|[Mm]y|me|[Yy]our?|[Ww]e)\b|[?？]")
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 
@@ -106,6 +107,10 @@ def fault(text: str, cut_off: bool, source: str, may_be_as_long: bool = False) -
         return "empty"
     if _loops(text):
         return "a loop"
+    if len(_NUMBERED_TURN.findall(text)) > 2 and all(
+        turn in source for turn in _NUMBERED_TURN.findall(text)[:3]
+    ):
+        return "a copy of its input"
     if cut_off:
         return "cut off"
     if _REFUSAL.match(text):

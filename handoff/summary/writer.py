@@ -29,6 +29,7 @@ T = TypeVar("T")
 Job = Literal["episode", "layer", "brief"]
 
 TIMED_OUT = "not finished in time"
+_NOT_UP_TO_THE_PROMPT = ("a copy of its input", "no shorter than its input")
 _TOO_SHORT_TO_SUMMARIZE = 100  # Tokens.
 _TOKENS_READ_A_WORD = 5  # Notes are asked to be no longer than this allows.
 _EXTRACT_TOKENS = 200
@@ -208,7 +209,8 @@ class Writer:
             "job": job,
             "words": words,
             "focus": self.focus,
-            "small": self.client.small,
+            # A small model behind a server answers the full prompt for notes with a copy of the text.
+            "small": self.client.small or (job == "episode" and problem in _NOT_UP_TO_THE_PROMPT),
         }
         values |= material.template_values() | {"report": self.is_report}
         request = self.templates.render(job, text=material.text, **values)

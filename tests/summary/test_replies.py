@@ -200,3 +200,13 @@ def test_a_summary_that_only_resembles_a_fault_is_kept_whole(reply):
 def test_a_summary_is_taken_out_of_its_packaging(reply):
     (brief, *_) = as_data(exported(chat(60), lambda _: reply))["sources"][0]["briefs"]
     assert brief["text"] == "- goal: Mend the garden shed before the rain"
+
+
+def test_a_model_that_copies_its_input_is_asked_again_more_plainly():
+    def copying(prompt):
+        is_plain = (
+            "as short bullet points" in prompt or "<transcript>" not in prompt or "Write a brief" in prompt
+        )
+        return VAGUE if is_plain else Reply(prompt.partition("<transcript>")[2][:600], cut_off=True)
+
+    assert {node["text"] for node in as_data(exported(chat(12), copying))["nodes"]} == {VAGUE}
