@@ -65,6 +65,11 @@ class Entry(Value):
     )
 
     @property
+    def tool(self) -> str:
+        """Of an action."""
+        return self.text.partition(" ")[0]
+
+    @property
     def has_failed(self) -> bool:
         return self.status in ("failed", "no result") and self.kind != "todo"
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from handoff.decoding import decode_text
-from handoff.errors import InputError
+from handoff.errors import BudgetError, InputError
 
 DEFAULT_BUDGET = 4000
 DEFAULT_CONTEXT_BUDGET = 50_000
@@ -69,6 +69,11 @@ def home() -> Path:
     import platformdirs
 
     return Path(setting("home") or platformdirs.user_data_dir(_APPLICATION)).expanduser()
+
+
+def check_budget(budget: int) -> None:
+    if isinstance(budget, bool) or not isinstance(budget, int) or budget <= 0:
+        raise BudgetError(f"The budget must be a positive number of tokens, not {budget!r}.")
 
 
 def seed_budget(given: int | None) -> int:

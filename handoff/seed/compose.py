@@ -12,6 +12,7 @@ from handoff.seed.draft import Draft
 from handoff.seed.fill import fill
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
+from handoff.settings import check_budget
 from handoff.templates import Templates
 
 _ROOMY = 600  # Under this budget, the opening is one sentence.
@@ -57,8 +58,7 @@ def _over_budget(needed: int, budget: int) -> BudgetError:
 
 def check_request(budget: int, task: str | None, key: str | None, pins: Sequence[str]) -> None:
     """Refuse what no seed could satisfy. It needs no document, so it can run before an export does."""
-    if isinstance(budget, bool) or not isinstance(budget, int) or budget <= 0:
-        raise BudgetError(f"The budget must be a positive number of tokens, not {budget!r}.")
+    check_budget(budget)
     if task is not None and (not isinstance(task, str) or task.encode(errors="ignore").decode() != task):
         raise InputError("The task must be valid Unicode text.")
     if key is not None and not wrapper.KEY.fullmatch(key):

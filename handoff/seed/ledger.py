@@ -164,7 +164,7 @@ def add_actions(draft: Draft) -> None:
     )
     alike: dict[tuple[str | None, str], Placed] = {}
     for place, entry in (item for item in single if not item[1].has_failed):
-        alike.setdefault((entry.by, entry.text.partition(" ")[0]), []).append((place, entry))
+        alike.setdefault((entry.by, entry.tool), []).append((place, entry))
     folded: Placed = []
     for group in sorted(alike.values(), key=lambda group: -sum(entry.times for _, entry in group)):
         if len(group) > 1 and not _events_fit(draft, [*folded, *single]):

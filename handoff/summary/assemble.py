@@ -65,7 +65,8 @@ def without_messages(document: Document) -> Document:
 
     ledger = tuple(shortened(entry) for entry in document.ledger if entry.kind != "request" or entry in kept)
     tail = dict(document.tail)
-    for source in document.sources if document.messages else ():
-        own = keep_tail((document.messages or ())[source.start : source.end])
-        tail |= {source.start + number: message for number, message in own.items()}
+    if document.messages:
+        for source in document.sources:
+            own = keep_tail(document.messages[source.start : source.end])
+            tail |= {source.start + number: message for number, message in own.items()}
     return document.model_copy(update={"messages": None, "ledger": ledger, "tail": tail})

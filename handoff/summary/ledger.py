@@ -49,10 +49,6 @@ def identity_of(entry: Entry) -> tuple[object, ...]:
     return (entry.kind, entry.digest or entry.text, entry.by, entry.status, event)
 
 
-def tool_of(action: Entry) -> str:
-    return action.text.partition(" ")[0]
-
-
 def _outcome(reply: Message | None) -> str:
     """How the agent's turn after a request ended."""
     if reply is None:
@@ -220,7 +216,7 @@ def _within_limits(entries: Sequence[Entry]) -> list[Entry]:
         if over[shelf] < 0 or entry is first_request or (entry.message is None and shelf != "request"):
             kept.append(entry)
         elif shelf == "action":
-            folded.setdefault((entry.by, tool_of(entry)), []).append(entry)
+            folded.setdefault((entry.by, entry.tool), []).append(entry)
     return [*map(fold_actions, folded.values()), *kept]
 
 

@@ -86,6 +86,11 @@ def _loops(text: str) -> bool:
     return (len(phrases) >= 20 and len(set(phrases)) < len(phrases) / 5) or bool(_STUTTER.search(text))
 
 
+def _copies_its_source(text: str, source: str) -> bool:
+    turns = _NUMBERED_TURN.findall(text)[:3]
+    return len(turns) == 3 and all(turn in source for turn in turns)
+
+
 def _continues_the_chat(text: str, source: str) -> bool:
     speakers = set(_SPEAKER.findall(source))
     turns = [found[1] for found in _SPEAKER.finditer(text) if found[1] in speakers]
@@ -107,9 +112,7 @@ def fault(text: str, cut_off: bool, source: str, may_be_as_long: bool = False) -
         return "empty"
     if _loops(text):
         return "a loop"
-    if len(_NUMBERED_TURN.findall(text)) > 2 and all(
-        turn in source for turn in _NUMBERED_TURN.findall(text)[:3]
-    ):
+    if _copies_its_source(text, source):
         return "a copy of its input"
     if cut_off:
         return "cut off"

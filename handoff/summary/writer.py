@@ -11,11 +11,11 @@ from typing import Any, Literal, Protocol, TypeVar
 from handoff import tokens
 from handoff.citations import keep_true_citations, without_citations
 from handoff.document import Origin
-from handoff.errors import ContextOverflowError, InputError, ModelError, RequestRejectedError
+from handoff.errors import ContextOverflowError, ModelError, RequestRejectedError
 from handoff.messages import Message, ToolCall
 from handoff.models.base import Prompt
 from handoff.models.client import Client
-from handoff.settings import DEFAULT_BUDGET
+from handoff.settings import DEFAULT_BUDGET, check_budget
 from handoff.summary.extracts import extracts
 from handoff.summary.material import Material
 from handoff.summary.options import WriterOptions
@@ -105,8 +105,7 @@ class Writer:
         self.templates = templates or Templates(options.get("templates"))
         self.focus, self.episode_tokens = options.get("focus"), options.get("episode_tokens")
         self.budget = DEFAULT_BUDGET if budget is None else budget
-        if isinstance(self.budget, bool) or not isinstance(self.budget, int) or self.budget <= 0:
-            raise InputError(f"The budget must be a positive number of tokens, not {budget!r}.")
+        check_budget(self.budget)
 
         self.cache: Cache | None = None
         self.retry_degraded = False

@@ -13,7 +13,7 @@ from handoff.memory.db.database import upsert
 from handoff.memory.db.schema import ledger
 from handoff.memory.log.events import Event, decode, encode, intact, local_time
 from handoff.messages import Message
-from handoff.summary.ledger import LIMITS, entries_in, identity_of, settle_ledger, shelf_of, tool_of
+from handoff.summary.ledger import LIMITS, entries_in, identity_of, settle_ledger, shelf_of
 
 _ORDER = (ledger.c.at, ledger.c.number, ledger.c.place)
 _NEWEST_FIRST = [column.desc() for column in _ORDER]
@@ -74,7 +74,7 @@ def add_entries(
         for place, entry in enumerate(entries_in(messages, not run[0][0].data.get("overheard"), request)):
             at, time = times[entry.message or 0]
             data = {"entry": entry.model_dump(exclude={"date"}, exclude_defaults=True), "time": time}
-            tool = tool_of(entry) if entry.kind == "action" else ""
+            tool = entry.tool if entry.kind == "action" else ""
             found = {"key": _key(entry), "shelf": shelf_of(entry), "tool": tool, "data": encode(data)}
             if entry.kind != "given" or found["key"] not in rows:
                 rows[found["key"]] = (
