@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from handoff.hosts.json_text import parse_json, put_value, remove_value
 from tests.support.command import run
+from tests.support.needs import need
 
 OWN_HOOK = {"hooks": [{"type": "command", "command": "make notes"}]}
 SETTINGS = {
@@ -38,6 +39,7 @@ def files():
 @each_tool
 @pytest.mark.parametrize("before", [SETTINGS, {}], ids=["with settings", "without"])
 def test_setup_shows_its_change_runs_twice_and_is_undone_byte_for_byte(tool, before):
+    need("mcp", "mcp")
     for name, text in before.items():
         write(name, text)
     planned = run("setup", tool, "--dry-run")
@@ -55,6 +57,7 @@ def test_setup_shows_its_change_runs_twice_and_is_undone_byte_for_byte(tool, bef
 
 
 def test_the_users_own_hooks_and_servers_stay_beside_ours():
+    need("mcp", "mcp")
     for name, text in SETTINGS.items():
         write(name, text)
     assert "trust" in run("setup", "codex").out
@@ -121,6 +124,7 @@ def test_a_model_that_no_hook_takes_up_is_reported():
     ids=["a server commented out", "a hook commented out", "saved by Notepad"],
 )
 def test_undo_leaves_a_file_as_it_was_saved(tool, name, text):
+    need("mcp", "mcp")
     write(name, text)
     run("setup", tool)
     assert "--sessions" in files()[name]
@@ -161,6 +165,7 @@ def test_a_hook_that_the_user_wrote_by_hand_is_neither_doubled_nor_undone():
     ids=["inline", "dotted", "scattered"],
 )
 def test_codex_servers_are_kept_however_they_are_written(text):
+    need("mcp", "mcp")
     path = write(".codex/config.toml", text)
     run("setup", "codex")
     settings = tomllib.loads(path.read_text())

@@ -15,6 +15,7 @@ from handoff.jobs import due, out, walk
 from handoff.jobs.plan import Plan
 from handoff.memory.consolidate.model_choice import choose
 from tests.support.fleet import fleet, lines, statuses, stored, write
+from tests.support.needs import need
 from tests.support.scripted import VAGUE, ScriptedModel, chat, to_length, word
 from tests.support.wire import Failure, OpenAIServer
 
@@ -126,6 +127,8 @@ def test_an_agent_that_the_policy_closes_is_left_alone():
 
 
 def test_a_new_embedder_reaches_agents_that_have_nothing_new():
+    need("numpy", "embeddings")
+
     class Embedder:
         name, texts = "scripted", []
 
@@ -315,6 +318,8 @@ def test_links_into_a_hidden_folder_are_read_once_and_an_empty_file_is_no_failur
 
 
 def test_an_embedders_bad_key_stops_the_run_and_holds_back_no_summary():
+    need("numpy", "embeddings")
+
     class Refused:
         name = "refused"
 

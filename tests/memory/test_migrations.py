@@ -90,6 +90,7 @@ def test_each_older_schema_is_brought_up_to_date(db_url, engine, revision):
 
 
 def test_older_words_and_vectors_are_indexed_again(db_url, engine):
+    need("numpy", "embeddings")
     migrate_to(engine, "0002")
     data = {"participants": [], "message": {"role": "user", "text": "Happily in Zürich."}}
     with engine.begin() as connection:
