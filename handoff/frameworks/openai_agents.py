@@ -2,13 +2,14 @@
 
 import asyncio
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from handoff import formats
 from handoff.errors import HandoffWarning, InputError
 from handoff.frameworks import lists, session_edits
 from handoff.frameworks.base import Framework, wrapped
-from handoff.frameworks.window import place_in_data, without_replaced
+from handoff.frameworks.window import place_in_data
 from handoff.loop import on_callers_loop
 from handoff.messages import History
 
@@ -32,7 +33,7 @@ def detect(value: Any) -> bool:
 
 async def _items(value: Any) -> list[Any]:
     if _is_session(value):
-        return await on_callers_loop(session_edits.all_items(value))
+        return await on_callers_loop(session_edits.read_all_items(value))
     if _is_run_items(value):
         return [item.to_input_item() if hasattr(item, "to_input_item") else item for item in value]
     if hasattr(value, "to_input_list"):
@@ -55,25 +56,48 @@ async def inject(target: Any, seed: str) -> Any:
 
 async def _add_to_session(session: Any, seed: str) -> None:
     """The seed goes last, where any limit shows it. The older one leaves next, so a fault loses nothing."""
-    limits = (getattr(layer, "session_settings", None) for layer in session_edits.layers(session))
+    limits = (getattr(layer, "session_settings", None) for layer in session_edits.list_layers(session))
     if any(getattr(settings, "limit", None) == 0 for settings in limits):
         raise InputError("This session's limit is 0, so no run would see a seed. Give it as the run's input.")
-    before = await session_edits.all_items(session)
+    before = await session_edits.read_all_items(session)
     shapes = [lists.shape(item) for item in before]
     if lists.settled_length(shapes) < len(shapes):
         raise InputError(
             "This session ends in a tool call that awaits its result, and a resumed run does not read the "
             "session again. Inject when the run has ended."
         )
+    item = {"role": "user", "content": str(seed)}
     has_it_last = bool(shapes) and shapes[-1].is_only_seeds and shapes[-1].seeds[-1].text == seed
-    held = before
+    older = session_edits.find_older_seeds(before[:-1] if has_it_last else before, wrapped(seed))
+    remove_older = await session_edits.plan_removal(session, before, older) if older else None
+    if older and not remove_older:
+        if older[0].place < len(before) - 1 or older[0].rest:
+            raise InputError(
+                f"This {type(session).__name__} holds an older seed, which cannot be taken out without "
+                "risk to the items after it. Give a new key=, so that both seeds stay."
+            )
+        await _replace_last_item(session, before[-1], item)
+        return
     if not has_it_last:
-        await session.add_items([{"role": "user", "content": str(seed)}])
-        held = await session_edits.all_items(session)
-    wanted = [*without_replaced(held[:-1], wrapped(seed)), *held[-1:]]
-    if wanted != held and not await session_edits.keep_only(session, held, wanted):
-        message = "The session has the new seed, but the older one could not be removed and stands before it."
+        await session.add_items([item])
+    try:
+        if remove_older:
+            await remove_older()
+    except Exception:
+        message = "The session has the new seed, but the older one could not be removed. Inject it again."
         warnings.warn(message, HandoffWarning, stacklevel=2)
+
+
+async def _replace_last_item(session: Any, old: Any, new: Any) -> None:
+    popped = await session.pop_item()
+    try:
+        await session.add_items(
+            [new] if popped in (old, None) else [popped, new]
+        )  # A run may have added one.
+    except Exception:
+        with suppress(Exception):
+            await session.add_items([popped])
+        raise
 
 
 FRAMEWORK = Framework("openai-agents", detect, read, inject)

@@ -13,7 +13,7 @@ from handoff.api.compaction.keeper import ContextKeeper
 from handoff.api.exporting import ExportOptions
 from handoff.errors import HandoffWarning
 from handoff.frameworks import lists
-from handoff.frameworks.session_edits import all_items
+from handoff.frameworks.session_edits import read_all_items
 from handoff.frameworks.sizes import FRAME_TOKENS
 from handoff.integrations.openai_agents_filter import since_last_transfer
 from handoff.settings import DEFAULT_CONTEXT_BUDGET
@@ -72,7 +72,7 @@ class StoreSession(SessionABC):
 
     async def _current_view(self) -> list[Any]:
         if self._view is None:
-            self._view = await all_items(self.underlying_session)
+            self._view = await read_all_items(self.underlying_session)
         return self._as_filtered(self._view)
 
     async def get_items(self, limit: int | None = None) -> list[Any]:

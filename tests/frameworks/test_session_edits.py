@@ -1,9 +1,10 @@
 import asyncio
 import json
+from itertools import product
 
 import pytest
 
-from handoff import HandoffError, HandoffWarning, InputError, ainject, inject, read
+from handoff import HandoffWarning, InputError, ainject, inject, read
 from tests.frameworks.kit import FACT, parent, seeds_in
 from tests.frameworks.live import openai_agent
 from tests.support.needs import need
@@ -113,40 +114,81 @@ def test_a_rate_limit_neither_empties_nor_doubles_a_remote_conversation():
 
 
 class OwnSession:
-    """After a pop, its next ``faults`` writes stop half-way."""
-
-    def __init__(self, faults=0):
-        self.items, self.faults, self.has_popped = [], faults, False
+    def __init__(self):
+        self.items = []
 
     async def get_items(self, limit=None):
         return list(self.items)
 
     async def pop_item(self):
-        self.has_popped = True
         return self.items.pop()
 
     async def add_items(self, items):
-        if self.has_popped and self.faults:
-            self.faults -= 1
-            self.items.append(items[0])
-            raise OSError("The connection broke.")
         self.items += items
 
 
-def test_a_write_that_stops_half_way_is_mended():
-    session = asyncio.run(seeded_long_ago(OwnSession(faults=1)))
-    before = texts(session.items)
-    with pytest.warns(HandoffWarning):
+def test_a_session_that_can_only_pop_is_refused_rather_than_emptied_down_to_its_old_seed():
+    session = asyncio.run(seeded_long_ago(OwnSession()))
+    before = list(session.items)
+    with pytest.raises(InputError, match="new key="):
         asyncio.run(give(session))
-    assert texts(session.items) == [*before, "new seed"]
+    assert session.items == before
+    inject(parent(), into=session, key="newer")
+    assert texts(session.items) == [*texts(before), "new seed"]
 
 
-def test_a_session_that_stays_down_gives_its_items_with_the_error():
-    session = asyncio.run(seeded_long_ago(OwnSession(faults=99)))
-    before = texts(session.items)
-    with pytest.raises(HandoffError, match="items") as caught:
-        asyncio.run(give(session))
-    assert texts(caught.value.items) == [*before, "new seed"]
+def test_any_session_has_a_seed_replaced_that_nothing_has_followed():
+    session = OwnSession()
+    session.items = list(TURNS)
+    for fact in ("The code is lost.", FACT):
+        asyncio.run(give(session, fact))
+    assert texts(session.items) == [*texts(TURNS), "new seed"]
+
+
+def open_sqlalchemy_session():
+    need("aiosqlite", "openai-agents")
+    return sessions.SQLAlchemySession.from_url("one", url="sqlite+aiosqlite:///one.db", create_tables=True)
+
+
+def open_async_session():
+    need("aiosqlite", "openai-agents")
+    return sessions.AsyncSQLiteSession("one", "one.db")
+
+
+def open_encrypted_session():
+    need("cryptography", "openai-agents")
+    return sessions.EncryptedSession("one", agents.SQLiteSession("one"), "a key for this test")
+
+
+def open_store_session():
+    return need("handoff.integrations.openai_agents", "openai-agents").StoreSession(model="none")
+
+
+@pytest.mark.parametrize(
+    ("open_session", "words"),
+    [
+        *product([open_sqlalchemy_session, open_async_session, open_store_session], ["", "\n\nBegin."]),
+        (open_encrypted_session, ""),
+    ],
+)
+def test_an_old_seed_leaves_a_database_with_no_other_item_popped(monkeypatch, open_session, words):
+    async def scenario():
+        session = open_session()
+        keeper = getattr(session, "underlying_session", session)
+        monkeypatch.setattr(type(keeper), "pop_item", None)
+        try:
+            old = parent("The code is lost.").seed(key="vault")
+            await session.add_items([{"role": "user", "content": f"{old}{words}"}, *TURNS])
+            await session.get_items()
+            await give(session)
+            return texts(await session.get_items())
+        finally:
+            if open_session is open_sqlalchemy_session:
+                await session.engine.dispose()
+            elif open_session is open_async_session:
+                await session.close()
+
+    assert asyncio.run(scenario()) == [*filter(None, [words.strip()]), *texts(TURNS), "new seed"]
 
 
 def test_a_session_paused_on_a_call_is_refused():
