@@ -1,6 +1,6 @@
 """Reading and rewriting the messages of a LangGraph thread, with no node, edge or reducer run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +68,11 @@ async def rewrite_messages(graph: Any, config: Any, rewrite: Rewrite) -> None:
     if not hasattr(saver, "get_tuple"):
         raise InputError("This graph's threads are kept elsewhere. Send str(doc.seed()) as its next message.")
     levels = list(_levels(graph, state))
+    if state.next and not any([await _is_paused(saver, level) for level in levels]):
+        raise InputError(
+            "The thread is in the middle of a run, which would write over the seed. Inject when it has "
+            "ended. If it was cut short, resume it first, or send str(doc.seed()) with its next input."
+        )
     saved = await _call(saver, "get_tuple", config)
     if len(levels) == 1 and not (saved and saved.pending_writes):
         await _write_new_checkpoint(levels[0], config, rewrite)
@@ -76,6 +81,25 @@ async def rewrite_messages(graph: Any, config: Any, rewrite: Rewrite) -> None:
     changes = [await _changed_checkpoint(saver, level, rewrite) for level in levels if level.channel]
     for change in reversed(changes):  # The innermost makes the next request.
         await _call(saver, "put", *change)
+
+
+async def _is_paused(saver: Any, level: _Level) -> bool:
+    """Whether work that is left has a reason to wait. No checkpoint says outright that a run is under way."""
+    graph, state = level.graph, level.state
+    if state.metadata.get("source") == "update" or any(task.error or task.interrupts for task in state.tasks):
+        return True
+    if _names_any(graph.interrupt_before_nodes, state.next):
+        return True
+    if not (graph.interrupt_after_nodes and state.parent_config):
+        return False
+    now, before = [await _call(saver, "get_tuple", config) for config in (state.config, state.parent_config)]
+    seen, seen_before = now.checkpoint["versions_seen"], before.checkpoint["versions_seen"] if before else {}
+    just_ran = [node for node in seen if seen[node] != seen_before.get(node)]
+    return _names_any(graph.interrupt_after_nodes, just_ran)
+
+
+def _names_any(chosen: Any, nodes: Sequence[str]) -> bool:
+    return any(chosen == "*" or node in chosen for node in nodes)
 
 
 async def _write_new_checkpoint(level: _Level, config: Any, rewrite: Rewrite) -> None:

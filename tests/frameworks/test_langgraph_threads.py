@@ -7,6 +7,7 @@ from handoff import InputError, inject, read
 from tests.frameworks.kit import FACT, Call, assert_valid, parent, seeds_in
 from tests.frameworks.live import langchain_model
 from tests.support.needs import need
+from tests.support.wire import Failure
 
 graphs = need("langgraph.graph", "langchain")
 types = need("langgraph.types", "langchain")
@@ -70,6 +71,32 @@ def test_a_paused_thread_keeps_its_goto(server):
     builder.add_node("route", lambda state: types.Command(goto="talk")).set_entry_point("route")
     graph = builder.compile(InMemorySaver(), interrupt_before=["talk"])
     graph.invoke(HELLO, CONFIG)
+    inject(parent(), into=(graph, CONFIG))
+    graph.invoke(None, CONFIG)
+    assert server.last.prompt.count(FACT) == 1
+
+
+@pytest.mark.parametrize("pause", [{}, {"interrupt_after": ["talk"]}], ids=["no pause", "a later pause"])
+def test_a_running_thread_is_refused_and_takes_the_seed_once_it_has_stopped(server, pause):
+    def work(state):
+        with pytest.raises(InputError, match="middle of a run"):
+            inject(parent(), into=(graph, CONFIG))
+        return {}
+
+    builder = graphs.StateGraph(graphs.MessagesState)
+    builder.add_sequence([("work", work), ("talk", talker(server)), ("again", talker(server))])
+    graph = builder.set_entry_point("work").compile(InMemorySaver(), **pause)
+    graph.invoke(HELLO, CONFIG, durability="sync")
+    inject(parent(), into=(graph, CONFIG))
+    assert sum(FACT in message.text for message in graph.get_state(CONFIG).values["messages"]) == 1
+
+
+def test_a_thread_whose_run_failed_takes_a_seed_for_its_next_attempt(server):
+    server.reply = [Failure(400), "Noted."]
+    builder = graphs.StateGraph(graphs.MessagesState).add_node("talk", talker(server))
+    graph = builder.set_entry_point("talk").compile(InMemorySaver())
+    with pytest.raises(Exception, match="Something went wrong"):
+        graph.invoke(HELLO, CONFIG)
     inject(parent(), into=(graph, CONFIG))
     graph.invoke(None, CONFIG)
     assert server.last.prompt.count(FACT) == 1
