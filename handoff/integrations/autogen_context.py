@@ -58,16 +58,24 @@ async def unanswered(context: ChatCompletionContext) -> list[Record]:
     return messages
 
 
-def follow(context: ChatCompletionContext, listener: Callable[[Record], Awaitable[None]]) -> None:
+def follow(
+    context: ChatCompletionContext,
+    listener: Callable[[Record], Awaitable[None]],
+    on_clear: Callable[[], None],
+) -> None:
     """Tell ``listener`` of each message that is added to this one context from now on.
 
     A memory is called only before the model, and the agent's context is the one place that sees the reply.
     ``load_state`` does not pass through here, so a restored history is not heard twice.
     """
-    add = context.add_message
+    add, clear = context.add_message, context.clear
 
     async def add_message(message: LLMMessage) -> None:
         await add(message)
         await listener(message.model_dump())
 
-    context.add_message = add_message  # type: ignore[method-assign]
+    async def clear_context() -> None:
+        await clear()
+        on_clear()
+
+    context.add_message, context.clear = add_message, clear_context  # type: ignore[method-assign]

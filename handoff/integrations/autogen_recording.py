@@ -8,6 +8,7 @@ from handoff.api.agent import Agent
 from handoff.formats.autogen_messages import is_person, read_messages
 from handoff.formats.builder import Builder
 from handoff.formats.data import Record, string
+from handoff.integrations.autogen_teams import TeamTurns
 from handoff.memory import names
 from handoff.memory.db import schema
 from handoff.memory.ingest.seeds import without_seeds
@@ -23,22 +24,29 @@ class Recording:
     """One conversation in the store."""
 
     participants: People
+    team: TeamTurns
     name: str = field(default_factory=lambda: f"autogen {uuid4().hex}")
     opener: str | None = None
 
     def store(self, agent: Agent, records: Sequence[Record]) -> None:
-        self._append(agent, self._read(records))
+        said = self._read(records)
+        with self.team.lock:
+            self._append(agent, said)
+            self.team.note_stored(self.name, said, said)
 
     def store_heard(self, agent: Agent, records: Sequence[Record], is_restored: bool) -> None:
-        """Store what the agent is about to answer, less what the store already ends with.
+        """Store what the agent is about to answer, less what the store already has.
 
         It is there if a teammate records under the same name, or if a failed turn was saved and restored.
         """
         heard = self._read(records)
-        # A person's newest words are new, even when a run beside this one has just stored the same.
-        is_fresh = bool(heard) and heard[-1].role == "user" and not is_restored
-        doubtful = without_seeds(heard[:-1] if is_fresh else heard, agent._stream.own_lineages)[0]
-        self._append(agent, heard[self._overlap(agent, doubtful) :])
+        with self.team.lock:
+            new = self.team.choose_new(self.name, heard)
+            # A person's newest words are new, even when a run beside this one has just stored the same.
+            is_fresh = bool(new) and new[-1].role == "user" and not is_restored
+            doubtful = without_seeds(new[:-1] if is_fresh else new, agent._stream.own_lineages)[0]
+            self._append(agent, new[self._overlap(agent, doubtful) :])
+            self.team.note_stored(self.name, heard, new)
 
     def _append(self, agent: Agent, said: Sequence[Message]) -> None:
         agent.append(list(said), conversation=self.name, participants=self.participants)

@@ -32,6 +32,7 @@ from handoff.frameworks.autogen import shows, stored_messages
 from handoff.integrations import autogen_context as contexts
 from handoff.integrations.autogen_config import StoreMemoryConfig, without_passwords
 from handoff.integrations.autogen_recording import Recording
+from handoff.integrations.autogen_teams import join_team
 from handoff.memory import names
 from handoff.memory.db.database import locate
 from handoff.memory.recall import strategies
@@ -123,7 +124,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         # The seed comes first, so that it does not repeat the request.
         if run.seed is None or not await shows(model_context, run.seed):
             if run.seed and not await self._has_been_seeded(model_context):  # The agent was reset.
-                run.recording = Recording(self._participants)
+                run.recording = Recording(self._participants, run.recording.team)
             heard = list(run.waiting)
             run.seed = await self._with_agent(lambda agent: self._seed(agent, heard))
             await contexts.bring_forward(model_context, run.seed)
@@ -156,7 +157,9 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         if self in runs:
             return runs[self], False
         unanswered = list(filter(_is_said, await contexts.unanswered(context)))
-        run = _Run(Recording(self._participants), self._standing_seed, self._find_numbers, unanswered)
+        store_name = await self._with_agent(lambda agent: agent._stream.access.database.name)
+        recording = Recording(self._participants, join_team((store_name, self._name, self._participants)))
+        run = _Run(recording, self._standing_seed, self._find_numbers, unanswered)
 
         async def hear(record: Record) -> None:
             if _is_said(record):
@@ -166,7 +169,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             if record["type"] == "FunctionExecutionResultMessage":  # No memory is called between tool calls.
                 await self._keep_in_budget(context, run)
 
-        contexts.follow(context, hear)
+        contexts.follow(context, hear, on_clear=recording.team.start_afresh)
         runs[self] = run
         self._runs.add(run)
         return run, await self._has_been_seeded(context)

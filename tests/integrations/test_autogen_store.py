@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -165,6 +166,43 @@ def test_a_teams_turns_are_stored_once_under_their_speakers(server, names):
     converse(teams.RoundRobinGroupChat(members, max_turns=4), "Begin.")
     turns = [("user", None)] + [("assistant", "ann"), ("assistant", "bo")] * 2
     assert [(message.role, message.speaker) for message in stored(names[1])] == turns
+
+
+def test_members_that_run_in_parallel_store_each_turn_once_in_every_run(server):
+    server.reply = "ok"
+    members = [floyd(server, name=who) for who in ("ann", "bo", "cy", "last")]
+    graph = teams.DiGraphBuilder()
+    for member in members:
+        graph.add_node(member)
+    for member in members[:-1]:
+        graph.add_edge(member, members[-1])
+    team = teams.GraphFlow(members, graph.build())
+
+    async def scenario():
+        for _ in range(2):
+            await team.run(task="Begin.")
+            await team.reset()
+
+    asyncio.run(scenario())
+    assert Counter(message.speaker for message in stored()) == dict.fromkeys(
+        [None, "ann", "bo", "cy", "last"], 2
+    )
+
+
+def test_a_request_that_is_repeated_after_a_reset_is_stored_whichever_member_hears_it(server):
+    speakers = iter(["ann", "bo"])
+    members = [floyd(server, name=who) for who in ("ann", "bo")]
+    team = teams.SelectorGroupChat(
+        members, members[0]._model_client, selector_func=lambda _: next(speakers), max_turns=1
+    )
+
+    async def scenario():
+        for _ in range(2):
+            await team.run(task="Begin.")
+            await team.reset()
+
+    asyncio.run(scenario())
+    assert texts() == ["Begin.", "Noted."] * 2
 
 
 def test_an_agent_that_is_handed_a_task_stores_the_request_and_the_others_calls():
