@@ -114,6 +114,18 @@ def test_the_request_outlasts_the_compactions_of_a_long_run_of_tool_calls():
     assert messages[1]["content"].count(request) == 1
 
 
+@pytest.mark.parametrize("model", ["none", Summarizer()], ids=["no model", "a model"])
+def test_the_seed_does_not_repeat_the_open_request_and_tells_of_it_once_it_is_answered(model):
+    request = "Fetch the crates from the north quay. Then rest."
+    messages = [SYSTEM, say("user", request)]
+    for number in range(12):
+        messages = compact([*messages, *openai_round(number, 80)[1:-1]], 1500, model=model)
+        assert json.dumps(messages).count("from the north quay") == 1
+    later = [say("assistant", "They are here."), *rounds(openai_round, 10)]
+    seed = compact([*messages, *later], 1500, model="none")[1]["content"]
+    assert ("from the north quay" in seed, "request that follows" in seed) == (True, False)
+
+
 def test_a_childs_task_outlasts_the_compactions_and_stays_a_task():
     task = f"Fetch the crates.\n{words(777, 300)}"
     messages = inject(parent(), into=[SYSTEM], task=task)

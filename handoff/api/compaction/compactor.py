@@ -7,10 +7,12 @@ from typing import Any, Protocol
 
 from handoff import lines, tokens
 from handoff.api.compaction.labels import StoreNumbers
+from handoff.api.compaction.open_request import point_to_requests
 from handoff.api.compaction.plan import Plan, plan_compaction
 from handoff.api.compaction.summarizer import Summarizer, with_late_summary
 from handoff.api.exporting import ExportOptions
 from handoff.api.handoff import Handoff
+from handoff.document import Document
 from handoff.errors import BudgetError
 from handoff.formats.content import joined
 from handoff.frameworks import lists, pydantic_ai
@@ -94,11 +96,16 @@ class Compactor:
         numbers = await memory.store_numbers(len(split.turns)) if memory else None
         earlier = [seed for one in split.shapes for seed in one.seeds if memory and memory.owns(seed)]
 
+        requests = [lists.shape(message).text for message in plan.request]
+
         def write(doc: Handoff) -> str:
-            if standing and numbers:
-                doc = self._without_what_stands(doc, standing, earlier)
-                doc._record.labels = numbers.labels_for(doc._record.messages)
-            return _cut_seed(doc, plan)
+            document = point_to_requests(doc._document, requests)
+            if standing:
+                document = self._without_what_stands(document, standing, earlier)
+            shown = Handoff(document, self._templates)
+            if numbers:
+                shown._record.labels = numbers.labels_for(doc._record.messages)
+            return _cut_seed(shown, plan)
 
         seed = await self._summarizer.write_seed(split.turns[: plan.cut], split.shapes[: plan.cut], write)
         before = plan.carried.before_seed
@@ -108,12 +115,11 @@ class Compactor:
             seed = joined([await memory.final_text(standing, [*before, *after]), seed])
         return [*split.system, *before, *led_by(seed, after, like=split.turns)]
 
-    def _without_what_stands(self, doc: Handoff, standing: Wrapped, earlier: list[Wrapped]) -> Handoff:
+    def _without_what_stands(self, document: Document, standing: Wrapped, earlier: list[Wrapped]) -> Document:
         """The memory seed has these as they are now, so the summary must not repeat older ones.
 
         A pin or a block that only an ``earlier`` memory seed has was since removed from the store.
         """
-        document = doc._document
         shown = {line for seed in (standing, *earlier) for line in seed.body.splitlines()}
         stored_pins = {
             *standing.pins,
@@ -126,7 +132,7 @@ class Compactor:
                 block for block in document.blocks if lines.block_section(block.key, "").strip() not in shown
             ),
         }
-        return Handoff(document.model_copy(update=rest), self._templates)
+        return document.model_copy(update=rest)
 
 
 def split_off_system(messages: list[Any], shapes: list[Shape]) -> tuple[list[Any], list[Any], list[Shape]]:

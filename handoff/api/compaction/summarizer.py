@@ -11,12 +11,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
+from handoff.api.compaction.open_request import without_pointers
 from handoff.api.exporting import ExportOptions, aexport, aexport_for_one_seed, aread, awrite_notes
 from handoff.api.handoff import Handoff
 from handoff.errors import HandoffWarning, InputError
 from handoff.frameworks.lists import Shape
 from handoff.frameworks.seed_messages import rewrite_seeds
-from handoff.messages import History
+from handoff.messages import History, Message
 from handoff.models.choose import choose_backend
 from handoff.summary.options import refuse_unknown_keywords
 
@@ -211,12 +212,15 @@ def _warn(message: str) -> None:
 
 
 async def _read_story(earlier: list[Any]) -> History:
-    """A system message among the turns is not kept as the prompt is, so it must reach the summary."""
     history = await aread(earlier)
-    if history.format == "pydantic-ai":  # There, these are the instructions, which each request repeats.
-        return history
-    messages = tuple(
-        message.model_copy(update={"speaker": "system message"}) if message.is_system_prompt else message
-        for message in history.messages
-    )
-    return history.model_copy(update={"messages": messages})
+    messages = map(without_pointers, history.messages)
+    if (
+        history.format != "pydantic-ai"
+    ):  # Its system messages are the instructions, which each request repeats.
+        messages = map(_as_notice, messages)
+    return history.model_copy(update={"messages": tuple(messages)})
+
+
+def _as_notice(message: Message) -> Message:
+    """A system message among the turns is not kept as the prompt is, so it must reach the summary."""
+    return message.model_copy(update={"speaker": "system message"}) if message.is_system_prompt else message
