@@ -43,8 +43,11 @@ def mcp(
         raise InputError("There is nothing to serve. Give a DOC, --agent, --all or --sessions.")
     if audience and team is not None:
         raise InputError("A team's whiteboard is for the owner's view alone. Leave out --for or --team.")
-    if audience and sessions:
-        raise InputError("Sessions are for the owner's view alone. Leave out --for or --sessions.")
+    if audience and (docs or sessions):
+        raise InputError(
+            "A DOC or a session does not say who may see what. Leave out --for, or serve only the store. "
+            "`handoff ingest DOC --agent A --with PERSON` puts a document there."
+        )
     from handoff.integrations.mcp import server
 
     paths, tokens = [doc.expanduser() for doc in docs or ()], seed_budget(budget)
