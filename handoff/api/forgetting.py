@@ -11,7 +11,7 @@ from pathlib import Path
 from handoff import hosts, settings
 from handoff.api.exporting import read
 from handoff.errors import InputError
-from handoff.jobs import out
+from handoff.jobs import out, run_records
 from handoff.memory import names
 from handoff.memory.db import marks
 from handoff.memory.forget.erasure import Erased, Erasure
@@ -53,6 +53,7 @@ def forget(access: Access, agents: Sequence[str], selection: Selection, in_all: 
                 raise _NothingMatched
             erased[stream.name] = done = erasure.carry_out()
             marks.save(transaction.connection, _UNFINISHED, "yes")
+            run_records.erase_error_texts(transaction.connection, stream.name)
             # Before the commit: after a kill, a second call would not know what to look for.
             _erase_local_copies(done.messages)
     if not _finish(access, is_due=bool(erased)):

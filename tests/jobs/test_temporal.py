@@ -82,7 +82,7 @@ def test_a_slow_agent_does_not_hold_up_the_next_page_and_repeats_no_call(stack):
     assert len(episodes) == len(set(episodes))
 
 
-def test_histories_hold_no_text_address_or_secret(stack, monkeypatch):
+def test_histories_hold_no_name_text_address_or_secret(stack, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "a-private-key")
     stack.add("ada", "bo")
     stack.model.reply = lambda request: (
@@ -96,10 +96,42 @@ def test_histories_hold_no_text_address_or_secret(stack, monkeypatch):
     recorded = b"".join(
         event.SerializeToString() for one in stack.histories() for event in one.events
     ).decode("latin-1")
-    assert '"ada"' in recorded
+    assert '"agent_id"' in recorded
     database = urlsplit(stack.db)
-    private = ["garden", "progress on it", "a-private-key", stack.model.url, database.path, database.password]
+    private = [
+        '"ada"',
+        '"bo"',
+        "garden",
+        "progress on it",
+        "a-private-key",
+        stack.model.url,
+        database.path,
+        database.password,
+    ]
     assert [text for text in private if text and text in recorded] == []
+
+
+def test_forget_erases_the_error_texts_that_an_abandoned_run_has_kept(stack, monkeypatch):
+    from handoff.jobs.temporal.records import Records
+
+    def kept():
+        with stack.store._access.database.read() as connection:
+            return " ".join(connection.scalars(select(marks.c.value)))
+
+    monkeypatch.setattr(Records, "erase", lambda _: None)
+    stack.add("ada", "bo", "cy")
+    stack.model.reply = lambda request: (
+        Failure(400, f"Cannot take {agent_in(request)}'s plan")
+        if agent_in(request) in ("bo", "cy")
+        else reply_to(request)
+    )
+    stack.start_workers()
+    stack.run()
+    assert "bo's plan" in kept()
+
+    stack.store.agent("bo").forget()
+
+    assert ("bo's plan" in kept(), "cy's plan" in kept()) == (False, True)
 
 
 def test_a_failing_agent_is_named_is_not_retried_and_stops_no_other(stack):

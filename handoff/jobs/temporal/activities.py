@@ -13,12 +13,13 @@ from handoff.errors import HandoffError
 from handoff.jobs import files, steps
 from handoff.jobs.plan import Plan, RunOptions
 from handoff.jobs.report import Outcome, Status, failure
+from handoff.jobs.run_records import DONE, OUTCOMES, STOPPED
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.guard import Pulse, guarded, left_for_another, log
 from handoff.jobs.temporal.limits import PausedError, Share
 from handoff.jobs.temporal.order import load_plan, with_defaults
 from handoff.jobs.temporal.payloads import AgentPage, Fleet, Result, RunState, Task, Verdict
-from handoff.jobs.temporal.records import DONE, OUTCOMES, Records
+from handoff.jobs.temporal.records import Records
 from handoff.memory import names
 from handoff.memory.consolidate.model_choice import Choice, choose
 from handoff.memory.log.stream import Access
@@ -28,7 +29,6 @@ from handoff.templates import Templates
 _MOST_ATTEMPTS = 5  # Fewer than the workflow allows, so that one is left to name the agent.
 _BUSY_SECONDS = 600
 _RUNS_KEPT = 8
-_NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -87,15 +87,16 @@ class Activities:
 
     async def _refresh(self, task: Task, pulse: Pulse) -> Verdict:
         kit, records, key = await self._kit(task), self._records(task.name), uuid.uuid4().hex
-        await asyncio.to_thread(self._count_the_lost_attempt, records, task.agent)
+        agent = await asyncio.to_thread(backlog.find_agent_name, self._access, task.agent_id)
+        await asyncio.to_thread(self._count_the_lost_attempt, records, agent)
         share = Share(kit.chosen.client, records, task.slots, pulse.pause)
         pulse.details = lambda: [key, share.calls, share.input_tokens, share.output_tokens, share.spent]
-        outcome = await self._attempt(task.agent, kit, share, pulse.pause)
+        outcome = await self._attempt(agent, kit, share, pulse.pause)
 
         verdict: Verdict = "done"
         if outcome.status == "waiting":
             reason = share.failure or share.cost_limit or share.refusals[0]
-            await asyncio.to_thread(records.put, {"stopped": str(reason)})
+            await asyncio.to_thread(records.put, {STOPPED: str(reason)})
             verdict = "stop"
         elif outcome.error_type == PausedError.__name__ or (
             outcome.status == "skipped" and pulse.pause.is_set()
@@ -147,8 +148,7 @@ class Activities:
             log.error("%s", report.stopped)
         if run.name != run.order:  # Nobody follows a scheduled run.
             records.erase()
-        failed = [one.name for one in report.agents if one.status == "failed"]
-        return Result(report.totals, failed[:_NAMES_SHOWN], report.ok)
+        return Result(report.totals, report.ok)
 
     async def _kit(self, run: RunState | Task) -> _Kit:
         def equip() -> _Kit:

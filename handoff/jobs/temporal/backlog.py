@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, select
 from handoff.jobs import due, failed_last
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally
+from handoff.jobs.run_records import STOPPED
 from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, Place
 from handoff.jobs.temporal.records import Records
 from handoff.memory.db.schema import circles, streams
@@ -38,7 +39,7 @@ def page(access: Access, plan: Plan, embedder: str | None, place: Place, limit: 
 
 
 def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Report:
-    tally, start, stopped = Tally(), records.get("start"), records.get("stopped")
+    tally, start, stopped = Tally(), records.get("start"), records.get(STOPPED)
     for outcome in chain(records.outcomes(), more):
         tally.add(outcome)
     cursor = due.Cursor(start["began"]) if start and stopped else None
@@ -50,12 +51,18 @@ def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Re
     return tally.report(start["model"] if start else "", stopped)
 
 
-def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
-    query = select(streams.c.name, _messages(plan)).join(circles, circles.c.stream == streams.c.id)
-    query = query.where(streams.c.kind == "agents", streams.c.name.in_(agents)).group_by(streams.c.name)
+def find_agent_name(access: Access, agent_id: int) -> str:
     with access.database.read() as connection:
-        sizes = {name: int(count) for name, count in connection.execute(query)}
-    return [DueAgent(name, sizes.get(name, 0)) for name in agents]
+        return str(connection.execute(select(streams.c.name).where(streams.c.id == agent_id)).scalar_one())
+
+
+def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
+    query = select(streams.c.name, streams.c.id, _messages(plan))
+    query = query.outerjoin(circles, circles.c.stream == streams.c.id).group_by(streams.c.id)
+    with access.database.read() as connection:
+        rows = connection.execute(query.where(streams.c.kind == "agents", streams.c.name.in_(agents)))
+        found = {name: DueAgent(agent_id, int(size or 0)) for name, agent_id, size in rows}
+    return [found[name] for name in agents if name in found]
 
 
 def _messages(plan: Plan) -> ColumnElement[Any]:

@@ -12,6 +12,7 @@ from temporalio.exceptions import ApplicationError
 
 from handoff.errors import StoreError
 from handoff.jobs.report import failure
+from handoff.jobs.run_records import STOPPED
 from handoff.jobs.temporal.order import OtherStoreError
 from handoff.jobs.temporal.records import Records
 
@@ -42,7 +43,7 @@ async def guarded(records: Records, work: Callable[[Pulse], Coroutine[Any, Any, 
         is_an_outage = isinstance(error, StoreError) and await _may_clear(records)
         if not is_an_outage and not isinstance(error, OtherStoreError):
             with suppress(StoreError):
-                await asyncio.to_thread(records.put, {"stopped": said})
+                await asyncio.to_thread(records.put, {STOPPED: said})
         kind, worker = type(error).__name__, activity.client().identity
         raise ApplicationError(
             f"The worker {worker} met a {kind}. Its log says more.",
@@ -76,7 +77,7 @@ def left_for_another() -> ApplicationError:
 async def _may_clear(records: Records) -> bool:
     """A store that fails twice while it answers reads is full, read-only or damaged."""
     try:
-        await asyncio.to_thread(records.get, "stopped")
+        await asyncio.to_thread(records.get, STOPPED)
     except StoreError:
         return True
     return activity.info().attempt == 1

@@ -12,7 +12,7 @@ Verdict = Literal["done", "paused", "stop"]
 
 @dataclass(frozen=True)
 class DueAgent:
-    name: str
+    id: int  # Its stream's. A name may tell whose the agent is, and `forget` cannot reach Temporal.
     size: int  # Messages to summarize.
 
 
@@ -53,12 +53,11 @@ class RunState:
 class Task:
     order: str
     name: str
-    agent: str
+    agent_id: int
     slots: int
 
 
 @dataclass(frozen=True)
 class Result:
     totals: Totals
-    first_failed: list[str]
     is_ok: bool

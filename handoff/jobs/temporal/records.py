@@ -11,13 +11,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, func, select
 
 from handoff.jobs.report import Outcome
+from handoff.jobs.run_records import OUTCOMES, ROOT
 from handoff.memory.db.database import Database, upsert
 from handoff.memory.db.marks import save
 from handoff.memory.db.schema import marks
 
-OUTCOMES, DONE = "outcomes/", "done/"
-
-_ROOT = "temporal/"
 _KEPT = timedelta(days=30)  # What a run left behind that was terminated, or that nobody followed to its end.
 _BATCH = 500
 
@@ -67,13 +65,13 @@ class Records:
 
     def erase(self) -> None:
         """These records, and those of runs long past."""
-        day = func.substring(marks.c.key, f"^{_ROOT}([0-9]{{8}})-")
+        day = func.substring(marks.c.key, f"^{ROOT}([0-9]{{8}})-")
         with self.database.write() as connection:
             is_old = day < f"{datetime.now(UTC) - _KEPT:%Y%m%d}"
             connection.execute(delete(marks).where(self._under("") | is_old))
 
     def _key(self, key: str) -> str:
-        return f"{_ROOT}{self.name}/{key}"
+        return f"{ROOT}{self.name}/{key}"
 
     def _under(self, prefix: str) -> ColumnElement[bool]:
         return marks.c.key.startswith(self._key(prefix), autoescape=True)

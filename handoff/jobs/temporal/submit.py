@@ -15,11 +15,12 @@ from handoff.errors import HandoffError, InputError, StoreError
 from handoff.jobs import files, out
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Report
+from handoff.jobs.run_records import DONE, STOPPED
 from handoff.jobs.temporal import backlog
 from handoff.jobs.temporal.connection import Queue, explained
 from handoff.jobs.temporal.order import OtherStoreError, save_plan
 from handoff.jobs.temporal.payloads import RunState
-from handoff.jobs.temporal.records import DONE, Records, dated_name
+from handoff.jobs.temporal.records import Records, dated_name
 from handoff.jobs.temporal.workflow import INCOMPLETE, NAME
 from handoff.memory.log.stream import Access
 from handoff.models.threads import in_thread
@@ -97,12 +98,12 @@ class Submission:
                 f"The worker {cause.details[0]} uses another store than {self._access.database.name}. "
                 "Give it the same --db, or use another --task-queue."
             )
-        said = self._records.get("stopped") or f"The run ended early in Temporal: {cause}"
+        said = self._records.get(STOPPED) or f"The run ended early in Temporal: {cause}"
         if self._records.get("start") is None:
             raise (InputError if kind == InputError.__name__ else HandoffError)(
                 f"The run did not start. {said}"
             )
-        self._records.put({"stopped": said})
+        self._records.put({STOPPED: said})
 
 
 async def _ending(handle: WorkflowHandle[Any, Any]) -> BaseException | None:

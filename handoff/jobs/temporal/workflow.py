@@ -27,7 +27,7 @@ _STRAGGLER_SECONDS = 1.0
 class Nightly:
     def __init__(self) -> None:
         self._waiting: deque[DueAgent] = deque()
-        self._running: dict[str, workflow.ActivityHandle[Any]] = {}
+        self._running: dict[int, workflow.ActivityHandle[Any]] = {}
         self._watchers: list[asyncio.Task[None]] = []
         self._free = 0
         self._is_stopping = self._is_pausing = False
@@ -39,7 +39,7 @@ class Nightly:
         fleet: Fleet = run.fleet or await self._start("begin", run, Fleet)
         page: AgentPage = await self._start("page", replace(run, fleet=fleet), AgentPage)
         self._free = fleet.slots
-        self._waiting.extend({agent.name: agent for agent in run.unfinished + page.agents}.values())
+        self._waiting.extend({agent.id: agent for agent in run.unfinished + page.agents}.values())
 
         await self._hand_out(fleet, is_last=page.next is None)
         await self._pause_the_rest()
@@ -72,21 +72,21 @@ class Nightly:
             if self._is_stopping or not self._waiting:
                 return
             agent = self._waiting.popleft()
-            task = Task(self._run.order, self._run.name, agent.name, slots(agent))
+            task = Task(self._run.order, self._run.name, agent.id, slots(agent))
             self._free -= task.slots
-            self._running[agent.name] = self._start("refresh", task, str)
+            self._running[agent.id] = self._start("refresh", task, str)
             self._watchers.append(asyncio.create_task(self._watch(agent, task.slots)))
 
     async def _watch(self, agent: DueAgent, slots: int) -> None:
         verdict: Verdict
         try:
-            verdict = await self._running[agent.name]
+            verdict = await self._running[agent.id]
         except ActivityError as error:
             if self._is_pausing:  # It had not started, or its worker died before it could answer.
                 verdict = "paused"
             else:
                 verdict, self._fault = "stop", self._fault or error
-        del self._running[agent.name]
+        del self._running[agent.id]
         self._free += slots
         self._is_stopping |= verdict == "stop"
         if verdict == "paused":
