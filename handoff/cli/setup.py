@@ -1,5 +1,6 @@
 """``handoff setup``."""
 
+import json
 import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
@@ -70,7 +71,14 @@ def _commands(model: str | None) -> "Commands":
 
 
 def _apply(change: "Change") -> None:
+    from handoff.hosts.settings_files import note_path
+
+    note = note_path(change.path)
     try:
+        if change.once_empty:
+            note.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            note.parent.mkdir(exist_ok=True)
+            write_atomically(note, json.dumps(change.once_empty))
         change.path.parent.mkdir(parents=True, exist_ok=True)
         if change.text:
             write_atomically(change.path, change.text)
@@ -78,5 +86,7 @@ def _apply(change: "Change") -> None:
             write_atomically(change.path, "{}\n" if change.path.suffix == ".json" else "")
         else:
             change.path.unlink()
+        if not change.once_empty:
+            note.unlink(missing_ok=True)
     except OSError as error:
         raise HandoffError(f"Cannot change {change.path}: {error.strerror}. Check its folder.") from error

@@ -15,7 +15,7 @@ from handoff.hosts.logs import (
     last_records,
     text_at,
 )
-from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
+from handoff.hosts.settings_files import Change, Commands, plan_json_change
 from handoff.hosts.titles import one_line, title_of_prompt
 
 _LONGEST_FOLDER_NAME = 200  # Claude Code cuts a longer one and adds a hash.
@@ -45,8 +45,8 @@ class ClaudeCode(Host):
             _config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
         ) / ".claude.json"
         return [
-            plan_json_change(hooks_file, lambda text: with_hooks(text, _EVENTS, commands.hook)),
-            plan_json_change(servers_file, lambda text: with_server(text, commands.server)),
+            plan_json_change(hooks_file, commands, _EVENTS),
+            plan_json_change(servers_file, commands, has_server=True),
         ]
 
 

@@ -23,7 +23,6 @@ from handoff.hosts.settings_files import (
     plan_json_change,
     read_settings,
     unusable_settings,
-    with_hooks,
 )
 from handoff.hosts.titles import one_line, title_of_prompt
 
@@ -69,9 +68,7 @@ class Codex(Host):
 
     def plan_setup(self, commands: Commands) -> list[Change]:
         return [
-            plan_json_change(
-                _codex_home() / "hooks.json", lambda text: with_hooks(text, _EVENTS, commands.hook)
-            ),
+            plan_json_change(_codex_home() / "hooks.json", commands, _EVENTS),
             _plan_server(_codex_home() / "config.toml", commands.server),
         ]
 

@@ -18,7 +18,7 @@ from handoff.hosts.logs import (
     parse_record,
     text_at,
 )
-from handoff.hosts.settings_files import Change, Commands, plan_json_change, with_hooks, with_server
+from handoff.hosts.settings_files import Change, Commands, plan_json_change
 from handoff.hosts.titles import one_line, title_of_prompt
 
 # No event follows a compression, and an automatic PreCompress comes before every call of the model.
@@ -58,10 +58,7 @@ class GeminiCli(Host):
         return [*pieces, *filter(None, [prompt[position:]]), *given]
 
     def plan_setup(self, commands: Commands) -> list[Change]:
-        def edit(text: str) -> str:
-            return with_server(with_hooks(text, _EVENTS, commands.hook), commands.server)
-
-        return [plan_json_change(_gemini_folder() / "settings.json", edit)]
+        return [plan_json_change(_gemini_folder() / "settings.json", commands, _EVENTS, has_server=True)]
 
 
 def has_compression(log: Path, since: int) -> bool:

@@ -28,7 +28,7 @@ def parse_json(text: str) -> Any:
 def put_value(text: str, address: Address, value: object) -> str:
     """Set a value, making its parents. An index past the end of a list appends."""
     plain = _blank_comments(text)
-    opening = _next_token(plain, 0)
+    opening, end = _next_token(plain, 0), len(plain.rstrip())
     for depth, key in enumerate(address):
         members, closing = _list_members(plain, opening)
         member = next((member for member in reversed(members) if member.key == key), None)
@@ -65,6 +65,8 @@ def remove_value(text: str, address: Address) -> str:
 def holds_comment(text: str, address: Address) -> bool:
     """Whether there is a comment inside the value at ``address``."""
     plain = _blank_comments(text)
+    if not address:
+        return text.removeprefix("\ufeff").strip() != plain.strip()
     member, _ = _find_member(plain, address)
     return text[member.start : member.end] != plain[member.start : member.end]
 

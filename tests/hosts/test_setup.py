@@ -120,8 +120,20 @@ def test_a_model_that_no_hook_takes_up_is_reported():
             '{\n  "hooks": {\n    // "AfterAgent": []\n  }\n}',
         ),
         ("codex", ".codex/config.toml", '\ufeffmodel = "m"\r\n'),
+        ("gemini", ".gemini/settings.json", '{\n  "hooks": {},\n  "mcpServers": {},\n  "theme": "dark"\n}\n'),
+        ("gemini", ".gemini/settings.json", '{"hooks": {"AfterAgent": []}}'),
+        ("gemini", ".gemini/settings.json", "{}\n"),
+        ("claude", ".claude.json", '{"mcpServers": {}}'),
     ],
-    ids=["a server commented out", "a hook commented out", "saved by Notepad"],
+    ids=[
+        "a server commented out",
+        "a hook commented out",
+        "saved by Notepad",
+        "empty sections",
+        "an empty event",
+        "an empty file",
+        "no servers",
+    ],
 )
 def test_undo_leaves_a_file_as_it_was_saved(tool, name, text):
     need("mcp", "mcp")
