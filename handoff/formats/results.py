@@ -10,7 +10,7 @@ from handoff.formats.data import as_text, decoded, first, obj, string
 _STILL_RUNNING = -1  # What OpenHands reports as the exit code of a command that has not ended.
 _CODE = r"(-?\d{1,10})"
 _CODEX_FIELD = r"(?:Chunk ID|Wall time|Process \w+ with|Exit code|Original token count|Total output lines)"
-_CODEX_HEADER = re.compile(rf"^((?:{_CODEX_FIELD}\b.{{0,80}}\n){{2,6}})Output:\n?", re.MULTILINE)
+_CODEX_HEADER = re.compile(rf"^((?:{_CODEX_FIELD}\b.{{0,80}}\n){{1,6}})Output:\n?", re.MULTILINE)
 _CODEX_EXIT = re.compile(rf"(?:exited with code|Exit code:) {_CODE}")
 _CODEX_SESSION = re.compile(r"running with session ID (\w+)")
 _RETURN_CODE = re.compile(rf"\s*<returncode>{_CODE}</returncode>\s*")
@@ -118,7 +118,9 @@ def _codex(text: str) -> Outcome | None:
     if code := _CODEX_EXIT.search(header[1]):
         return _exited(body, int(code[1]))
     session = _CODEX_SESSION.search(header[1])
-    return Outcome(body, False, session[1] if session else None)
+    if session or header[1].count("\n") > 1:
+        return Outcome(body, False, session[1] if session else None)
+    return _structured(body) if body.lstrip().startswith("{") else Outcome(body, bool(_ERROR.match(body)))
 
 
 def _script(state: str, body: str) -> Outcome:

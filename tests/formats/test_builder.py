@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import BaseModel
 
-from handoff.formats import read
+from handoff.formats import Builder, read
 from handoff.wrapper import unwrap, wrap
 from tests.formats.samples import ASK, OPENAI, assistant, calling, calls, openai_call, text, tool, turns, user
 
@@ -119,3 +119,12 @@ def test_own_messages_come_back_unchanged():
     assert read(history) == history
     assert read(list(history.messages)).messages == history.messages
     assert read(history.model_dump_json().encode()).messages == history.messages
+
+
+@pytest.mark.parametrize(("body", "status"), [('{"number": 7}', "ok"), ('{"error": "No access."}', "failed")])
+def test_a_codex_header_of_one_field_is_taken_off_an_mcp_result(body, status):
+    out = Builder()
+    out.call("create_issue", {}, "1")
+    out.result(f"Wall time: 3.5 seconds\nOutput:\n{body}", "1")
+    (call,) = out.messages()[0].tool_calls
+    assert (call.result, call.status) == (body, status)
