@@ -92,7 +92,7 @@ def doctor(
         except HandoffError as error:
             failed.append(name)
             result(printable(f"FAIL  {name}: {error}"))
-    if not (model or os.environ.get("HANDOFF_MODEL")):
+    if not (model or settings.find_anywhere("HANDOFF_MODEL")):
         _suggest_coding_agents()
     if failed:
         raise HandoffError(f"Not ready: {', '.join(failed)}. The lines above say what to do.")

@@ -1,6 +1,5 @@
 """``handoff ingest``, ``resume``, ``recall`` and ``episodes``."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -12,6 +11,7 @@ from handoff.cli.stored import known_agent, open_store
 from handoff.errors import InputError
 from handoff.settings import DEFAULT_BUDGET, seed_budget
 from handoff.text import counted
+from handoff.wrapper import inline
 
 Since = Annotated[str | None, Option(metavar="DATE", help="From when: a date, yesterday, 36h or 7d.")]
 
@@ -69,17 +69,17 @@ def recall(
     db: options.Db = None,
 ) -> None:
     """Search the messages of a stored agent, or of all."""
-    found: Sequence[object]
     if in_all:
         with open_store(db) as store:
-            found = store.recall(" ".join(words), audience=audience, since=since, limit=limit)
+            hits = store.recall(" ".join(words), audience=audience, since=since, limit=limit)
+        found = [inline(str(hit)) for hit in hits]  # One line each, so that every line names its agent.
     elif len(words) < 2 or since:
         raise InputError("Give an AGENT and a QUERY, or --all and a QUERY. Only --all takes --since.")
     else:
         with known_agent(db, words[0]) as stored:
-            found = stored.recall(" ".join(words[1:]), audience=audience, limit=limit)
+            found = list(map(str, stored.recall(" ".join(words[1:]), audience=audience, limit=limit)))
     if found:
-        result("\n".join(map(str, found)))
+        result("\n".join(found))
     else:
         say("Nothing matches. Try other words.")
 
@@ -107,13 +107,8 @@ def episodes(
     with known_agent(db, agent) as stored:
         periods = stored.episodes(by, audience=audience)
     for period in periods:
-        result(
-            "\n".join(
-                [
-                    f"== {period.name} ==",
-                    *((replace(one, date=None) if by == "day" else one).line() for one in period.episodes),
-                ]
-            )
-        )
+        result(f"== {period.name} ==")
+        for episode in period.episodes:
+            result((replace(episode, date=None) if by == "day" else episode).line())
     if not periods:
         say("Nothing is summarized yet. Run `handoff nightly`.")

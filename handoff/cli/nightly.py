@@ -169,6 +169,8 @@ def _in_a_line(report: "Report", seconds: float) -> str:
             f"Estimate for {report.model}: {agents} to update{rest}, {messages}, {calls}, "
             f"about {totals.output_tokens:,} out, {dollars(totals.cost)}"
         )
+    if not totals.calls:
+        return f"{agents} updated{rest}. {messages} summarized with no model call, {seconds:.1f} s."
     return (
         f"{agents} updated{rest}. {messages} summarized in {calls}, {totals.output_tokens:,} out, "
         f"{dollars(totals.cost)}, {seconds:.1f} s."

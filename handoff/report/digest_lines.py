@@ -17,6 +17,7 @@ _QUOTE_TOKENS, _MOST_FILES = 20, 8
 _OPENING_SENTENCES = 3  # Where a message says what it is about. What follows is detail, or was pasted.
 _TELLING_WORDS = 6  # A shorter sentence means little without its request.
 _REQUESTS_TO_STALE = 3
+_ANSWERS_BESIDE_WORK = 2  # Where work was done, more answers to questions would only bury it.
 _BY_HEADING = {
     **dict.fromkeys(("state", "done", "outcome"), "done"),
     "decisions": "decided",
@@ -29,6 +30,8 @@ _HEADING = re.compile(
 )
 # These only ask whether something is there, and fail when it is not.
 _PROBE = re.compile(r"(?:rg|grep|find|ls|which|cat|test|command -v|git grep|git config --get) |.* --help$")
+_FOLDERS = re.compile(r"(?<!\S)(?:[A-Za-z]:|~)?[/\\]?(?:[\w.@-]+[/\\]){2,}(?=[\w.@-]+\.\w)")
+_EXIT_CODE = re.compile(r"^Exit code \d+ (?=\S)")
 _SPEAKER = re.compile(r"^\(([^()]{1,60})\) ")
 
 
@@ -100,7 +103,7 @@ def _read_notes(notes: Sequence[str]) -> Iterator[Line]:
 
 
 def _quote_start(text: str) -> str:
-    return tokens.shorten(wording.remove_markup(text), _QUOTE_TOKENS)
+    return re.sub(r"[.,;:]…$", "…", tokens.shorten(wording.remove_markup(text), _QUOTE_TOKENS))
 
 
 def _reply_to(request: Entry) -> list[str]:
@@ -117,7 +120,13 @@ def _find_failures(newest_first: Sequence[Entry]) -> Iterator[str]:
         is_probe = entry.kind == "command" and _PROBE.match(entry.text) and "&&" not in entry.text
         if not is_probe and not wording.IS_A_REFUSAL.search(entry.note):
             alike.setdefault((*entry.text.split()[:2], entry.note), entry)
-    return (f"{_quote_start(entry.text)} → {entry.note or 'failed'}" for entry in alike.values())
+    return map(_describe_failure, alike.values())
+
+
+def _describe_failure(entry: Entry) -> str:
+    """Folders and an exit code would take the room of the file's name and the error's words."""
+    what, why = _FOLDERS.sub("", entry.text), _EXIT_CODE.sub("", entry.note)
+    return f"{_quote_start(what)} → {why or 'failed'}"
 
 
 def _find_outcomes(requests: Sequence[Entry]) -> Iterator[Line]:
@@ -137,14 +146,15 @@ def _find_outcomes(requests: Sequence[Entry]) -> Iterator[Line]:
         elif any(wording.REPORTS_WORK.search(one) for one in (opening[0], stated[0])):
             has_work = True
             stands_alone = len(stated[0].split()) >= _TELLING_WORDS and not stated[0].startswith("All ")
-            yield "done", stated[0] if stands_alone or request_words < 3 else exchange
+            is_request_needless = request_words < 3 or any(_find_decisions(request))
+            yield "done", stated[0] if stands_alone or is_request_needless else exchange
         elif (
             request_words >= _TELLING_WORDS and stated[0] == opening[0] and not any(_find_decisions(request))
         ):
             answers.append(exchange)
         elif request_words > 1:
             talk.append(exchange)
-    yield from (("done", text) for text in (answers if has_work else answers or talk))
+    yield from (("done", text) for text in (answers[:_ANSWERS_BESIDE_WORK] if has_work else answers or talk))
 
 
 def _find_decisions(request: Entry) -> Iterator[str]:
@@ -161,8 +171,7 @@ def _find_decisions(request: Entry) -> Iterator[str]:
         yield f"{speaker}, and the agent agreed: “{wording.remove_markup(text)}”"
         return
     for sentence in wording.prose_sentences(text)[:_OPENING_SENTENCES]:
-        chooses = wording.USER_CHOOSES.search(sentence)
-        if is_order(sentence) or (chooses and (chooses[0].lower().startswith("let") or "?" not in sentence)):
+        if is_order(sentence) or wording.is_users_choice(sentence):
             yield f"{speaker}: “{sentence}”"
 
 

@@ -27,12 +27,18 @@ IS_FILLER = _pattern(
     r"|^I(?:'ll|’ll| will|(?:'m|’m| am) \w+ing)\b|^(?!\w*thing)\w+ing (?:the|with|on|to|a|it|now)\b"
     r"|\bit is\.$|^(?:correct|exactly|agreed|I agree|makes sense)\W*$"
 )
-USER_CHOOSES = _pattern(
+_USER_CHOOSES = _pattern(
     r"\b(?:let(?:'|’)?s (?:also |just |not )?"
     r"(?!see|try|check|look|think|start|continue|figure|find|discuss|talk|review|do (?:it|th))\w+ \w+"
     r"|(?:go|going|stick) with|(?:I|we)(?:'ve| have)? (?:decided|chose|agreed|prefer)|I'd (?:rather|prefer)"
     r"|I'm fine (?:with|doing)|we(?:'ll| will| can| should) (?:use|keep|drop|delete|remove|switch))\b"
-    r"|^(?:(?:ok|okay|yes|no|please|just|actually)\W+)*(?:use|switch to|keep|only|skip)\s|^no,? just\b"
+    r"|^no,? just\b"
+)
+_OPENS_AS_A_CHOICE = _pattern(
+    r"(?:(?:ok|okay|yes|no|please|just|actually)\W+)*(?:use|switch to|keep|only|skip)\s"
+)
+_NAMES_A_PURPOSE = _pattern(
+    r"^(?:\w+\W+){0,2}use\b.*\bto (?!the\b|an?\b)[a-z]+ (?:me|us|the|an?|all|this|these)\b"
 )
 AGENT_CHOOSES = _pattern(r"\b(?:I|we)(?:'ve| have)? (?:decided|chose|went with|opted|settled on)\b")
 AGENT_AGREES = _pattern(r"^(?:agreed|I agree)\W*$")
@@ -47,6 +53,14 @@ IS_A_REFUSAL = _pattern(
     r"(?:\W*$| (?:th\w+ )?(?:tool|command|permission|operation|action|edit|call))"
     r"|\b(?:rejected|denied|declined|cancell?ed|aborted|interrupted)[ -]by[ -](?:the )?user"
 )
+
+
+def is_users_choice(sentence: str) -> bool:
+    """To "use X" is a choice, but to "use X to find the bug" is a task."""
+    if found := _USER_CHOOSES.search(sentence):
+        return found[0].lower().startswith("let") or "?" not in sentence
+    is_choice = _OPENS_AS_A_CHOICE.match(sentence) and not _NAMES_A_PURPOSE.search(sentence)
+    return bool(is_choice) and "?" not in sentence
 
 
 def remove_markup(text: str) -> str:

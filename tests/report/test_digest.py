@@ -101,6 +101,31 @@ def test_with_no_model_choices_are_quoted_and_chatter_is_not_work(store):
     assert agent.open == ["The agent asks: “Shall I deploy it?”"]
 
 
+def test_a_task_that_names_its_means_is_no_decision(store):
+    agent = digest_of(
+        store,
+        *(user("Use the profiler to find the slow query."), assistant("It is the join on orders.")),
+        *(user("use pnpm"), assistant("Switched over.")),
+    )
+    assert agent.decided == ["User: “use pnpm”"]
+
+
+def test_a_failure_shows_the_files_name_and_the_errors_words(store):
+    path = "/home/dev/projects/shop/services/billing/exports/monthly/report.py"
+    failed = call("Bash", "Exit code 2\nNo module named pandas", "failed", command=f"python {path}")
+    agent = digest_of(store, user("Run it."), assistant("", failed))
+    assert agent.failed == ["python report.py → No module named pandas"]
+
+
+def test_answers_to_questions_do_not_bury_the_work(store):
+    talk = [
+        (user(f"What does the option number {n} do here?"), assistant(f"It sets limit {n}."))
+        for n in range(6)
+    ]
+    agent = digest_of(store, user("Fix it."), assistant("I fixed the export."), *sum(talk, ()))
+    assert (agent.done[0], len(agent.done)) == ("I fixed the export.", 3)
+
+
 def test_a_refused_call_and_an_empty_search_are_no_failures(store):
     refused = call("Bash", "The user doesn't want to proceed with this tool use.", "failed", command="make")
     searched = call("Bash", "Exit code 1", "failed", command="grep -r queue .")
