@@ -20,7 +20,7 @@ VALUE_LISTS: dict[Kind, str] = {"given": "Given by the user", "mentioned": "Name
 EVENTS: dict[Kind, str] = {"request": "Asked", "command": "Ran", "action": "Called", "todo": "To do"}
 _KINDS = {label: kind for labels in (FILE_LISTS, VALUE_LISTS, EVENTS) for kind, label in labels.items()}
 _HELD_KINDS: dict[str, Kind] = {"c": "changed", "g": "given"}
-_WISH, _BESIDES = " (their wish)", ", besides those in the brief"
+_WISH, _BESIDES, _UNTOLD = " (their wish)", ", besides those in the brief", ", and not in the brief"
 
 # A line's end is checked first, or a long one that nearly matches would take quadratic time.
 _HEADING = re.compile(r"== (?=.* ==$)(.+?)(?:: (.+))? ==")
@@ -30,7 +30,7 @@ _EVENT = re.compile(
     rf": (.*?)(?:{ARROW}(.*))?"
 )
 _FILES = re.compile(rf"({'|'.join(FILE_LISTS.values())})(?: in (\S+/))?(?:{_BESIDES})?: (.*)")
-_VALUES = re.compile(rf"({'|'.join(VALUE_LISTS.values())}): (.*)")
+_VALUES = re.compile(rf"({'|'.join(VALUE_LISTS.values())})(?:{_UNTOLD})?: (.*)")
 _FILE = re.compile(r'"(?:\\["\\]|[^"\\])*"(?=, |$)|[^, ][^,]*')
 _ROOTED = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
@@ -123,15 +123,20 @@ def event_lines(entries: Iterable[Entry]) -> Iterator[str]:
         date = entry.date or date
 
 
-def ledger_lines(entries: Sequence[Entry], besides_the_brief: bool = False) -> list[str]:
-    """One agent's entries: its lists, then its events in order, then its to-do list."""
+def ledger_lines(
+    entries: Sequence[Entry], besides_the_brief: bool = False, has_brief: bool = False
+) -> list[str]:
+    """One agent's entries: its lists, then its events in order, then its to-do list.
+
+    Beside a brief, a reader takes a bare id for one of the brief's subjects unless told that it is not.
+    """
     lines = []
     for kind in FILE_LISTS:
         if paths := [entry.text for entry in entries if entry.kind == kind]:
             lines.append(file_line(kind, paths, besides_the_brief))
     for kind, label in VALUE_LISTS.items():
         if items := [value_item(entry) for entry in entries if entry.kind == kind]:
-            lines.append(f"{label}: {'; '.join(items)}")
+            lines.append(f"{label}{_UNTOLD if has_brief else ''}: {'; '.join(items)}")
     events = sorted((entry for entry in entries if entry.kind in EVENTS), key=lambda e: e.kind == "todo")
     return [*lines, *event_lines(events)]
 

@@ -15,7 +15,7 @@ from handoff.errors import HandoffWarning, InputError
 from handoff.loop import run_sync
 from handoff.messages import History
 from handoff.seed.amend import checked_texts
-from handoff.summary.options import WriterOptions, refuse_unknown_keywords
+from handoff.summary.options import ExportMode, WriterOptions, refuse_unknown_keywords
 from handoff.wrapper import inline
 
 if TYPE_CHECKING:
@@ -81,19 +81,22 @@ def _name(source: Any, options: ExportOptions) -> tuple[str, bool]:
 
 
 @contextmanager
-def _open_writer(kind: type[W], options: ExportOptions, budget: int | None = None) -> Iterator[W]:
+def _open_writer(
+    kind: type[W], options: ExportOptions, budget: int | None = None, writes_halves: bool = True
+) -> Iterator[W]:
     from handoff.models.cache import ReplyCache
 
     refuse_unknown_keywords("export", options, ExportOptions)
     timeout, cache = options.get("timeout"), options.get("cache", True)
     if timeout is not None and not timeout >= 0:
         raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout}.")
-    writer = kind(options, budget=budget)
-    writer.deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
-    writer.retry_degraded, writer.is_report = (
-        options.get("retry_degraded", False),
-        options.get("since_seed", False),
+    mode = ExportMode(
+        is_report=options.get("since_seed", False),
+        retry_degraded=options.get("retry_degraded", False),
+        writes_halves=writes_halves,
+        deadline=None if timeout is None else asyncio.get_running_loop().time() + timeout,
     )
+    writer = kind(options, budget=budget, mode=mode)
     with ExitStack() as stack:
         if cache is True and not writer.client.is_absent:
             writer.cache = stack.enter_context(closing(ReplyCache()))
@@ -112,22 +115,25 @@ async def _run(
     from handoff.summary.pipeline import build_document
 
     pins, (name, is_named) = checked_texts(options.get("pins"), "a pin"), _name(source, options)
-    with _open_writer(kind, options, budget) as writer:
-        writer.writes_halves = writes_halves
+    with _open_writer(kind, options, budget, writes_halves) as writer:
         history = await _read_source(source, options)
         return await build_document(history, writer, name, pins, options.get("progress"), is_named), writer
+
+
+def as_handoff(document: Document, options: ExportOptions) -> Handoff:
+    from handoff.summary.assemble import without_messages
+
+    kept = without_messages(document) if options.get("summary_only") else document
+    return Handoff(kept, options.get("templates"))
 
 
 async def _export(
     source: Any, options: ExportOptions, budget: int | None, writes_halves: bool = True
 ) -> Handoff:
-    from handoff.summary.assemble import without_messages
     from handoff.summary.writer import Writer
 
     document, _ = await _run(Writer, source, options, budget, writes_halves)
-    return Handoff(
-        without_messages(document) if options.get("summary_only") else document, options.get("templates")
-    )
+    return as_handoff(document, options)
 
 
 async def awrite_notes(source: Any, **options: Unpack[ExportOptions]) -> None:

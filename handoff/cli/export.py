@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from handoff import api
-from handoff.api.exporting import ExportOptions
+from handoff.api.exporting import ExportOptions, as_handoff
 from handoff.cli import options
 from handoff.cli.output import (
     STANDARD_OUTPUT,
@@ -131,7 +131,7 @@ def export(
             doc = (
                 api.export(file, budget=budget, **settings)
                 if agent is None
-                else _of_stored(db, agent, audience, settings, budget)
+                else _export_stored_agent(db, agent, audience, settings, budget)
             )
         if saved:
             doc._keep_at(saved)
@@ -169,11 +169,10 @@ def _find_client(settings: ExportOptions, db: str | None, is_stored: bool) -> "C
         return choose(store._access, model, api_base, settings["context_window"]).client
 
 
-def _of_stored(
+def _export_stored_agent(
     db: str | None, name: str, audience: list[str] | None, settings: ExportOptions, budget: int
 ) -> api.Handoff:
     from handoff.api.agent import ConsolidateOptions
-    from handoff.summary.assemble import without_messages
 
     given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
     given["budget"] = budget
@@ -188,10 +187,7 @@ def _of_stored(
             **{key: given[key] for key in ConsolidateOptions.__annotations__ if key in given}
         )
         document = agent.export(audience=audience)._document
-    document = amend_document(document, pins, ()).model_copy(update={"usage": done.usage})
-    return api.Handoff(
-        without_messages(document) if settings["summary_only"] else document, settings["templates"]
-    )
+    return as_handoff(amend_document(document, pins, ()).model_copy(update={"usage": done.usage}), settings)
 
 
 def _closing_line(doc: api.Handoff, client: "Client", seed_tokens: int, seconds: float) -> str:

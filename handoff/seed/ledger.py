@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 
 from handoff import lines, tokens
 from handoff.document import Entry
@@ -18,6 +19,7 @@ _MISSES = 3  # Entries in a row that do not fit, before the rest are given up.
 _MANY_ALIKE = 3
 _LABEL_WORDS = 2
 _LEAST_ITEM = 3  # Tokens.
+_LEAST_REQUEST_TERMS = 3
 _SHORT_REQUEST, _SHORT_OUTCOME = 60, 30  # Tokens.
 
 
@@ -179,15 +181,17 @@ def _program(command: Entry) -> tuple[str, ...]:
     return tuple(command.text.split()[:2])
 
 
-def add_failures(draft: Draft) -> None:
+def add_failures(draft: Draft, current_only: bool = False) -> None:
     """The latest failed command, then the inherited ones. None that worked later, or only looked.
 
-    One that never got its result counts only if nothing has been asked since.
+    One that never got its result counts only if nothing has been asked since. With ``current_only`` that
+    goes for all of them: a full brief says which of the older ones still matter, and why.
     """
     last_request = max(filter(None, draft.record.requests), default=0)
 
     def is_live(entry: Entry) -> bool:
-        is_past = entry.status == "no result" and entry.message is not None and entry.message < last_request
+        is_old = entry.message is not None and entry.message < last_request
+        is_past = is_old and (current_only or entry.status == "no result")
         return not (is_past or is_looking(entry.text) or entry.note.endswith(lines.WORKED_LATER))
 
     live = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed and is_live(entry))
@@ -207,17 +211,21 @@ def add_commands(draft: Draft) -> None:
     _add_events(draft, _inherited_first(done))
 
 
-def add_inherited_request(draft: Draft) -> None:
-    """If the agent was asked nothing since its seed, the last request in that seed is still the latest."""
-    ledger = draft.record.document.ledger
-    requests = [(place, entry) for place, entry in enumerate(ledger) if entry.kind == "request"]
-    if requests and all(entry.message is None for _, entry in requests):
-        place, entry = requests[-1]
+def add_last_request(draft: Draft) -> None:
+    """The latest request that is more than a "yes" or a "thanks", unless the last messages hold it.
+
+    If the agent was asked nothing since its seed, that is the last request in the seed.
+    """
+    requests = [item for item in enumerate(draft.record.document.ledger) if item[1].kind == "request"]
+    real = (item for item in reversed(requests) if len(terms(item[1].text)) >= _LEAST_REQUEST_TERMS)
+    is_inherited = all(entry.message is None for _, entry in requests)
+    for place, entry in requests[-1:] if is_inherited else islice(real, 1):
         texts = {
             "text": tokens.ends(entry.text, _SHORT_REQUEST),
             "note": tokens.shorten(entry.note, _SHORT_OUTCOME),
         }
-        _add_events(draft, [(place, entry.model_copy(update=texts))])
+        if not draft.holds(place, entry) and entry.message not in draft.tail:
+            _add_events(draft, [(place, entry.model_copy(update=texts))])
 
 
 def _add_within_shares(draft: Draft, emphasis: float, *parts: tuple[Callable[[Draft], None], float]) -> None:
@@ -245,9 +253,9 @@ def add_essentials(draft: Draft, shares: Shares, emphasis: float) -> None:
         emphasis,
         (add_changed_files, shares.changed_files),
         (partial(add_open_todos, current_only=shares.trusts_the_brief), shares.open_todos),
-        (add_inherited_request, shares.last_request),
+        (add_last_request, shares.last_request),
         (add_actions, shares.actions),
         (partial(add_given_values, ids_only=shares.trusts_the_brief), shares.given_values),
-        (add_failures, shares.failures),
+        (partial(add_failures, current_only=shares.trusts_the_brief), shares.failures),
         (add_commands, shares.commands),
     )

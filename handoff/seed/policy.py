@@ -59,7 +59,9 @@ class Shares:
     commands: float
     recent_turns: float
     records: float  # Structured results, such as a booking that was looked up.
-    trusts_the_brief: bool  # With names from code that the user typed, and a to-do list that was left behind.
+    trusts_the_brief: (
+        bool  # With names from code that the user typed, old failures and an outdated to-do list.
+    )
 
 
 BESIDE_A_FULL_BRIEF = Shares(

@@ -156,7 +156,7 @@ def _ledger_sections(draft: Draft, document: Document) -> Iterator[str]:
     }
     for agent in dict.fromkeys(entry.by for entry in entries):
         own = [entry for entry in entries if entry.by == agent]
-        yield _section(lines.LEDGER, lines.ledger_lines(own, besides_the_brief=agent in in_briefs), agent)
+        yield _section(lines.LEDGER, lines.ledger_lines(own, agent in in_briefs, bool(draft.briefs)), agent)
 
 
 def write_sections(draft: Draft) -> dict[str, str]:

@@ -13,7 +13,7 @@ from handoff.wrapper import escape
 
 _SMALLEST_BUDGET = 750  # Halving stops here.
 _SHARE_OF_BUDGET = 0.88  # Code adds the rest of a seed...
-_FRAME_OF_WORK, _FRAME_OF_TALK = 170, 60  # ...and these tokens, whatever its size.
+_FRAME_OF_WORK, _FRAME_OF_TALK = 150, 60  # ...and these tokens, whatever its size.
 _SHARE_OF_INPUT, _SHARE_OF_CAP = 0.5, 0.6
 _SAME_SIZE = 0.75  # A brief that would be this near to a larger one is not written.
 _FULL = 0.4  # Of the length asked for.
@@ -35,7 +35,7 @@ class Revisable:
 def brief_budgets(writer: Writer) -> list[int]:
     """The budget, and its halves."""
     budgets = [writer.budget]
-    while writer.writes_halves and budgets[-1] // 2 >= _SMALLEST_BUDGET:
+    while writer.mode.writes_halves and budgets[-1] // 2 >= _SMALLEST_BUDGET:
         budgets.append(budgets[-1] // 2)
     return budgets
 

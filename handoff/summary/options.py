@@ -1,6 +1,7 @@
 """How summaries are written. Export, consolidation and the nightly run all take these keywords."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
@@ -22,6 +23,16 @@ class WriterOptions(TypedDict, total=False):
     templates: str | Path | None
     episode_tokens: int | None
     progress: Progress | None
+
+
+@dataclass(frozen=True)
+class ExportMode:
+    """What an export may do differently from a store's consolidation."""
+
+    is_report: bool = False  # Of what followed the agent's seed.
+    retry_degraded: bool = False
+    writes_halves: bool = True  # Briefs for the budget's halves too.
+    deadline: float | None = None  # On the event loop's clock.
 
 
 def refuse_unknown_keywords(function: str, given: Mapping[str, object], known: type) -> None:

@@ -36,7 +36,7 @@ async def build_document(
     whole = await asyncio.to_thread(take_in, history.messages)
     if not whole.items:
         raise InputError("The history has no messages. Export it once the agent has done something.")
-    intake = whole.since_seed() if writer.is_report else whole
+    intake = whole.since_seed() if writer.mode.is_report else whole
     messages, seeds = intake.messages or [_NOTHING], intake.seeds
     ancestry = {number: seed.lineage for number, seed in whole.seeds.items()}
     lineage, states = lineage_of(whole.messages, name if is_named else None, ancestry), states_of(messages)
@@ -59,7 +59,7 @@ async def build_document(
         lineage=lineage,
         ancestors=tuple(dict.fromkeys(one for line in ancestry.values() for one in line)),
         states="".join(states[-_STATES_KEPT:]),
-        is_report=writer.is_report,
+        is_report=writer.mode.is_report,
         workspace=history.workspace,
         model=writer.client.name,
     )

@@ -92,7 +92,7 @@ class Grower:
         """Of a short history. A slow model's notes on work with tools add nothing to the quoted replies."""
         is_small, is_one = self.writer.client.small, len(self.episodes) == 1
         has_tools = any(message.tool_calls for message in self._messages)
-        return (is_small and (is_one or has_tools)) or (self.writer.is_report and is_one)
+        return (is_small and (is_one or has_tools)) or (self.writer.mode.is_report and is_one)
 
     def _keep(self, node: Node, summary: Summary) -> Node:
         if summary.fault:

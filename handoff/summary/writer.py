@@ -18,7 +18,7 @@ from handoff.models.client import Client
 from handoff.settings import DEFAULT_BUDGET, check_budget
 from handoff.summary.extracts import extracts
 from handoff.summary.material import Material
-from handoff.summary.options import WriterOptions
+from handoff.summary.options import ExportMode, WriterOptions
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
 from handoff.summary.validate import as_lines, clean, fault
@@ -90,6 +90,7 @@ class Writer:
         client: Client | None = None,
         templates: Templates | None = None,
         budget: int | None = None,
+        mode: ExportMode | None = None,
     ) -> None:
         """The briefs are for seeds of ``budget`` tokens.
 
@@ -108,10 +109,7 @@ class Writer:
         check_budget(self.budget)
 
         self.cache: Cache | None = None
-        self.retry_degraded = False
-        self.is_report = False
-        self.writes_halves = True  # Briefs for the budget's halves too.
-        self.deadline: float | None = None  # On the event loop's clock.
+        self.mode = mode or ExportMode()
         self.cached = self._usable = 0
         self._unusable: dict[str, str] = {}
 
@@ -142,11 +140,11 @@ class Writer:
             self.cached += 1
             self._usable += 1
             return Summary(known["text"], dropped=tuple(known["dropped"]))
-        if "unusable" in known and not self.retry_degraded:
+        if "unusable" in known and not self.mode.retry_degraded:
             return self.extracts_of(material, known["unusable"])
         if "overflow" not in known:
             try:
-                async with asyncio.timeout_at(self.deadline):
+                async with asyncio.timeout_at(self.mode.deadline):
                     return await self._ask(job, material, words, key)
             except TimeoutError:
                 return self.extracts_of(material, TIMED_OUT)
@@ -166,7 +164,7 @@ class Writer:
             self.cached += 1
             return str(known["text"])
         try:
-            async with asyncio.timeout_at(self.deadline):
+            async with asyncio.timeout_at(self.mode.deadline):
                 text = await self._answer(question)
         except (TimeoutError, RequestRejectedError):
             return None
@@ -211,7 +209,7 @@ class Writer:
             # A small model behind a server answers the full prompt for notes with a copy of the text.
             "small": self.client.small or (job == "episode" and problem in _NOT_UP_TO_THE_PROMPT),
         }
-        values |= material.template_values() | {"report": self.is_report}
+        values |= material.template_values() | {"report": self.mode.is_report}
         request = self.templates.render(job, text=material.text, **values)
         if problem:
             request += "\n\n" + self.templates.render("retry", problem=problem, **values)
@@ -228,7 +226,7 @@ class Writer:
         cap = min(cap, 4 * words + 300)  # A model that loops is stopped well before the window is full.
         problem = None
         for attempt in range(_ATTEMPTS):
-            if self.deadline is not None and asyncio.get_running_loop().time() >= self.deadline:
+            if self.mode.deadline is not None and asyncio.get_running_loop().time() >= self.mode.deadline:
                 raise TimeoutError
             # Each attempt asks for less, so that even a deterministic model gets a new prompt.
             prompt = self._prompt(job, material, words * 3 // (attempt + 3), problem)
