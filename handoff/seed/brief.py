@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from handoff import tokens
 from handoff.document import Brief
-from handoff.search.words import vocabulary
+from handoff.search.words import terms, vocabulary
 from handoff.seed import policy
 from handoff.seed.draft import Draft
 from handoff.text import LEANS, sentences
@@ -16,7 +16,9 @@ from handoff.wrapper import escape
 _TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:|[^\W\d]+(?: [^\W\d]+){0,3}")
 _LABELLED = re.compile(r"\**[^\W\d][\w ]{0,30}\**:")
 _OUTER_SECTION = 2.0  # The goal comes first and the open work last, so their sentences count for more.
-_LAST_IN_SECTION = 0.35  # The prompt asks for the most important lines first.
+_LAST_IN_SECTION = 0.5  # The prompt asks for the most important lines first.
+_USERS_TERM = 3.0  # The only line on a matter that the user raised must outlast a list of rare names.
+_WITH_DIGITS = 0.4  # Every id is rare, but a list of them explains nothing.
 _LEAST_TOKENS = 12
 _LONG_PARAGRAPH = 12  # Sentences.
 
@@ -52,13 +54,18 @@ def _parse(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
     return titles, found
 
 
-def _weigh(found: Sequence[_Sentence]) -> None:
+def _word_worth(word: str, is_users: bool) -> float:
+    factor = _USERS_TERM if is_users else _WITH_DIGITS if any(map(str.isdigit, word)) else 1
+    return tokens.unusualness(word.lower()) * factor
+
+
+def _weigh(found: Sequence[_Sentence], asked: Container[str]) -> None:
     """A sentence is worth the unusual words that few others have, for its length."""
     words = [{term: word for word, term in vocabulary(sentence.text)} for sentence in found]
     holders = Counter(term for own in words for term in own)
     sizes, seen = Counter(sentence.section for sentence in found), Counter[int]()
     for sentence, own in zip(found, words, strict=True):
-        told = sum(tokens.unusualness(word.lower()) / holders[term] for term, word in own.items())
+        told = sum(_word_worth(word, term in asked) / holders[term] for term, word in own.items())
         lateness = seen[sentence.section] / sizes[sentence.section]
         is_outer = sentence.section in (found[0].section, found[-1].section) and sizes[
             sentence.section
@@ -77,13 +84,14 @@ def _write(titles: dict[int, str], kept: Sequence[_Sentence]) -> str:
     return "".join(parts).strip()
 
 
-def trim_brief(brief: str, limit: int) -> str:
+def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
     """A line loses its sentences from its end, so that none is left leaning on one that went.
 
-    Each section keeps its first sentence for as long as any other has two.
+    Each section keeps its first sentence for as long as any other has two. ``asked`` has the terms of
+    the user's requests.
     """
     titles, kept = _parse(brief)
-    _weigh(kept)
+    _weigh(kept, asked)
     while len(kept) > 1 and (over := tokens.count(_write(titles, kept)) - limit) > 0:
         while over > 0 and len(kept) > 1:
             sizes = Counter(sentence.section for sentence in kept)
@@ -121,5 +129,6 @@ def choose_brief(draft: Draft, briefs: Sequence[Brief], limit: int) -> str:
     size, fitting = next(((size, text) for size, text in sized if size <= limit), (0, ""))
     larger = [(size, text) for size, text in sized if size > limit][-1:]
     if larger and (limit >= larger[0][0] * (1 - policy.MOST_TRIMMED) or size < limit * policy.LEAST_FILLED):
-        return escape(trim_brief(larger[0][1], limit))
+        asked = {term for entry in draft.record.requests.values() for term in terms(entry.text)}
+        return escape(trim_brief(larger[0][1], limit, asked))
     return fitting

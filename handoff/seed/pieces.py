@@ -12,9 +12,10 @@ from handoff.citations import without_citations
 from handoff.document import Document, Entry, Node, Source
 from handoff.messages import INHERITED, Message
 from handoff.search.words import terms, vocabulary
-from handoff.text import identifiers, is_opaque, sentences
+from handoff.seed.statements import LONGEST_STATEMENT, MOST_CHARACTERS, statements_in
+from handoff.text import identifiers, is_opaque
 
-_MOST_MESSAGES, _MOST_CHARACTERS, _LONGEST_PIECE = 3000, 5000, 400
+_MOST_MESSAGES = 3000
 _BARE_ANSWER = 12  # Characters.
 _POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memory grow with it.
 
@@ -38,8 +39,8 @@ _REASON = re.compile(
     re.IGNORECASE,
 )
 _NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
-_MARKUP = re.compile(r"^(?:[-*•]|\d\d?[.)]) +|\*\*")
-_LINK = re.compile(r"\[[^\[\]]{1,200}\]\(([/.][^()\s]{1,300})\)")
+# The steps of a long path or address are rare words that tell nothing.
+_FOLDERS = re.compile(r"(?<![\w/])(?:https?:/)?/(?:[\w.-]{1,80}/){2,20}")
 _INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(.+?): (.*)")
 
 
@@ -69,21 +70,8 @@ class Pool:
     rarity: Mapping[str, float]
 
 
-def plain_sentences(text: str) -> list[str]:
-    """Without code blocks and bullets. A link to a file becomes the file's path."""
-    prose = _LINK.sub(r"\1", "\n".join(text[:_MOST_CHARACTERS].split("```")[::2]))
-    found = (_MARKUP.sub("", sentence) for sentence in sentences(prose))
-    return [
-        one
-        if len(one) <= _LONGEST_PIECE
-        else f"{one[:_LONGEST_PIECE].rpartition(' ')[0] or one[:_LONGEST_PIECE]}…"
-        for one in found
-        if one
-    ]
-
-
 def _promise(text: str, is_users: bool) -> float:
-    if text.endswith(("?", ":")) or text.startswith(("#", "|", "[")) or len(text.encode()) < 20:
+    if text.endswith(("?", ":")) or text.startswith(("# ", "##", "[")) or len(text.encode()) < 20:
         return 0.0
     if not is_users and _NARRATION.match(text):
         return 0.0
@@ -112,7 +100,7 @@ def _with_its_question(entry: Entry, messages: Mapping[int, Message]) -> str:
     before = None if entry.message is None else messages.get(entry.message - 1)
     if before is None or before.role != "assistant" or len(entry.text) > _BARE_ANSWER:
         return ""
-    questions = [one for one in plain_sentences(before.text[-_MOST_CHARACTERS:]) if one.endswith("?")]
+    questions = [one for one in statements_in(before.text[-MOST_CHARACTERS:]) if one.endswith("?")]
     return f'{entry.text} (to "{questions[-1]}")' if questions else ""
 
 
@@ -124,9 +112,9 @@ def _request_pieces(
     if entry.text.rstrip(".!").endswith("[as ordered above]") and len(entry.text) < 50:
         return
     answer = _with_its_question(entry, messages)
-    for text in [answer] if answer else plain_sentences(entry.text) or [entry.text[:_LONGEST_PIECE]]:
+    for text in [answer] if answer else statements_in(entry.text) or [entry.text[:LONGEST_STATEMENT]]:
         yield Piece(line, text, _promise(text, is_users=True))
-    for text in plain_sentences(entry.note.encode()[:most_bytes].decode(errors="ignore")):
+    for text in statements_in(entry.note.encode()[:most_bytes].decode(errors="ignore")):
         yield Piece(
             line, text, _promise(text, is_users=False) * _CLOSING_REPLY * _freshness(number, source), True
         )
@@ -137,20 +125,20 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
         told = filter(None, map(_INHERITED_LINE.fullmatch, message.text.split("\n")))
         for place, found in enumerate(one for one in told if not one[2].startswith("tool call")):
             line = Line(number, place, "quotation", found[2], found[1])
-            said = (one for one in plain_sentences(found[3]) if not one.startswith(("#", "[as ordered")))
+            said = (one for one in statements_in(found[3]) if not one.startswith(("#", "[as ordered")))
             yield from (Piece(line, one, _INHERITED) for one in said)
         return
     weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness(number, source)}
     label = f"notice ({message.who})" if message.role == "system" else message.who
     line = Line(number, 0, "quotation", label, message.date)
-    for text in plain_sentences(message.text):
+    for text in statements_in(message.text):
         yield Piece(line, text, _promise(text, message.role == "user") * weights[message.role])
 
 
 def _notes_pieces(node: Node) -> Iterator[Piece]:
     line = Line(node.end - 1, 1 << 30, "notes", node.id, node.dates or None)
     promise = _NOTES if node.origin == "model" else _EXTRACTS
-    for text in plain_sentences(without_citations(node.text)):
+    for text in statements_in(without_citations(node.text)):
         yield Piece(line, text, 0.0 if text.startswith(("#", "ORDER")) or text.endswith(":") else promise)
 
 
@@ -201,7 +189,7 @@ def _rarity(texts: Sequence[str], found: Sequence[frozenset[str]]) -> dict[str, 
 
 
 def make_pool(pieces: Sequence[Piece]) -> Pool:
-    found = [frozenset(terms(piece.text)) for piece in pieces]
+    found = [frozenset(terms(_FOLDERS.sub("", piece.text))) for piece in pieces]
     return Pool(pieces, found, _rarity([piece.text for piece in pieces], found))
 
 
@@ -219,7 +207,7 @@ def gather_pool(document: Document, known: Mapping[int, Message], source: Source
     numbers = [
         n for n, one in messages.items() if one.text and n not in skipped and one.speaker != "observation"
     ]
-    size = sum(len(messages[number].text[:_MOST_CHARACTERS].encode()) for number in numbers)
+    size = sum(len(messages[number].text[:MOST_CHARACTERS].encode()) for number in numbers)
     step, each = (
         max(len(numbers) // _MOST_MESSAGES, size // _POOL_BYTES) + 1,
         _POOL_BYTES // max(len(requests), 1),

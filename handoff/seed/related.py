@@ -18,8 +18,8 @@ from handoff.search.index import PassageIndex
 from handoff.search.passages import Passage
 from handoff.search.words import terms
 from handoff.seed.draft import Draft, RelatedLine
-from handoff.seed.pieces import plain_sentences
 from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS, LABEL_TOKENS
+from handoff.seed.statements import statements_in
 from handoff.text import identifiers
 
 _MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
@@ -55,7 +55,7 @@ def _summary_offers(draft: Draft) -> Iterator[_Offer]:
         if node.origin == "model" and not node.children
     ]
     for line, text in texts:
-        for said in (" ".join(plain_sentences(one)) for one in text.split("\n")):
+        for said in (" ".join(statements_in(one)) for one in text.split("\n")):
             if len(said.split()) > 3 and not said.startswith(("#", "ORDER")) and not said.endswith(":"):
                 yield _Offer(line, said, 0.0)
 
@@ -85,7 +85,7 @@ def _pieces_of(passage: Passage) -> list[str]:
     if passage.voice == "tool":
         found = [" ".join(line.replace("\\t", " ").split()) for line in _TOOL_LINE_BREAK.split(passage.text)]
         return [one for line in found for one in re.findall(rf"\S.{{0,{_LONGEST_LINE}}}(?=\s|$)|\S+", line)]
-    found = plain_sentences(passage.text.replace("```", ""))
+    found = statements_in(passage.text.replace("```", ""))
     return [" ".join(found)] if len(passage.text) <= _STAYS_WHOLE else found
 
 

@@ -5,6 +5,7 @@ bounded ledger of all the entries, whether they came from a file at once or from
 """
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -13,7 +14,7 @@ from handoff.document import Entry
 from handoff.lines import WORKED_LATER
 from handoff.messages import Message, ToolCall
 from handoff.summary.values import given_values
-from handoff.text import counted, sentences
+from handoff.text import counted
 from handoff.wrapper import inline
 
 LIMITS = {
@@ -32,6 +33,7 @@ LIMITS = {
 _REQUEST_TOKENS, _COMMAND_TOKENS, _ACTION_TOKENS, _ERROR_TOKENS, _RESULT_TOKENS = 160, 50, 36, 36, 20
 _REPLY_CHARACTERS = 3000
 _FEW = 20
+_CHEER = re.compile(r"\A(?:\s*[^\s!]{1,20}(?: [^\s!]{1,20})?!\s+(?=\S))+")  # Such as "Perfect!"
 
 
 def shelf_of(entry: Entry) -> str:
@@ -56,10 +58,8 @@ def _outcome(reply: Message | None) -> str:
     if reply.tool_calls and (not reply.text or reply.tool_calls[-1].status != "ok"):
         last = reply.tool_calls[-1]
         return f"last call ({calls.status(last)}): {calls.describe(last, _RESULT_TOKENS)}"
-    said = list(sentences(reply.text[:_REPLY_CHARACTERS]))
-    while len(said) > 1 and said[0].endswith("!") and len(said[0].split()) < 3:  # Such as "Perfect!"
-        del said[0]
-    return "reply: " + "\n".join(map(inline, said)) + ("…" if len(reply.text) > _REPLY_CHARACTERS else "")
+    said = filter(None, map(inline, _CHEER.sub("", reply.text[:_REPLY_CHARACTERS]).splitlines()))
+    return "reply: " + "\n".join(said) + ("…" if len(reply.text) > _REPLY_CHARACTERS else "")
 
 
 def request_entry(request: Message, number: int | None, reply: Message | None) -> Entry:

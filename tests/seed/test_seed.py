@@ -110,7 +110,7 @@ def test_siblings_share_the_first_two_fifths_of_their_seeds(budget):
     one, other = (str(full_doc().seed(budget, task)) for task in tasks)
     shared = len(os.path.commonprefix([one, other]))  # noqa: RUF071
     assert shared >= 0.4 * max(len(one), len(other))
-    assert f"called {word(7)} " in one.partition("== Related memories ==")[2]
+    assert f"The {word(7)} plan" in one.partition("== Related memories ==")[2]
 
 
 def test_with_no_model_each_request_comes_with_its_closing_reply_and_the_folder_is_said_once():
@@ -343,3 +343,42 @@ def test_only_the_busiest_tool_is_folded_while_the_others_fit():
     seed = export([user("Settle up."), *refunds, *looks, *chat(40)], model="none").seed(1000).text
     assert "120 times, the last: ping n=119" in seed
     assert all(f"RF{n}x" in seed for n in range(5))
+
+
+def with_a_full_brief(history, opening=""):
+    model = ScriptedModel(lambda prompt: to_length(prompt, opening), context_window=200_000)
+    return export(history, model=model, cache=False, budget=2000)
+
+
+def test_the_last_real_request_is_kept_behind_several_bare_ones():
+    ending = [user("Rename the invoice column."), assistant("Renamed."), user("ok"), assistant("Good.")]
+    seed = with_a_full_brief([*chat(200), *ending, user("Thanks!"), assistant("Welcome.")]).seed(2000)
+    assert "Asked: Rename the invoice column. → reply: Renamed." in seed.text
+
+
+def test_beside_a_full_brief_only_the_latest_request_has_its_failed_commands_listed():
+    def failing(command):
+        return [user("Build the site again."), assistant("", call("Bash", "boom", "failed", command=command))]
+
+    seed = with_a_full_brief([*failing("make old"), *chat(200), *failing("make new"), assistant("It broke.")])
+    assert "Ran (failed): make new" in seed.seed(2000).text
+    assert "make old" not in seed.seed(2000).text
+
+
+def test_an_id_that_the_brief_lacks_is_marked_as_another_matter_and_is_inherited():
+    seed = with_a_full_brief([user("Also see ticket OPS-4471."), *chat(200)]).seed(2000).text
+    assert "Given by the user, and not in the brief: see ticket OPS-4471" in seed
+    assert "OPS-4471" in export([user(seed), *chat(3, 300)], model="none").expand("ledger")
+
+
+def test_a_trimmed_brief_keeps_its_only_line_on_a_matter_that_the_user_raised():
+    lines = [f"- The {word(n + 5000)} {word(n + 6000)} wall stands." for n in range(110)]
+    lines.insert(100, "- The user wants the roof painted green.")
+    brief = "\n".join(["State", *lines])
+    history = [user("I want the roof painted green."), *chat(200)]
+    model = ScriptedModel(
+        lambda prompt: brief if "Write a brief" in prompt else VAGUE, context_window=200_000
+    )
+    kept = brief_in(export(history, model=model, cache=False, budget=1000).seed(1000))
+    assert "roof painted green" in kept
+    assert kept.count("wall stands") < 80
