@@ -372,7 +372,7 @@ def test_an_id_that_the_brief_lacks_is_marked_as_another_matter_and_is_inherited
 
 
 def test_a_trimmed_brief_keeps_its_only_line_on_a_matter_that_the_user_raised():
-    lines = [f"- The {word(n + 5000)} {word(n + 6000)} wall stands." for n in range(110)]
+    lines = [f"- {word(n + 5000)} {word(n + 6000)} {word(n + 7000)} stands." for n in range(110)]
     lines.insert(100, "- The user wants the roof painted green.")
     brief = "\n".join(["State", *lines])
     history = [user("I want the roof painted green."), *chat(200)]
@@ -381,4 +381,4 @@ def test_a_trimmed_brief_keeps_its_only_line_on_a_matter_that_the_user_raised():
     )
     kept = brief_in(export(history, model=model, cache=False, budget=1000).seed(1000))
     assert "roof painted green" in kept
-    assert kept.count("wall stands") < 80
+    assert kept.count("stands") < 80
