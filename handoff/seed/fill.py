@@ -185,7 +185,7 @@ class _Filler:
             tail.add_recent_turns(draft, source, int(budget * shares.recent_turns * emphasis.recent**2))
         if emphasis.episodic:
             self.by_turns(thin, lambda source: add_story(draft, source))
-            ledger.drop_quoted_values(draft)
+        ledger.drop_what_is_quoted(draft)
         if emphasis.ledger:
             ledger.add_changed_files(draft)
             ledger.add_given_values(draft, ids_only=not thin)

@@ -114,12 +114,14 @@ def _quoted_requests(draft: Draft) -> str:
     return " ".join([*turns, *(text.partition(lines.ARROW)[0] for text in told)])
 
 
-def drop_quoted_values(draft: Draft) -> None:
-    """The story is told after the ledger is chosen, and may quote the request that gave a value."""
+def drop_what_is_quoted(draft: Draft) -> None:
+    """The story and the recent turns are added after the ledger, and may hold a value or a call of it."""
     quoted = _quoted_requests(draft)
     for place, entry in list(draft.ledger.items()):
         if entry.kind == "given" and entry.text in quoted:
             draft.left += tokens.count(lines.value_item(draft.ledger.pop(place)))
+        elif entry.kind in ("command", "action") and draft.has_in_tail(entry):
+            draft.left += tokens.count(lines.event_line(draft.ledger.pop(place), with_date=False))
 
 
 def _label(lead_in: str) -> str:

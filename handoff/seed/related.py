@@ -7,6 +7,7 @@ that match the task, and that bring exact names which it lacks.
 import heapq
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
@@ -26,19 +27,23 @@ _MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
 _HALF_AT = 8  # The rank at which a passage counts half as much as the best.
 _REST_OF_A_REPLY, _REPLY_REACH = 0.5, 8  # What the passages around a good one count, and how far they reach.
 _SUMMARY, _TOOL = 1.3, 0.9  # Factors on a match.
+_AGAIN = 0.85  # A factor for each line already taken from the same tool's text, so that no listing floods.
 _SHARPNESS = 1.5  # Above 1, one good match is worth more than several fair ones.
 _A_NEW_NAME, _MOST_NAMES = 1.2, 3
 _MOSTLY_SAID = 0.2  # A text with a smaller share of new terms only repeats the seed.
 _STAYS_WHOLE, _LONGEST_LINE = 240, 160  # Characters.
 _OUTCOME_TOKENS, _LENGTH_OFFSET = 20, 25
-_TOOL_LINE_BREAK = re.compile(r"(?:\n|\\n)(?:\s*\d+(?:→|\t))?")
+_TOOL_LINE_BREAK = re.compile(r"(?:^|\n|\\n)(?:\s*\d+(?:→|\t))?")
+_FLAG_OR_CODE = re.compile(r"(?<![\w-])--[a-z][a-z-]+|(?<=`)[^`\s][^`]{2,60}(?<=\S)(?=`)")
+_ONE_LINE_BLOCK = re.compile(r"```[\w+-]*(?:\n|\\n)((?:(?!\\n)[^\n`]){1,120})(?:\n|\\n)```")
+_FENCE = re.compile(r"```[\w+-]*")
 
 
 class _Offer(NamedTuple):
     line: RelatedLine
     text: str
     context: float  # From 0 to 1: how well what it is part of matches.
-    weight: float = 1.0
+    is_tools: bool = False
 
 
 def _summary_offers(draft: Draft) -> Iterator[_Offer]:
@@ -82,24 +87,30 @@ def _by_rank(rank: int) -> float:
 
 
 def _pieces_of(passage: Passage) -> list[str]:
+    text = _FENCE.sub("", _ONE_LINE_BLOCK.sub(r"`\1`", passage.text))
     if passage.voice == "tool":
-        found = [" ".join(line.replace("\\t", " ").split()) for line in _TOOL_LINE_BREAK.split(passage.text)]
+        found = [" ".join(line.replace("\\t", " ").split()) for line in _TOOL_LINE_BREAK.split(text)]
         return [one for line in found for one in re.findall(rf"\S.{{0,{_LONGEST_LINE}}}(?=\s|$)|\S+", line)]
-    found = statements_in(passage.text.replace("```", ""))
+    found = statements_in(text)
     return [" ".join(found)] if len(passage.text) <= _STAYS_WHOLE else found
 
 
 def _passage_offers(passages: Sequence[tuple[Passage, float]]) -> Iterator[_Offer]:
     for passage, context in passages:
         line = RelatedLine(passage.message, "", passage.label, passage.date)
-        weight = _TOOL if passage.voice == "tool" else 1.0
-        yield from (_Offer(line, text, context, weight) for text in _pieces_of(passage) if text)
+        yield from (
+            _Offer(line, text, context, passage.voice == "tool") for text in _pieces_of(passage) if text
+        )
 
 
 def _outcome(draft: Draft, line: RelatedLine) -> str:
     """An old request is shown with what followed it, or it would read as still open."""
     request = None if line.node or line.label == "summary" else draft.record.requests.get(line.message)
     return lines.ARROW + lines.field(tokens.shorten(request.note, _OUTCOME_TOKENS)) if request else ""
+
+
+def _names_in(text: str) -> set[str]:
+    return {*(found[0] for found in identifiers(text)), *_FLAG_OR_CODE.findall(text)}
 
 
 class _Chooser:
@@ -115,8 +126,9 @@ class _Chooser:
         best = max(scores.values(), default=1)
         self.matches = [scores.get(at, 0) / best for at in range(len(offers))]
         self.terms = [set(terms(offer.text)) for offer in self.offers]
-        self.names = [{found[0] for found in identifiers(offer.text)} for offer in self.offers]
+        self.names = [_names_in(offer.text) for offer in self.offers]
         self.chosen: set[int] = set()
+        self.taken = Counter[RelatedLine]()
 
     def worth(self, at: int) -> float:
         offer, own, match = self.offers[at], self.terms[at], self.matches[at]
@@ -126,14 +138,14 @@ class _Chooser:
         relevance = (offer.context or match * _SUMMARY) + match
         return (
             math.pow(relevance, _SHARPNESS)
-            * offer.weight
+            * (_TOOL * _AGAIN ** self.taken[offer.line] if offer.is_tools else 1)
             * (1 + _A_NEW_NAME * names)
             / (len(offer.text) / 4 + _LENGTH_OFFSET)
         )
 
     def choose(self) -> None:
         """Greedily. Worth only falls, so an offer that still leads is the best one."""
-        draft, misses, opened = self.draft, 0, set[RelatedLine]()
+        draft, misses, opened = self.draft, 0, self.taken
         queue = [(-self.worth(at), -at) for at in range(len(self.offers))]
         heapq.heapify(queue)
         while queue and misses < _MISSES:
@@ -148,7 +160,7 @@ class _Chooser:
                 markup += DATE_TOKENS * (line.date not in {None, *(other.date for other in opened)})
                 if draft.pay(text, markup + HEADING_TOKENS * (not opened)):
                     self.chosen.add(at)
-                    opened.add(line)
+                    opened[line] += 1
                 else:
                     misses += 1
 

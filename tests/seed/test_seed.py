@@ -382,3 +382,14 @@ def test_a_trimmed_brief_keeps_its_only_line_on_a_matter_that_the_user_raised():
     kept = brief_in(export(history, model=model, cache=False, budget=1000).seed(1000))
     assert "roof painted green" in kept
     assert kept.count("stands") < 80
+
+
+def test_a_call_among_the_last_messages_is_not_in_the_ledger_too():
+    ending = [user("Refund the order."), assistant("", call("refund", "Paid as RF77x.")), assistant("Done.")]
+    assert export([*chat(200), *ending], model="none").seed(2000).text.count("RF77x") == 1
+
+
+def test_a_task_finds_a_command_whose_words_the_seed_already_has():
+    guide = "To leave the beta mode:\n```sh\nrelease plan leave\n```\nThe release plan is then stable."
+    history = [*chat(100), assistant("", call("fetch", guide)), *chat(100, 100)]
+    assert "`release plan leave`" in export(history, model="none").seed(900, "Leave the beta mode.").text
