@@ -51,7 +51,7 @@ def choose_sizes(window: int, small: bool, prompt_tokens: int, episode_tokens: i
         notes_cap=notes_cap,
         brief_cap=brief_cap,
         whole_view=min(24_000, brief_room),
-        newest_view=min(6000, brief_room // 3),
+        newest_view=min(5000, brief_room // 3),
         exchanges=6000,
         fan_in=max(2, min(10, room // (notes_words * 2))),
     )
