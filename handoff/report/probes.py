@@ -8,7 +8,7 @@ from handoff.errors import InputError
 from handoff.formats.source import load
 from handoff.models.client import Client
 from handoff.search.words import terms
-from handoff.summary.validate import clean
+from handoff.summary.validate import clean_reply
 from handoff.summary.writer import together
 from handoff.templates import Templates
 from handoff.text import normal
@@ -62,7 +62,7 @@ async def ask(client: Client, templates: Templates, seed: str, probes: Sequence[
 
     async def answer(probe: Probe) -> str:
         prompt = templates.render("probe", seed=seed, question=probe.question)
-        return clean(await client.complete([{"role": "user", "content": prompt}], _ANSWER_TOKENS))
+        return clean_reply(await client.complete([{"role": "user", "content": prompt}], _ANSWER_TOKENS))
 
     # The first answer leaves the seed in the model's prompt cache for the others.
     return [await answer(probes[0]), *await together(map(answer, probes[1:]))]

@@ -32,7 +32,7 @@ class _Sentence:
     worth: float = 0.0
 
 
-def _parse(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
+def _parse_brief(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
     """Each section's title, if it has one, and the sentences. A paragraph with its list is a section."""
     titles: dict[int, str] = {}
     found: list[_Sentence] = []
@@ -59,7 +59,7 @@ def _word_worth(word: str, is_users: bool) -> float:
     return tokens.unusualness(word.lower()) * factor
 
 
-def _weigh(found: Sequence[_Sentence], asked: Container[str]) -> None:
+def _weigh_sentences(found: Sequence[_Sentence], asked: Container[str]) -> None:
     """A sentence is worth the unusual words that few others have, for its length."""
     words = [{term: word for word, term in vocabulary(sentence.text)} for sentence in found]
     holders = Counter(term for own in words for term in own)
@@ -75,7 +75,7 @@ def _weigh(found: Sequence[_Sentence], asked: Container[str]) -> None:
         seen[sentence.section] += 1
 
 
-def _write(titles: dict[int, str], kept: Sequence[_Sentence]) -> str:
+def _write_sentences(titles: dict[int, str], kept: Sequence[_Sentence]) -> str:
     parts = []
     for before, sentence in zip([None, *kept], kept, strict=False):
         if (before is None or before.section != sentence.section) and sentence.section in titles:
@@ -90,9 +90,9 @@ def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
     Each section keeps its first sentence for as long as any other has two. ``asked`` has the terms of
     the user's requests.
     """
-    titles, kept = _parse(brief)
-    _weigh(kept, asked)
-    while len(kept) > 1 and (over := tokens.count(_write(titles, kept)) - limit) > 0:
+    titles, kept = _parse_brief(brief)
+    _weigh_sentences(kept, asked)
+    while len(kept) > 1 and (over := tokens.count(_write_sentences(titles, kept)) - limit) > 0:
         while over > 0 and len(kept) > 1:
             sizes = Counter(sentence.section for sentence in kept)
             ends = [
@@ -111,7 +111,7 @@ def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
             )
             kept = [sentence for sentence in kept if sentence is not weakest]
             over -= weakest.cost + 1
-    return tokens.shorten(_write(titles, kept), limit)
+    return tokens.shorten(_write_sentences(titles, kept), limit)
 
 
 def brief_text(draft: Draft, brief: Brief) -> str:

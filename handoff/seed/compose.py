@@ -68,7 +68,7 @@ def check_request(budget: int, task: str | None, key: str | None, pins: Sequence
         raise _over_budget(needed, budget)
 
 
-def _joined(parts: Mapping[str, str], *names: str) -> str:
+def _join_sections(parts: Mapping[str, str], *names: str) -> str:
     return "\n\n".join(filter(None, (parts[name] for name in names)))
 
 
@@ -88,10 +88,12 @@ def _lay_out(draft: Draft, templates: Templates, request: SeedRequest, left_out:
         "left_out": "" if is_bare else left_out,
     }
     if store:
-        values["sections"] = _joined(parts, "banks", "brief", "story", "ledger", "results", "tail", "related")
+        values["sections"] = _join_sections(
+            parts, "banks", "brief", "story", "ledger", "results", "tail", "related"
+        )
     else:
         values |= {name: parts[name] for name in ("system", "brief", "story", "ledger")}
-        values["tail"] = _joined(parts, "results", "tail", "related")
+        values["tail"] = _join_sections(parts, "results", "tail", "related")
     name = "resume" if store else "seed"
     body = templates.render(name, **values)
     if pins and body.count(_PINS) != 1:
@@ -99,7 +101,7 @@ def _lay_out(draft: Draft, templates: Templates, request: SeedRequest, left_out:
     return body.replace(_PINS, "\n".join(map(wrapper.pin_line, pins)))
 
 
-def _write(draft: Draft, templates: Templates, request: SeedRequest, is_bare: bool = False) -> Seed:
+def _write_seed(draft: Draft, templates: Templates, request: SeedRequest, is_bare: bool = False) -> Seed:
     document, omitted = draft.record.document, render.count_omitted(draft, request.store)
     body = _lay_out(draft, templates, request, render.left_out_line(omitted, request.advice), is_bare)
     sources = document.sources
@@ -132,19 +134,19 @@ def compose(record: Record, templates: Templates, request: SeedRequest) -> tuple
             draft.note_order(pin)
         return draft
 
-    frame = _write(start(0), templates, request)
-    without_task = _write(start(0), templates, replace(request, task=None)) if request.task else frame
+    frame = _write_seed(start(0), templates, request)
+    without_task = _write_seed(start(0), templates, replace(request, task=None)) if request.task else frame
     # The parts are priced one by one, which is close to the whole but not exact. So measure, and try again.
     left = budget - frame.tokens
     for attempt in range(_ATTEMPTS):
         if left <= 0:
             break
         fill(draft := start(left), request, without_task.tokens)
-        if (seed := _write(draft, templates, request)).tokens <= budget:
+        if (seed := _write_seed(draft, templates, request)).tokens <= budget:
             return seed, draft
         left -= draft.left + seed.tokens - budget + 4**attempt
     draft = start(0)
-    seed = frame if frame.tokens <= budget else _write(draft, templates, request, is_bare=True)
+    seed = frame if frame.tokens <= budget else _write_seed(draft, templates, request, is_bare=True)
     if seed.tokens > budget:
         raise _over_budget(seed.tokens, budget)
     return seed, draft

@@ -11,7 +11,7 @@ from handoff.messages import Message, ToolCall, Workspace
 
 
 @lru_cache
-def _pattern(drop: str) -> re.Pattern[str]:
+def _drop_pattern(drop: str) -> re.Pattern[str]:
     drop = " ".join(drop.casefold().split())
     return re.compile(r"(?<!\d)" * drop[:1].isdigit() + re.escape(drop) + r"(?!\d)" * drop[-1:].isdigit())
 
@@ -19,7 +19,7 @@ def _pattern(drop: str) -> re.Pattern[str]:
 def holds_any(text: str, drops: Iterable[str]) -> bool:
     """In any case or spacing, but not as a part of a longer number."""
     folded = " ".join(text.casefold().split())
-    return any(_pattern(drop).search(folded) for drop in drops)
+    return any(_drop_pattern(drop).search(folded) for drop in drops)
 
 
 def without_drops(document: Document) -> Document:

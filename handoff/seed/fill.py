@@ -56,7 +56,7 @@ class _Filler:
     def __init__(self, draft: Draft, request: SeedRequest) -> None:
         self.draft, self.start, self.sources = draft, draft.left, draft.record.document.sources
         self.emphasis = request.store.emphasis if request.store else Emphasis()
-        self.weights = _weights(draft, request)
+        self.weights = _weigh_sources(draft, request)
         self.is_full = all(map(self.has_a_full_brief, self.sources))
         self.shares = policy.BESIDE_A_FULL_BRIEF if self.is_full else policy.BESIDE_A_THIN_BRIEF
         self._blocks_cost = 0
@@ -201,7 +201,7 @@ class _Filler:
                 self.by_turns(self.sources, lambda source: tail.add_recent_turns(draft, source, draft.left))
 
 
-def _weights(draft: Draft, request: SeedRequest) -> dict[int, float]:
+def _weigh_sources(draft: Draft, request: SeedRequest) -> dict[int, float]:
     """Each source's claim on the budget, by its first message.
 
     Merged agents are equal, unless a task bears more on some. Of a store's, the later count for more.

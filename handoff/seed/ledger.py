@@ -23,7 +23,7 @@ _LEAST_REQUEST_TERMS = 3
 _SHORT_REQUEST, _SHORT_OUTCOME = 60, 30  # Tokens.
 
 
-def _lacking(draft: Draft, is_wanted: Callable[[Entry], bool]) -> Placed:
+def _lacking_entries(draft: Draft, is_wanted: Callable[[Entry], bool]) -> Placed:
     """The newest first."""
     entries = reversed(list(enumerate(draft.record.document.ledger)))
     return [
@@ -46,7 +46,7 @@ def _heading_tokens(draft: Draft, entry: Entry) -> int:
     return 0 if is_open else HEADING_TOKENS + tokens.count(entry.by or "")
 
 
-def _shortened(draft: Draft, entry: Entry) -> Entry:
+def _with_relative_paths(draft: Draft, entry: Entry) -> Entry:
     relative = draft.record.relative
     return entry.model_copy(update={"text": relative(entry.text), "note": relative(entry.note)})
 
@@ -56,7 +56,7 @@ def _add_items(draft: Draft, entries: Placed, write: Callable[[Entry], str]) -> 
     for place, entry in entries[: max(draft.left, 0)]:
         if draft.left < _LEAST_ITEM:
             break
-        entry = _shortened(draft, entry)
+        entry = _with_relative_paths(draft, entry)
         has_line = any((other.by, other.kind) == (entry.by, entry.kind) for other in draft.ledger.values())
         if draft.pay(write(entry), 1 if has_line else 2 * LABEL_TOKENS + _heading_tokens(draft, entry)):
             draft.ledger[place] = entry
@@ -65,7 +65,7 @@ def _add_items(draft: Draft, entries: Placed, write: Callable[[Entry], str]) -> 
 def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]]) -> None:
     misses = 0
     for place, entry in entries:
-        entry = _shortened(draft, entry)
+        entry = _with_relative_paths(draft, entry)
         is_new_date = all(
             other.date != entry.date for other in draft.ledger.values() if other.kind in lines.EVENTS
         )
@@ -100,7 +100,9 @@ def find_in_briefs(draft: Draft) -> None:
 
 
 def add_changed_files(draft: Draft) -> None:
-    _add_items(draft, _lacking(draft, lambda entry: entry.kind == "changed"), lambda entry: entry.text)
+    _add_items(
+        draft, _lacking_entries(draft, lambda entry: entry.kind == "changed"), lambda entry: entry.text
+    )
 
 
 def _is_an_id(value: str) -> bool:
@@ -124,7 +126,7 @@ def drop_what_is_quoted(draft: Draft) -> None:
             draft.left += tokens.count(lines.event_line(draft.ledger.pop(place), with_date=False))
 
 
-def _label(lead_in: str) -> str:
+def _label_value(lead_in: str) -> str:
     """What the words before a value say that it is: "ticket", of "the support ticket is"."""
     return " ".join(filter(terms, lead_in.split()[-_LABEL_WORDS:]))
 
@@ -140,14 +142,14 @@ def add_given_values(draft: Draft, ids_only: bool = False) -> None:
         is_worth_it = _is_an_id(entry.text) or not (ids_only or draft.says(entry.text))
         return entry.kind == "given" and is_new and is_worth_it
 
-    lacking = sorted(_lacking(draft, is_wanted), key=lambda item: not _is_an_id(item[1].text))
-    labelled = [(place, one.model_copy(update={"note": _label(one.note)})) for place, one in lacking]
+    lacking = sorted(_lacking_entries(draft, is_wanted), key=lambda item: not _is_an_id(item[1].text))
+    labelled = [(place, one.model_copy(update={"note": _label_value(one.note)})) for place, one in lacking]
     _add_items(draft, _inherited_first(labelled), lines.value_item)
 
 
 def add_open_todos(draft: Draft, current_only: bool = False) -> None:
     """The to-do list comes before a plan, whose steps may be done without its saying so."""
-    todos = _lacking(draft, lambda entry: entry.kind == "todo" and entry.status != "completed")[::-1]
+    todos = _lacking_entries(draft, lambda entry: entry.kind == "todo" and entry.status != "completed")[::-1]
     outdated = {(entry.by, entry.message) for _, entry in todos if entry.note and current_only}
     current = [(place, entry) for place, entry in todos if (entry.by, entry.message) not in outdated]
     _add_events(draft, sorted(current, key=lambda item: item[1].status == "planned"))
@@ -163,7 +165,7 @@ def add_actions(draft: Draft) -> None:
 
     While they outgrow the room, those to the busiest tool become one line. Failures keep their own.
     """
-    single = _lacking(
+    single = _lacking_entries(
         draft, lambda entry: entry.kind == "action" and not entry.note.endswith(lines.WORKED_LATER)
     )
     alike: dict[tuple[str | None, str], Placed] = {}
@@ -179,7 +181,7 @@ def add_actions(draft: Draft) -> None:
     _add_events(draft, [*folded, *single][: max(draft.left, 0)])
 
 
-def _program(command: Entry) -> tuple[str, ...]:
+def _program_of(command: Entry) -> tuple[str, ...]:
     return tuple(command.text.split()[:2])
 
 
@@ -196,18 +198,20 @@ def add_failures(draft: Draft, current_only: bool = False) -> None:
         is_past = is_old and (current_only or entry.status == "no result")
         return not (is_past or is_looking(entry.text) or entry.note.endswith(lines.WORKED_LATER))
 
-    live = _lacking(draft, lambda entry: entry.kind == "command" and entry.has_failed and is_live(entry))
-    tries = Counter(_program(entry) for entry in draft.ledger.values() if entry.has_failed)
+    live = _lacking_entries(
+        draft, lambda entry: entry.kind == "command" and entry.has_failed and is_live(entry)
+    )
+    tries = Counter(_program_of(entry) for entry in draft.ledger.values() if entry.has_failed)
     distinct = []
     for place, entry in live:  # Many failures of one command would crowd out the others.
-        tries[_program(entry)] += 1
-        distinct += [(place, entry)] * (tries[_program(entry)] < _MANY_ALIKE or entry.message is None)
+        tries[_program_of(entry)] += 1
+        distinct += [(place, entry)] * (tries[_program_of(entry)] < _MANY_ALIKE or entry.message is None)
     _add_events(draft, [*distinct[:1], *_inherited_first(distinct[1:])])
 
 
 def add_commands(draft: Draft) -> None:
     """Those that worked and did more than look."""
-    done = _lacking(
+    done = _lacking_entries(
         draft, lambda entry: (entry.kind, entry.status) == ("command", "ok") and not is_looking(entry.text)
     )
     _add_events(draft, _inherited_first(done))

@@ -70,7 +70,7 @@ class Pool:
     rarity: Mapping[str, float]
 
 
-def _promise(text: str, is_users: bool) -> float:
+def _estimate_promise(text: str, is_users: bool) -> float:
     if text.endswith(("?", ":")) or text.startswith(("# ", "##", "[")) or len(text.encode()) < 20:
         return 0.0
     if not is_users and _NARRATION.match(text):
@@ -91,7 +91,7 @@ def _promise(text: str, is_users: bool) -> float:
     return math.prod(factor for factor, has_it in traits.values() if has_it)
 
 
-def _freshness(number: int, source: Source) -> float:
+def _freshness_of(number: int, source: Source) -> float:
     return _OLDEST + (1 - _OLDEST) * max(number - source.start, 0) / (source.end - source.start)
 
 
@@ -113,10 +113,13 @@ def _request_pieces(
         return
     answer = _with_its_question(entry, messages)
     for text in [answer] if answer else statements_in(entry.text) or [entry.text[:LONGEST_STATEMENT]]:
-        yield Piece(line, text, _promise(text, is_users=True))
+        yield Piece(line, text, _estimate_promise(text, is_users=True))
     for text in statements_in(entry.note.encode()[:most_bytes].decode(errors="ignore")):
         yield Piece(
-            line, text, _promise(text, is_users=False) * _CLOSING_REPLY * _freshness(number, source), True
+            line,
+            text,
+            _estimate_promise(text, is_users=False) * _CLOSING_REPLY * _freshness_of(number, source),
+            True,
         )
 
 
@@ -128,11 +131,11 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
             said = (one for one in statements_in(found[3]) if not one.startswith(("#", "[as ordered")))
             yield from (Piece(line, one, _INHERITED) for one in said)
         return
-    weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness(number, source)}
+    weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness_of(number, source)}
     label = f"notice ({message.who})" if message.role == "system" else message.who
     line = Line(number, 0, "quotation", label, message.date)
     for text in statements_in(message.text):
-        yield Piece(line, text, _promise(text, message.role == "user") * weights[message.role])
+        yield Piece(line, text, _estimate_promise(text, message.role == "user") * weights[message.role])
 
 
 def _notes_pieces(node: Node) -> Iterator[Piece]:
@@ -178,7 +181,7 @@ def _is_told_elsewhere(document: Document, source: Source, node: Node) -> bool:
     return any(one.lineage == node.inherits[0] or one.start <= first_heir.start < one.end for one in others)
 
 
-def _rarity(texts: Sequence[str], found: Sequence[frozenset[str]]) -> dict[str, float]:
+def _rarity_of_terms(texts: Sequence[str], found: Sequence[frozenset[str]]) -> dict[str, float]:
     """How much a term tells: most if it is rare here, rare in the language, and a name."""
     counts, total, prose = Counter(term for one in found for term in one), len(found) + 1, "\n".join(texts)
     names, priors = set(_NAME.findall(prose)), dict[str, float]()
@@ -190,7 +193,7 @@ def _rarity(texts: Sequence[str], found: Sequence[frozenset[str]]) -> dict[str, 
 
 def make_pool(pieces: Sequence[Piece]) -> Pool:
     found = [frozenset(terms(_FOLDERS.sub("", piece.text))) for piece in pieces]
-    return Pool(pieces, found, _rarity([piece.text for piece in pieces], found))
+    return Pool(pieces, found, _rarity_of_terms([piece.text for piece in pieces], found))
 
 
 def gather_pool(document: Document, known: Mapping[int, Message], source: Source) -> Pool:

@@ -103,7 +103,7 @@ def _passage_offers(passages: Sequence[tuple[Passage, float]]) -> Iterator[_Offe
         )
 
 
-def _outcome(draft: Draft, line: RelatedLine) -> str:
+def _reply_to_request(draft: Draft, line: RelatedLine) -> str:
     """An old request is shown with what followed it, or it would read as still open."""
     request = None if line.node or line.label == "summary" else draft.record.requests.get(line.message)
     return lines.ARROW + lines.field(tokens.shorten(request.note, _OUTCOME_TOKENS)) if request else ""
@@ -155,7 +155,9 @@ class _Chooser:
                 heapq.heappush(queue, (-now, -at))
             elif now > 0 and not draft.says(text):
                 markup = (
-                    2 if line in opened else LABEL_TOKENS + tokens.count(line.label + _outcome(draft, line))
+                    2
+                    if line in opened
+                    else LABEL_TOKENS + tokens.count(line.label + _reply_to_request(draft, line))
                 )
                 markup += DATE_TOKENS * (line.date not in {None, *(other.date for other in opened)})
                 if draft.pay(text, markup + HEADING_TOKENS * (not opened)):
@@ -170,7 +172,9 @@ class _Chooser:
             texts = (
                 ("" if at - 1 in self.chosen or line.node else "… ") + self.offers[at].text for at in places
             )
-            self.draft.related[line] = " ".join(texts).removeprefix("… ") + _outcome(self.draft, line)
+            self.draft.related[line] = " ".join(texts).removeprefix("… ") + _reply_to_request(
+                self.draft, line
+            )
 
 
 def add_related(

@@ -46,7 +46,7 @@ def describe_sources(record: Record) -> str:
     return inline("; ".join(parts))
 
 
-def _some(names: Iterable[str]) -> str:
+def _list_names(names: Iterable[str]) -> str:
     names = list(names)
     more = len(names) - 2 * _MOST_NAMED
     return inline(", ".join(names[: 2 * _MOST_NAMED]) + (f" and {more:,} more" if more > 0 else ""))
@@ -65,7 +65,7 @@ def _workspace_lines(record: Record) -> Iterator[str]:
             if stated:
                 yield inline(f"Git, in the log{whose}: {', '.join(stated)}.")
             if place.uncommitted is not None:
-                yield f"Uncommitted there, as read now: {_some(place.uncommitted) or 'nothing'}."
+                yield f"Uncommitted there, as read now: {_list_names(place.uncommitted) or 'nothing'}."
     changers = Counter(
         entry.text for entry in document.ledger if entry.kind == "changed" and entry.message is not None
     )
@@ -73,7 +73,7 @@ def _workspace_lines(record: Record) -> Iterator[str]:
         agents = (
             entry.by or "" for entry in document.ledger if (entry.kind, entry.text) == ("changed", path)
         )
-        yield f"More than one agent changed {inline(record.relative(path))}: {_some(agents)}."
+        yield f"More than one agent changed {inline(record.relative(path))}: {_list_names(agents)}."
 
 
 def describe_workspace(record: Record) -> str:
@@ -144,7 +144,7 @@ def _related_lines(draft: Draft) -> Iterator[str]:
         date = line.date or date
 
 
-def _section(title: str, body: Iterable[str], agent: str | None = None) -> str:
+def _write_section(title: str, body: Iterable[str], agent: str | None = None) -> str:
     text = "\n".join(filter(None, body))
     return f"{lines.heading(title, agent)}\n{text}" if text else ""
 
@@ -156,7 +156,9 @@ def _ledger_sections(draft: Draft, document: Document) -> Iterator[str]:
     }
     for agent in dict.fromkeys(entry.by for entry in entries):
         own = [entry for entry in entries if entry.by == agent]
-        yield _section(lines.LEDGER, lines.ledger_lines(own, agent in in_briefs, bool(draft.briefs)), agent)
+        yield _write_section(
+            lines.LEDGER, lines.ledger_lines(own, agent in in_briefs, bool(draft.briefs)), agent
+        )
 
 
 def write_sections(draft: Draft) -> dict[str, str]:
@@ -165,14 +167,16 @@ def write_sections(draft: Draft) -> dict[str, str]:
     sources = [(source, source.name if len(document.sources) > 1 else None) for source in document.sources]
     parts = {
         "blocks": draft.blocks,
-        "rules": [_section(lines.RULES, map(lines.rule_line, draft.rules))],
-        "system": [_section(lines.SYSTEM, [draft.system])],
-        "banks": [_section(inline(title), taken) for title, taken in draft.banks.items()],
-        "brief": [_section(lines.BRIEF, [draft.briefs.get(one.start, "")], name) for one, name in sources],
-        "story": [_section(lines.STORY, _story_lines(draft, source), name) for source, name in sources],
+        "rules": [_write_section(lines.RULES, map(lines.rule_line, draft.rules))],
+        "system": [_write_section(lines.SYSTEM, [draft.system])],
+        "banks": [_write_section(inline(title), taken) for title, taken in draft.banks.items()],
+        "brief": [
+            _write_section(lines.BRIEF, [draft.briefs.get(one.start, "")], name) for one, name in sources
+        ],
+        "story": [_write_section(lines.STORY, _story_lines(draft, source), name) for source, name in sources],
         "ledger": list(_ledger_sections(draft, document)),
-        "results": [_section(lines.RESULTS, tail.write_results(draft))],
-        "tail": [_section(lines.TAIL, _tail_lines(draft, source), name) for source, name in sources],
-        "related": [_section(lines.RELATED, _related_lines(draft))],
+        "results": [_write_section(lines.RESULTS, tail.write_results(draft))],
+        "tail": [_write_section(lines.TAIL, _tail_lines(draft, source), name) for source, name in sources],
+        "related": [_write_section(lines.RELATED, _related_lines(draft))],
     }
     return {name: "\n\n".join(filter(None, texts)) for name, texts in parts.items()}

@@ -40,7 +40,7 @@ def _statements_of_line(line: str, is_item: bool) -> Iterator[str]:
     yield from filter(None, [current])
 
 
-def _shortened(text: str) -> str:
+def _cut_to_length(text: str) -> str:
     if len(text) <= LONGEST_STATEMENT:
         return text
     return f"{text[:LONGEST_STATEMENT].rpartition(' ')[0] or text[:LONGEST_STATEMENT]}…"
@@ -61,4 +61,4 @@ def statements_in(text: str) -> list[str]:
         else:
             is_in_a_list = False
         found += own
-    return [_shortened(one) for one in found if one != "…"]
+    return [_cut_to_length(one) for one in found if one != "…"]

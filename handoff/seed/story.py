@@ -23,7 +23,7 @@ def node_label(node: Node) -> str:
     return f"[{node.id}] {inline(node.dates)}".strip()
 
 
-def _join(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int, str]) -> str:
+def _join_pieces(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int, str]) -> str:
     """An ellipsis stands for the sentences that were passed over."""
     parts: list[str] = []
     for at in places:
@@ -136,14 +136,14 @@ class _Teller:
         """The line, without its date."""
         places = [at for at in self.by_line[line] if at in self.chosen]
         said = lines.field(
-            _join(self.pieces, (at for at in places if not self.pieces[at].is_reply), self.chosen)
+            _join_pieces(self.pieces, (at for at in places if not self.pieces[at].is_reply), self.chosen)
         )
         if line.kind == "quotation":
             return f'{lines.field(line.label)}: "{said}"'
         if line.kind == "notes":
             return said if self.draft.record.nodes[line.label].origin == "model" else f"(extracts) {said}"
         entry = self.draft.record.document.ledger[line.place]
-        reply = _join(self.pieces, (at for at in places if self.pieces[at].is_reply), self.chosen)
+        reply = _join_pieces(self.pieces, (at for at in places if self.pieces[at].is_reply), self.chosen)
         asker = (
             f"(to {entry.by}) " if entry.by and entry.message is None and not said.startswith("(to ") else ""
         )

@@ -40,7 +40,7 @@ def brief_budgets(writer: Writer) -> list[int]:
     return budgets
 
 
-def _lengths(writer: Writer, input_tokens: int, frame: int) -> dict[int, int]:
+def _lengths_to_ask(writer: Writer, input_tokens: int, frame: int) -> dict[int, int]:
     """The tokens to ask for, by budget."""
     most = min(input_tokens * _SHARE_OF_INPUT, writer.sizes.brief_cap * _SHARE_OF_CAP)
     lengths: dict[int, int] = {}
@@ -60,7 +60,7 @@ def _as_brief(writer: Writer, budget: int, length: int, summary: Summary, says_i
     return Brief(budget=suits, text=summary.text, is_full=is_full, dropped=summary.dropped)
 
 
-def _revisions(writer: Writer, material: Material, history: Revisable, key: str) -> dict[int, Material]:
+def _find_revisions(writer: Writer, material: Material, history: Revisable, key: str) -> dict[int, Material]:
     """By budget: the brief last written from the notes, and the messages since then.
 
     A revised brief is never revised again, so errors do not compound.
@@ -91,8 +91,8 @@ async def write_briefs(
         return (), None
     history = history if material.notes else None  # A whole view is cheap to read again.
     key = writer.cache_key(["briefs", writer.recipe, writer.budget, history and history.lineage])
-    revisions = _revisions(writer, material, history, key) if history else {}
-    lengths = _lengths(writer, size, _FRAME_OF_WORK if material.has_tools else _FRAME_OF_TALK)
+    revisions = _find_revisions(writer, material, history, key) if history else {}
+    lengths = _lengths_to_ask(writer, size, _FRAME_OF_WORK if material.has_tools else _FRAME_OF_TALK)
     is_revised = revisions.keys() >= lengths.keys()
     density = _TOKENS_A_WORD_OF_WORK if material.has_tools else _TOKENS_A_WORD_OF_TALK
     jobs = (

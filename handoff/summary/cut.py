@@ -26,7 +26,7 @@ class Episode:
         return join_turns(dict(enumerate(self.messages, start)), self.turns, numbered)
 
 
-def _paused(before: Message, after: Message) -> bool:
+def _has_pause_between(before: Message, after: Message) -> bool:
     if before.time is None or after.time is None:
         return False
     if (before.time.tzinfo is None) != (after.time.tzinfo is None):
@@ -37,7 +37,7 @@ def _paused(before: Message, after: Message) -> bool:
 def _is_natural_break(before: Message, message: Message, fill: float, pause_fill: float) -> bool:
     if (before.speaker == INHERITED) != (message.speaker == INHERITED):
         return True
-    if _paused(before, message):
+    if _has_pause_between(before, message):
         return fill >= pause_fill
     return message.role == "user" and before.role != "user" and fill >= _REQUEST_FILL
 

@@ -36,43 +36,43 @@ class InheritedSeed:
         return Message(role="system", speaker=INHERITED, text="\n".join(self.told))
 
 
-class _Said(NamedTuple):
+class _InheritedLine(NamedTuple):
     date: str | None
     who: str
     text: str
 
 
-def _read_story(section: Iterable[str]) -> Iterator[_Said]:
+def _read_story(section: Iterable[str]) -> Iterator[_InheritedLine]:
     date = None
     for line in section:
         if node := _NODE.fullmatch(line):
             date = node[1]
-            yield _Said(date, "summary", node[2])
+            yield _InheritedLine(date, "summary", node[2])
         elif quotation := _QUOTATION.fullmatch(line):
             date = quotation[1] or date
             if quotation[2] not in lines.EVENTS.values():
-                yield _Said(date, quotation[2], quotation[3] + quotation[4])
+                yield _InheritedLine(date, quotation[2], quotation[3] + quotation[4])
 
 
-def _read_turns(section: Iterable[str]) -> list[_Said]:
-    turns: list[_Said] = []
+def _read_turns(section: Iterable[str]) -> list[_InheritedLine]:
+    turns: list[_InheritedLine] = []
     date = None
     for line in section:
         if turn := _TURN.fullmatch(line):
             date = turn[1] or date
-            turns.append(_Said(date, turn[2], turn[3] or ""))
+            turns.append(_InheritedLine(date, turn[2], turn[3] or ""))
         elif node := _NODE.fullmatch(line):
-            turns.append(_Said(node[1], "summary", node[2]))
+            turns.append(_InheritedLine(node[1], "summary", node[2]))
         elif _CALL.match(line):
-            turns.append(_Said(date, "tool call", line.removeprefix("Tool call").removeprefix("- ")))
+            turns.append(_InheritedLine(date, "tool call", line.removeprefix("Tool call").removeprefix("- ")))
         elif turns and not line.startswith("- summary: "):
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {line}")
         else:
-            turns.append(_Said(None, "summary", line.removeprefix("- summary: ")))
+            turns.append(_InheritedLine(None, "summary", line.removeprefix("- summary: ")))
     return turns
 
 
-def _requests_among(turns: Iterable[_Said]) -> Iterator[Entry]:
+def _requests_among(turns: Iterable[_InheritedLine]) -> Iterator[Entry]:
     """A seed quotes its last requests, and so leaves them out of its ledger."""
     spoken = [turn for turn in turns if turn.who in ("user", "task", "assistant") and turn.text.strip()]
     for at, turn in enumerate(spoken):
@@ -83,21 +83,21 @@ def _requests_among(turns: Iterable[_Said]) -> Iterator[Entry]:
             yield entry.model_copy(update={"date": turn.date})
 
 
-def _read_brief(section: Iterable[str]) -> Iterator[_Said]:
+def _read_brief(section: Iterable[str]) -> Iterator[_InheritedLine]:
     """Each line takes its heading along: a dead end that lost it would read as done."""
     heading = ""
     for line in (line.replace("**", "").strip() for line in section):
         if found := _BRIEF_HEADING.fullmatch(line):
             heading, line = (found[1] or found[2]).replace(":", "").strip(), found[3] or ""
-        yield _Said(None, f"summary ({heading})" if heading else "summary", line.removeprefix("- "))
+        yield _InheritedLine(None, f"summary ({heading})" if heading else "summary", line.removeprefix("- "))
 
 
-def _read_section(title: str, section: list[str], folder: str) -> tuple[list[Entry], list[_Said]]:
+def _read_section(title: str, section: list[str], folder: str) -> tuple[list[Entry], list[_InheritedLine]]:
     """A section's ledger entries, and what else it says."""
     if title == lines.BRIEF:
         return [], list(_read_brief(section))
     if title not in (lines.LEDGER, lines.STORY, lines.TAIL, lines.RELATED, lines.RESULTS):  # A store's bank.
-        return [], [_Said(None, title.lower(), line.removeprefix("- ")) for line in section]
+        return [], [_InheritedLine(None, title.lower(), line.removeprefix("- ")) for line in section]
     entries = list(lines.read_ledger(section, None, folder))
     said = list(_read_story(section)) if title in (lines.LEDGER, lines.STORY) else _read_turns(section)
     if title == lines.TAIL:

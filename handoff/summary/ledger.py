@@ -51,7 +51,7 @@ def identity_of(entry: Entry) -> tuple[object, ...]:
     return (entry.kind, entry.digest or entry.text, entry.by, entry.status, event)
 
 
-def _outcome(reply: Message | None) -> str:
+def _describe_ending(reply: Message | None) -> str:
     """How the agent's turn after a request ended."""
     if reply is None:
         return "no reply"
@@ -69,7 +69,7 @@ def request_entry(request: Message, number: int | None, reply: Message | None) -
         if request.speaker in (None, "user") or text.startswith(f"({request.who})")
         else f"({request.who}) {text}"
     )
-    return Entry(kind="request", text=text, note=_outcome(reply), date=request.date, message=number)
+    return Entry(kind="request", text=text, note=_describe_ending(reply), date=request.date, message=number)
 
 
 def _result_note(call: ToolCall) -> str:
@@ -140,7 +140,7 @@ def entries_in(
         place = {"date": message.date, "message": number}
         entries += (entry.model_copy(update=place) for entry in _call_entries(message))
     for at, reply in replies.items():
-        entries[at] = entries[at].model_copy(update={"note": _outcome(reply)})
+        entries[at] = entries[at].model_copy(update={"note": _describe_ending(reply)})
     return entries[1:] if open_request and 0 not in replies else entries
 
 

@@ -50,25 +50,27 @@ def _is_part_of(document: Document, other: Document) -> bool:
     if any(own.name != theirs.name and own.is_report for own, theirs in pairs):
         return False
     # Two agents may say and do the same, and be told different things by their tools.
-    if document.sources[-1].end == other.sources[-1].end and _results(document) - _results(other):
+    if document.sources[-1].end == other.sources[-1].end and _tail_results(document) - _tail_results(other):
         return False
     if all(own.states and theirs.states for own, theirs in pairs):
         return all(own.states[-6:] in re.findall(".{6}", theirs.states) for own, theirs in pairs)
     known = other.known_messages()
     shared = [(message, known[n]) for n, message in document.known_messages().items() if n in known]
-    return document.sources[-1].end <= other.sources[-1].end and all(_said(a) == _said(b) for a, b in shared)
+    return document.sources[-1].end <= other.sources[-1].end and all(
+        _words_and_calls(a) == _words_and_calls(b) for a, b in shared
+    )
 
 
-def _results(document: Document) -> set[str]:
+def _tail_results(document: Document) -> set[str]:
     calls = (call for message in document.tail.values() for call in message.tool_calls)
     return {call.result for call in calls if call.result}
 
 
-def _said(message: Message) -> tuple[object, ...]:
+def _words_and_calls(message: Message) -> tuple[object, ...]:
     return message.text, *((call.name, call.arguments) for call in message.tool_calls)
 
 
-def _latest(documents: Sequence[Document]) -> list[Document]:
+def _latest_versions(documents: Sequence[Document]) -> list[Document]:
     kept: list[Document] = []
     for document in documents:
         if not any(_is_part_of(document, other) for other in kept):
@@ -76,13 +78,13 @@ def _latest(documents: Sequence[Document]) -> list[Document]:
     return kept
 
 
-def _unique(name: str, sources: Sequence[Source]) -> str:
+def _unique_name(name: str, sources: Sequence[Source]) -> str:
     taken = {source.name for source in sources}
     stem = re.sub(r" \d+$", "", name) if name in taken else name
     return next(one for one in (name, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if one not in taken)
 
 
-def _once(entries: Sequence[Entry]) -> Iterator[Entry]:
+def _without_repeats(entries: Sequence[Entry]) -> Iterator[Entry]:
     """Drop what an heir inherited if the ancestor, or another heir, already says it."""
 
     def fact(entry: Entry) -> tuple[str, str]:
@@ -103,7 +105,7 @@ def _is_later_word(rule: Rule, known: Rule) -> bool:
     return bool(rule.withdrawal) if is_shared else not rule.withdrawal
 
 
-def _usage(documents: Sequence[Document]) -> Usage:
+def _total_usage(documents: Sequence[Document]) -> Usage:
     rows = [dict(document.usage) for document in documents]
     columns = {name: [row[name] for row in rows] for name in Usage.model_fields}
     return Usage.model_validate(
@@ -115,7 +117,7 @@ def merge(documents: Sequence[Document]) -> Document:
     """Of a history and its grown self, only the later is kept."""
     pins = tuple(dict.fromkeys(pin for document in documents for pin in document.pins))
     drops = tuple(dict.fromkeys(drop for document in documents for drop in document.drops))
-    documents = _latest(documents)
+    documents = _latest_versions(documents)
     if len(documents) == 1:
         return documents[0].model_copy(update={"pins": pins, "drops": drops})
     has_messages = all(document.messages is not None for document in documents)
@@ -127,7 +129,10 @@ def merge(documents: Sequence[Document]) -> Document:
     for document in documents:
         move = _Move(sources[-1].end if sources else 0, Counter(node.id[0] for node in nodes))
         for source in document.sources:
-            names: dict[str, object] = {"name": _unique(source.name, sources), "root": move.name(source.root)}
+            names: dict[str, object] = {
+                "name": _unique_name(source.name, sources),
+                "root": move.name(source.root),
+            }
             names |= {} if source.briefs_end is None else {"briefs_end": source.briefs_end + move.messages}
             sources.append(source.model_copy(update=move.span(source) | names))
         nodes += map(move.node, document.nodes)
@@ -147,10 +152,10 @@ def merge(documents: Sequence[Document]) -> Document:
         drops=drops,
         blocks=tuple(dict.fromkeys(block for document in documents for block in document.blocks)),
         rules=tuple(rules.values()),
-        ledger=tuple(distinct_entries(_once(entries))),
+        ledger=tuple(distinct_entries(_without_repeats(entries))),
         nodes=tuple(nodes),
         tail=tail,
-        usage=_usage(documents),
+        usage=_total_usage(documents),
         warnings=tuple(dict.fromkeys(warning for document in documents for warning in document.warnings)),
         messages=tuple(m for document in documents for m in document.messages or ())
         if has_messages

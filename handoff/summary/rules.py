@@ -19,7 +19,7 @@ _CONTRAST = re.compile(r"[,;]? (?:but|however,?|though) |; |, (?:and|just) ", re
 _POINTED_OUT = re.compile(r"^\W*ORDER\W{1,6}[\"“「«](.{6,1500})[\"”」»]", re.MULTILINE)
 
 
-def _continues(statement: str, line: str) -> bool:
+def _continues_statement(statement: str, line: str) -> bool:
     """Whether ``line`` is a list under ``statement``, the rest of its wrapped sentence, or its condition."""
     if _LIST_ITEM.match(line):
         return statement.split("\n")[0].endswith((":", "："))
@@ -28,7 +28,7 @@ def _continues(statement: str, line: str) -> bool:
     return is_wrapped or bool(_CONDITION.match(start))
 
 
-def statements(text: str) -> Iterator[str]:
+def typed_statements(text: str) -> Iterator[str]:
     """What a user typed, sentence by sentence, with each order in one piece."""
     if len(text) > 2 * _MOST_READ:
         text = f"{text[:_MOST_READ]}\n\n{text[-_MOST_READ:]}"
@@ -36,7 +36,7 @@ def statements(text: str) -> Iterator[str]:
     for line in _PASTED.sub("", text).split("\n"):
         if not line.strip():
             is_open = is_open and current.endswith((":", "："))
-        elif is_open and len(current) + len(line) < _LONGEST_RULE and _continues(current, line):
+        elif is_open and len(current) + len(line) < _LONGEST_RULE and _continues_statement(current, line):
             current += f"\n{line.strip()}"
         else:
             *finished, last = sentences(line)
@@ -55,7 +55,7 @@ def _may_give_orders(message: Message) -> bool:
 
 
 def _orders_and_withdrawals(message: Message) -> Iterator[str]:
-    for statement in statements(message.text) if _may_give_orders(message) else ():
+    for statement in typed_statements(message.text) if _may_give_orders(message) else ():
         first = statement.split("\n")[0]
         if (
             len(first) <= _LONGEST_SENTENCE
@@ -120,7 +120,9 @@ def pointed_out_rules(notes: str, messages: Mapping[int, Message]) -> Iterator[R
             if words and (found := re.search(words, typed, re.IGNORECASE)):
                 # The whole sentence, so that no "not" or condition is lost.
                 whole = (
-                    one for one in statements(typed) if found[0] in one and len(one) <= _LONGEST_SENTENCE
+                    one
+                    for one in typed_statements(typed)
+                    if found[0] in one and len(one) <= _LONGEST_SENTENCE
                 )
                 yield Rule(text=next(whole, found[0]), speaker=message.who, date=message.date, message=number)
                 break

@@ -63,7 +63,7 @@ def _json_lines(value: object, label: str = "") -> Iterator[str]:
         yield f"- {label}{value}"
 
 
-def clean(reply: Reply) -> str:
+def clean_reply(reply: Reply) -> str:
     """The reply without its reasoning, a "Here is a summary:", a sign-off or a fence around it all."""
     text = _PREAMBLE.sub("", printable(_THINKING.sub("", reply.text or "")).strip())
     return _FENCED.sub(r"\1", _SIGN_OFF.sub("", text)).strip()
@@ -77,7 +77,7 @@ def as_lines(text: str) -> str:
     return text
 
 
-def _loops(text: str) -> bool:
+def _is_a_loop(text: str) -> bool:
     counts = Counter(sentences(text))
     if counts.total() >= 3 and len(counts) <= counts.total() / 2:
         return True
@@ -106,11 +106,11 @@ def _continues_the_chat(text: str, source: str) -> bool:
     return bool(_CHAT.match(text) or markup or is_dialogue)
 
 
-def fault(text: str, cut_off: bool, source: str, may_be_as_long: bool = False) -> str | None:
+def find_fault(text: str, cut_off: bool, source: str, may_be_as_long: bool = False) -> str | None:
     """Why the cleaned reply is unusable, if it is."""
     if not re.search(r"\w", text):
         return "empty"
-    if _loops(text):
+    if _is_a_loop(text):
         return "a loop"
     if _copies_its_source(text, source):
         return "a copy of its input"

@@ -46,7 +46,7 @@ def _is_a_word(value: str) -> bool:
     )
 
 
-def _squeezed(text: str) -> str:
+def _only_letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.lower())
 
 
@@ -148,7 +148,7 @@ class Evidence:
         return all(
             normal(part) in (normal(""), normal("none"))
             or normal(part) in words
-            or (not part.isascii() and _squeezed(part) in _squeezed(words))
+            or (not part.isascii() and _only_letters(part) in _only_letters(words))
             or (quote["code"] and _is_a_word(part))
             for part in parts
         )
@@ -215,7 +215,7 @@ class Evidence:
         return any(isinstance(one, Decimal) and abs(one - Decimal(number)) <= half for one in self._amounts)
 
 
-def _mend(sentence: str, masked: str, evidence: Evidence, is_leaned_on: bool) -> str:
+def _mend_sentence(sentence: str, masked: str, evidence: Evidence, is_leaned_on: bool) -> str:
     """What stays of a sentence with an invented value.
 
     The rest of it stays if the source bears it out, or if the next sentence would otherwise pass to another
@@ -246,7 +246,7 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
                 values = "|".join(rf"(?<!\d){re.escape(value)}(?!\d)" for value in invented)
                 dropped.append(masked := re.sub(values, INVENTED, sentence))
                 sentence = (
-                    _mend(sentence, masked, evidence, bool(LEANS.match(following)))
+                    _mend_sentence(sentence, masked, evidence, bool(LEANS.match(following)))
                     if masked != sentence
                     else ""
                 )

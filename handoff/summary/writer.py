@@ -21,7 +21,7 @@ from handoff.summary.material import Material
 from handoff.summary.options import ExportMode, WriterOptions
 from handoff.summary.redact import redact_text
 from handoff.summary.sizes import choose_sizes
-from handoff.summary.validate import as_lines, clean, fault
+from handoff.summary.validate import as_lines, clean_reply, find_fault
 from handoff.summary.verify import Evidence, verify
 from handoff.templates import Templates
 
@@ -235,8 +235,8 @@ class Writer:
             except RequestRejectedError as error:
                 problem = f"refused by the provider: {error}"
                 break
-            text = keep_true_citations(redact_text(as_lines(clean(reply))), material.numbers)
-            if (problem := fault(text, reply.cut_off, material.text, material.is_revision)) is None:
+            text = keep_true_citations(redact_text(as_lines(clean_reply(reply))), material.numbers)
+            if (problem := find_fault(text, reply.cut_off, material.text, material.is_revision)) is None:
                 text, dropped = verify(text, evidence, [*instructions, self.focus or ""])
                 if text:
                     self._usable += 1
@@ -251,7 +251,7 @@ class Writer:
         reminded = [*before, request | {"content": f"{request['content']}\n\n{question.reminder}"}]
         for prompt in (question.prompt, reminded):
             reply = await self.client.complete(prompt, question.cap)
-            text = redact_text(clean(reply))
+            text = redact_text(clean_reply(reply))
             if reply.cut_off:
                 text = text.rsplit("\n", 1)[0]
             if question.is_usable(text):

@@ -4,7 +4,7 @@ import httpx
 
 from benchmarks.loopback import Loopback, Script
 from handoff.models.client import Client
-from handoff.summary.validate import fault
+from handoff.summary.validate import find_fault
 
 SOURCE = "Ada moved to Lima in the spring. " * 60
 
@@ -21,7 +21,7 @@ def test_the_server_enforces_its_key_and_rate_and_counts_doubles():
         stats = server.stats(reset=True)
         assert server.stats()["requests"] == 0
     assert first.json() == again.json() != other.json()
-    assert fault(first.json()["choices"][0]["message"]["content"], False, SOURCE) is None
+    assert find_fault(first.json()["choices"][0]["message"]["content"], False, SOURCE) is None
     assert refused.status_code == 429 and 0 < int(refused.headers["Retry-After"]) <= 60
     assert [stats[name] for name in ("requests", "successes", "rate_limited", "doubled")] == [5, 3, 1, 1]
     assert sorted(stats["answered"].values()) == [1, 2]

@@ -9,7 +9,7 @@ from benchmarks.scripted import reply_to_length
 from benchmarks.targets.bench import Figure
 from benchmarks.targets.calls import RoundCounter
 from benchmarks.targets.kept import common_start
-from handoff.summary.validate import fault
+from handoff.summary.validate import find_fault
 
 
 def test_calls_that_wait_for_others_are_a_later_round():
@@ -27,7 +27,7 @@ def test_the_scripted_model_writes_a_valid_reply_of_the_length_asked():
     source = "Ada moved to Lima in the spring. " * 900
     reply = reply_to_length(f"{source}\nWrite a brief of about 1200 words.", 4000)
     assert 1200 <= len(reply.split()) < 1220
-    assert fault(reply, False, source) is None
+    assert find_fault(reply, False, source) is None
 
 
 def test_only_the_start_counts_as_common():

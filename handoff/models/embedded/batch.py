@@ -27,7 +27,7 @@ class _Request:
     handle: Any = None
 
 
-class Batch:
+class RollingBatch:
     def __init__(self, folder: Path) -> None:
         self._openvino, self._genai = import_openvino()
         scheduler = self._genai.SchedulerConfig()

@@ -23,7 +23,7 @@ _HUB_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFiles:
     """A hub repository, a folder or a GGUF file."""
 
     location: str
@@ -47,7 +47,7 @@ def models_folder() -> Path:
     )
 
 
-def locate(location: str) -> Source:
+def locate(location: str) -> ModelFiles:
     path = Path(location).expanduser().absolute()
     is_gguf = location.lower().endswith(".gguf")
     if location and (path.is_dir() or (is_gguf and path.is_file())):
@@ -55,13 +55,13 @@ def locate(location: str) -> Source:
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         fingerprint = f"{hashlib.sha256(ascii((str(path), stamps)).encode()).hexdigest()[:12]}-{VARIANT}"
         converted = path if (path / MODEL_FILE).is_file() else models_folder() / f"{path.name}-{fingerprint}"
-        return Source(str(path), False, fingerprint, converted)
+        return ModelFiles(str(path), False, fingerprint, converted)
     if is_gguf or not _HUB_REPO.fullmatch(location):
         raise InputError(
             f"There is no model at '{location}'. After local/, give a Hugging Face repository "
             "(owner/name), a model folder or a .gguf file."
         )
-    return Source(location, True, VARIANT, models_folder() / f"{location.replace('/', '--')}-{VARIANT}")
+    return ModelFiles(location, True, VARIANT, models_folder() / f"{location.replace('/', '--')}-{VARIANT}")
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
-def ensure_converted(source: Source) -> None:
+def ensure_converted(source: ModelFiles) -> None:
     """Convert once, however many processes ask. The result appears whole or not at all."""
     if source.is_ready:
         return
@@ -97,7 +97,7 @@ def ensure_converted(source: Source) -> None:
         ) from error
 
 
-def _convert_into(draft: Path, source: Source) -> None:
+def _convert_into(draft: Path, source: ModelFiles) -> None:
     """A child process does the work: it gives the memory back, and native code prints to its stdout."""
     shutil.rmtree(draft, ignore_errors=True)  # Left by a run that was killed.
     draft.mkdir()

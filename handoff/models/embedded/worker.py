@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 from handoff.errors import ContextOverflowError
 from handoff.models.base import Reply
-from handoff.models.embedded.batch import Batch
+from handoff.models.embedded.batch import RollingBatch
 from handoff.models.failures import describe
 
 Orders = queue.SimpleQueue[dict[str, Any]]
@@ -26,7 +26,7 @@ def main(folder: Path) -> None:
     orders = Orders()
     threading.Thread(target=_listen, args=(orders,), daemon=True).start()
     try:
-        batch = Batch(folder)
+        batch = RollingBatch(folder)
         _report(results, loaded=True)
         _serve(batch, orders, results)
     except Exception as error:
@@ -43,7 +43,7 @@ def _listen(orders: Orders) -> None:
         os._exit(0)  # The parent is gone, even if it was killed.
 
 
-def _serve(batch: Batch, orders: Orders, results: TextIO) -> None:
+def _serve(batch: RollingBatch, orders: Orders, results: TextIO) -> None:
     while True:
         if batch.is_busy and orders.empty():
             for number, outcome in batch.step().items():
