@@ -27,12 +27,11 @@ from handoff.memory.blocks import Blocks
 from handoff.memory.consolidate import model_choice
 from handoff.memory.consolidate.job import Consolidated, consolidate
 from handoff.memory.forget.selection import select_messages
-from handoff.memory.ingest.appending import append
+from handoff.memory.ingest.appending import append_part
 from handoff.memory.ingest.conversation import Conversation, Ingested
 from handoff.memory.ingest.histories import ingest_history
-from handoff.memory.ingest.identity import Incoming, stamp_file
-from handoff.memory.ingest.importing import from_document
-from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.ingest.importing import import_document
+from handoff.memory.ingest.preparing import prepare_history, stamp_file
 from handoff.memory.log.audience import View
 from handoff.memory.log.events import Event
 from handoff.memory.log.stream import Stream
@@ -114,7 +113,7 @@ class Agent:
         people = None if conversation is not None and participants is None else names.people(participants)
         name = "main" if conversation is None else names.checked(conversation, "a conversation's name")
         with self._stream.write() as transaction:
-            append(Conversation(transaction, name, people), part)
+            append_part(Conversation(transaction, name, people), part)
         _with_warnings(Ingested(warnings=part.history.warnings))
 
     def ingest(
@@ -135,16 +134,16 @@ class Agent:
             source = load(path)
         if isinstance(source, Handoff):
             with self._stream.write() as transaction:
-                imported = from_document(transaction, source._document, people)
+                imported = import_document(transaction, source._document, people)
             return _with_warnings(imported)
         number = conversation if isinstance(conversation, int) else None
         stamp = stamp_file(path, number) if path else None
         history = read(source, format=format, conversation=number)
-        said, seeds = without_seeds(history.messages, self._stream.own_lineages, people or ())
-        incoming = Incoming(said, people, history.id, names.place_of(path) if path else "", stamp)
+        place = names.place_of(path) if path else ""
+        prepared = prepare_history(history, self._stream.own_lineages, people, place, stamp)
         name = names.checked(conversation, "a conversation's name") if isinstance(conversation, str) else None
         with self._stream.write() as transaction:
-            done = ingest_history(transaction, incoming, seeds, name)
+            done = ingest_history(transaction, prepared, name)
         return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
 
     async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:

@@ -14,10 +14,10 @@ from handoff.errors import InputError
 from handoff.jobs import out, run_records
 from handoff.memory import names
 from handoff.memory.db import marks
-from handoff.memory.forget.erasure import Erased, Erasure
+from handoff.memory.forget.erasure import AgentLoss, Erasure
 from handoff.memory.forget.selection import Selection
-from handoff.memory.ingest.identity import BY_ID, Incoming, find_conversation, stamp_file
-from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.ingest.identity import find_conversation
+from handoff.memory.ingest.preparing import BY_ID, HistoryToStore, prepare_history, stamp_file
 from handoff.memory.log import word_index
 from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.messages import Message
@@ -42,13 +42,13 @@ class Forgotten:
 
 def forget(access: Access, agents: Sequence[str], selection: Selection, in_all: bool = False) -> Forgotten:
     """Erase from each agent in a transaction of its own. If nothing matches, that is an error."""
-    erased: dict[str, Erased] = {}
+    erased: dict[str, AgentLoss] = {}
     history = _read_conversation(selection.conversation)
     for stream in (Stream(access, "agents", name) for name in agents):
         if not in_all:
             stream.require("forget", names.circle_topic((selection.person,)) if selection.person else "")
         with suppress(_NothingMatched), stream.write() as transaction:
-            meant = _conversations_meant(transaction, selection.conversation, history)
+            meant = _find_conversations(transaction, selection.conversation, history)
             if (erasure := Erasure(transaction, selection, meant)).is_empty:
                 raise _NothingMatched
             erased[stream.name] = done = erasure.carry_out()
@@ -56,16 +56,18 @@ def forget(access: Access, agents: Sequence[str], selection: Selection, in_all: 
             run_records.erase_error_texts(transaction.connection, stream.name)
             # Before the commit: after a kill, a second call would not know what to look for.
             _erase_local_copies(done.messages)
-    if not _finish(access, is_due=bool(erased)):
-        raise InputError(_why_nothing(None if in_all else Stream(access, "agents", agents[0]), selection))
-    return _report(access, selection, erased, in_all)
+    if not _remove_last_copies(access, is_due=bool(erased)):
+        raise InputError(
+            _explain_no_match(None if in_all else Stream(access, "agents", agents[0]), selection)
+        )
+    return _write_report(access, selection, erased, in_all)
 
 
 class _NothingMatched(Exception):
     """Rolls a transaction back, so that a mistyped name leaves nothing behind."""
 
 
-def _finish(access: Access, is_due: bool) -> bool:
+def _remove_last_copies(access: Access, is_due: bool) -> bool:
     """Remove the last copies of what this call erased, or an earlier one that failed here. False if none."""
     database = access.database
     with database.read() as connection:
@@ -80,7 +82,7 @@ def _finish(access: Access, is_due: bool) -> bool:
     return True
 
 
-def _why_nothing(agent: Stream | None, selection: Selection) -> str:
+def _explain_no_match(agent: Stream | None, selection: Selection) -> str:
     if agent is None:
         return f"Nothing was erased: no agent has anything {selection}. Check the spelling."
     with agent.access.database.read() as connection:
@@ -89,17 +91,18 @@ def _why_nothing(agent: Stream | None, selection: Selection) -> str:
     return f"Nothing was erased: {agent.name} has nothing {selection}. Check it against `handoff log`."
 
 
-def _read_conversation(given: str | None) -> Incoming | None:
+def _read_conversation(given: str | None) -> HistoryToStore | None:
     """The history, if the conversation was given as a file or a session."""
     with suppress(InputError):
         if given is not None and ((is_file := os.path.isfile(given)) or hosts.is_session(given)):  # noqa: PTH113
-            history = read(given)
             where = (names.place_of(Path(given)), stamp_file(given, None)) if is_file else ("", None)
-            return Incoming(without_seeds(history.messages, ())[0], None, history.id, *where)
+            return prepare_history(read(given), (), None, *where)
     return None
 
 
-def _conversations_meant(transaction: Transaction, given: str | None, history: Incoming | None) -> set[str]:
+def _find_conversations(
+    transaction: Transaction, given: str | None, history: HistoryToStore | None
+) -> set[str]:
     """The one with this name or id, or that this file holds now, or else those once read from this path."""
     if given is None:
         return set()
@@ -117,11 +120,11 @@ def _erase_local_copies(messages: Collection[Message]) -> None:
     openings = {message.text[:_OPENING] for message in messages if not message.is_system_prompt} - {""}
     for path in list((settings.home() / "hooks").glob("*/*.handoff.json")):
         with suppress(OSError):
-            if _may_hold(path, openings):
+            if _may_hold_any(path, openings):
                 shutil.rmtree(path.parent)
 
 
-def _may_hold(path: Path, openings: set[str]) -> bool:
+def _may_hold_any(path: Path, openings: set[str]) -> bool:
     try:
         document = json.loads(path.read_bytes())
         said = [*(document.get("messages") or ()), *document.get("tail", {}).values()]
@@ -130,7 +133,9 @@ def _may_hold(path: Path, openings: set[str]) -> bool:
         return True
 
 
-def _report(access: Access, selection: Selection, by_agent: dict[str, Erased], in_all: bool) -> Forgotten:
+def _write_report(
+    access: Access, selection: Selection, by_agent: dict[str, AgentLoss], in_all: bool
+) -> Forgotten:
     erased, left = by_agent.values(), []
     if selection.person:
         mentions = sum(one.mentions for one in erased)

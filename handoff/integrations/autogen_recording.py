@@ -11,7 +11,7 @@ from handoff.formats.data import Record, string
 from handoff.integrations.autogen_teams import TeamTurns
 from handoff.memory import names
 from handoff.memory.db import schema
-from handoff.memory.ingest.seeds import without_seeds
+from handoff.memory.ingest.preparing import separate_seeds
 from handoff.memory.log.stored import NEWEST_FIRST, load_messages
 from handoff.memory.names import People
 from handoff.messages import Message
@@ -44,7 +44,7 @@ class Recording:
             new = self.team.choose_new(self.name, heard)
             # A person's newest words are new, even when a run beside this one has just stored the same.
             is_fresh = bool(new) and new[-1].role == "user" and not is_restored
-            doubtful = without_seeds(new[:-1] if is_fresh else new, agent._stream.own_lineages)[0]
+            doubtful = separate_seeds(new[:-1] if is_fresh else new, agent._stream.own_lineages)[0]
             self._append(agent, new[self._overlap(agent, doubtful) :])
             self.team.note_stored(self.name, heard, new)
 

@@ -20,8 +20,8 @@ from handoff.jobs.walk import File, agent_of, walk
 from handoff.memory import names
 from handoff.memory.db import marks
 from handoff.memory.ingest.histories import ingest_history
-from handoff.memory.ingest.identity import Incoming, stamp_file, without_number
-from handoff.memory.ingest.seeds import SeedToStore, without_seeds
+from handoff.memory.ingest.identity import without_number
+from handoff.memory.ingest.preparing import HistoryToStore, prepare_history, stamp_file
 from handoff.memory.log import agent_settings
 from handoff.memory.log.stream import Access, Stream, Transaction
 
@@ -45,8 +45,7 @@ class Reading:
     """One conversation of a file, and the agent that it belongs to."""
 
     agent: str
-    incoming: Incoming
-    seeds: Sequence[SeedToStore]
+    history: HistoryToStore
     warnings: tuple[str, ...]
 
 
@@ -134,15 +133,15 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
     for number, history in enumerate(histories):
         if not history.messages:
             continue
-        said, seeds = without_seeds(history.messages, (), participants or ())
         own = stamp if len(histories) == 1 else stamp._replace(number=number)
-        incoming = Incoming(said, participants, history.id, place, own)
+        lineages = Stream(access, "agents", agent).own_lineages
+        prepared = prepare_history(history, lineages, participants, place, own)
         session = name_session(file.path, file.name, history)
-        chosen = choose_agent(access, incoming, agent if plan.agent_from == "dir" else None, session)
-        if seeds:  # Only now is it known which of the seeds are the agent's own.
+        chosen = choose_agent(access, prepared, agent if plan.agent_from == "dir" else None, session)
+        if prepared.seeds and chosen != agent:  # Only now is it known which seeds are the agent's own.
             lineages = Stream(access, "agents", chosen).own_lineages
-            _, seeds = without_seeds(history.messages, lineages, participants or ())
-        yield Reading(chosen, incoming, seeds, history.warnings)
+            prepared = prepare_history(history, lineages, participants, place, own)
+        yield Reading(chosen, prepared, history.warnings)
 
 
 def _is_a_document(file: File) -> bool:
@@ -160,7 +159,7 @@ def ingest(access: Access, plan: Plan, file: File) -> Iterator[Outcome]:
             try:
                 with Stream(access, "agents", reading.agent).write() as transaction:
                     outcome = store(transaction, plan, [reading])
-                    is_the_only_one = reading.incoming.stamp and reading.incoming.stamp.number < 0
+                    is_the_only_one = reading.history.stamp and reading.history.stamp.number < 0
                     if mark and is_the_only_one:  # That saves a commit for nearly every file.
                         marks.save(transaction.connection, _key(file), mark)
                         mark = None
@@ -181,13 +180,13 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     agent = transaction.stream.name
     outcome = Outcome(agent)
     for reading in readings:
-        if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.incoming):
+        if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.history):
             continue  # Even a time zone would put it back on the roster.
         if change := agent_settings.changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
-        done = ingest_history(transaction, reading.incoming, reading.seeds)
+        done = ingest_history(transaction, reading.history)
         added, warnings = transaction.last_number - before, (*reading.warnings, *done.warnings)
         is_news = added or done.completed
         outcome = outcome.then(

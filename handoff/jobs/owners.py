@@ -11,9 +11,10 @@ from handoff.memory import names
 from handoff.memory.db.schema import circles, messages, streams
 from handoff.memory.ingest import identity
 from handoff.memory.ingest.conversation import Conversation
-from handoff.memory.ingest.identity import Incoming
 from handoff.memory.ingest.likeness import could_recur
-from handoff.memory.ingest.tombstones import Tombstones, find_forgetters
+from handoff.memory.ingest.preparing import BY_ID, HistoryToStore
+from handoff.memory.ingest.screening import drop_forgotten, find_forgetters
+from handoff.memory.ingest.tombstones import Tombstones
 from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.messages import Message
 
@@ -27,7 +28,9 @@ def participants_for(plan: Plan, file: File) -> names.People | None:
     return names.people(ids) or None
 
 
-def choose_agent(access: Access, incoming: Incoming, folder: str | None, session: SessionAgent | None) -> str:
+def choose_agent(
+    access: Access, history: HistoryToStore, folder: str | None, session: SessionAgent | None
+) -> str:
     """The agent that holds this conversation or has forgotten it, wherever its file was then.
 
     A new one goes to the agent of its ``session`` or ``folder``, or else gets one that holds no other.
@@ -37,20 +40,20 @@ def choose_agent(access: Access, incoming: Incoming, folder: str | None, session
         def open_agent(name: str) -> Transaction:
             return Stream(access, "agents", name).within(connection)
 
-        usual = open_agent(folder or incoming.numbered_place)
-        found = identity.find_conversation(usual, incoming)
-        if found and found[0].continues and (folder or found[0].is_equal or incoming.id):
+        usual = open_agent(folder or history.numbered_place)
+        found = identity.find_conversation(usual, history)
+        if found and found[0].continues and (folder or found[0].is_equal or history.id):
             return usual.stream.name
         fits = [(found[0], usual.stream.name)] if found else []
-        for agent, name in identity.find_holders(connection, incoming, None):
+        for agent, name in identity.find_holders(connection, history, None):
             other = open_agent(agent)
             if agent != usual.stream.name and other.stream.allows("write"):
-                fit = identity.measure_fit(Conversation(other, name, incoming.participants), incoming)
+                fit = identity.measure_fit(Conversation(other, name, history.participants), history)
                 fits += [(fit, agent)] if fit else []
         if fits:
             return max(fits, key=lambda pair: pair[0])[1]
-        for agent in find_forgetters(connection, incoming.said):
-            if _has_forgotten(open_agent(agent), incoming):
+        for agent in find_forgetters(connection, history.said):
+            if _has_forgotten(open_agent(agent), history):
                 return agent
         if session and (parent := _holder_of_session(connection, session.session_id)):
             return parent
@@ -67,20 +70,20 @@ def choose_agent(access: Access, incoming: Incoming, folder: str | None, session
 def _holder_of_session(connection: Connection, session_id: str) -> str | None:
     query = select(streams.c.name).join(messages, messages.c.stream == streams.c.id)
     holder: str | None = connection.scalar(
-        query.where(messages.c.conversation == names.digest(identity.BY_ID + session_id)).limit(1)
+        query.where(messages.c.conversation == names.digest(BY_ID + session_id)).limit(1)
     )
     return holder
 
 
-def not_forgotten(transaction: Transaction, incoming: Incoming) -> list[Message]:
-    known_as = [incoming.name, incoming.numbered_place, transaction.stream.name]
-    return Tombstones.load(transaction).filter(incoming.said, known_as, incoming.participants or ())
+def not_forgotten(transaction: Transaction, history: HistoryToStore) -> list[Message]:
+    known_as = [history.name, history.numbered_place, transaction.stream.name]
+    return drop_forgotten(Tombstones.load(transaction), history.said, known_as, history.participants or ())
 
 
-def _has_forgotten(transaction: Transaction, incoming: Incoming) -> bool:
+def _has_forgotten(transaction: Transaction, history: HistoryToStore) -> bool:
     """Another history may open with the same short exchange."""
-    kept = set(map(id, not_forgotten(transaction, incoming)))
-    return not kept or not could_recur([message for message in incoming.said if id(message) not in kept])
+    kept = set(map(id, not_forgotten(transaction, history)))
+    return not kept or not could_recur([message for message in history.said if id(message) not in kept])
 
 
 def _is_empty(agent: Transaction) -> bool:

@@ -3,11 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
-from typing import Any
 
 from handoff.errors import InputError
 from handoff.memory import names
-from handoff.memory.ingest.tombstones import Tombstones, was_with
 
 
 @dataclass(frozen=True)
@@ -26,22 +24,8 @@ class Selection:
     def is_all_of_a_person(self) -> bool:
         return self.person is not None and self == Selection(self.person)
 
-    def cutoff(self, zone: tzinfo) -> float | None:
-        if self.before is None:
-            return None
-        return self.before.replace(tzinfo=self.before.tzinfo or zone).timestamp()
-
-    def is_of_the_person(self, message_data: dict[str, Any], earlier: Tombstones) -> bool:
-        """All of a one-to-one talk is theirs, and in a group what they said."""
-        if self.person is None:
-            return True
-        if participants := message_data["participants"]:
-            return self.person == message_data.get("person") or list(participants) == [self.person]
-        # With no participants named, a speaker's name is all there is to go by.
-        is_speaker = (message_data["message"].get("speaker") or "").casefold() == self.person.casefold()
-        return (
-            is_speaker or was_with(names.digest(message_data["conversation"]), self.person) in earlier.digests
-        )
+    def is_early_enough(self, at: float, zone: tzinfo) -> bool:
+        return self.before is None or at < self.before.replace(tzinfo=self.before.tzinfo or zone).timestamp()
 
     def __str__(self) -> str:
         parts = [
@@ -57,11 +41,11 @@ def select_messages(person: str | None, conversation: str | None, before: date |
     return Selection(
         None if person is None else names.people([person])[0],
         None if conversation is None else names.checked(conversation, "a conversation's name"),
-        None if before is None else _moment(before),
+        None if before is None else _parse_date(before),
     )
 
 
-def _moment(given: object) -> datetime:
+def _parse_date(given: object) -> datetime:
     with suppress(ValueError):
         given = datetime.fromisoformat(given) if isinstance(given, str) else given
     if not isinstance(given, date) or not 1970 < given.year < 9999:

@@ -1,8 +1,10 @@
-"""Writing to a conversation, and taking in what is new in a history that may have grown."""
+"""Writing to one conversation of an agent."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,16 +12,16 @@ from sqlalchemy import exists, select
 
 from handoff.memory import names
 from handoff.memory.db.schema import conversations, events, messages, nodes, standing
-from handoff.memory.ingest import preparing
-from handoff.memory.ingest.compare import Difference, StoredForm, compare, read_layout, write_layout
-from handoff.memory.ingest.seeds import SeedToStore
+from handoff.memory.ingest.alignment import Alignment, StoredForm, write_layout
+from handoff.memory.ingest.likeness import digest_message
+from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
 from handoff.memory.log.vectors import remove_vectors
 from handoff.memory.names import People
-from handoff.messages import Message
+from handoff.messages import TASK, Message
 from handoff.summary.intake import group_members
 from handoff.summary.view import named_people
 from handoff.text import counted
@@ -38,19 +40,17 @@ class Ingested:
 
 
 class Conversation:
-    """One conversation of an agent. With no participants given, it keeps those it has."""
+    """With no participants given, it keeps those it has."""
 
     def __init__(self, transaction: Transaction, name: str, participants: People | None) -> None:
         self.transaction, self.name, self.key = transaction, name, names.digest(name)
-        query = select(conversations).where(
-            transaction.own(conversations), conversations.c.conversation == self.key
-        )
+        query = select(conversations).filter_by(stream=transaction.id, conversation=self.key)
         row = transaction.connection.execute(query).first()
         self.exists = row is not None
-        self.had = participants_of(row.participants if row else "")
-        self._seen, _, self.stamp = str(row.seen or "" if row else "").partition("|")
-        self.participants = self.had if participants is None else participants
+        self.earlier_participants = participants_of(row.participants if row else "")
+        self.participants = self.earlier_participants if participants is None else participants
         self.topic = names.circle_topic(self.participants)
+        self._layout, _, self.stamp = str(row.seen or "" if row else "").partition("|")
         self.numbers: list[int] = []  # After an ingest, the number of each of its history's messages.
 
     @cached_property
@@ -61,134 +61,156 @@ class Conversation:
         rows = self.transaction.connection.execute(query) if self.exists else ()
         return {row.number: row.digest for row in rows}
 
-    def compare(self, said: Sequence[Message], digests: Sequence[str]) -> Difference:
-        numbers, stored = list(self.stored), list(self.stored.values())
+    def load_latest(self, limit: int, up_to: int | None = None) -> list[dict[str, Any]]:
+        """The event data of its last messages, or of the last ``up_to`` a number. The newest comes first."""
+        query = select(events.c.data).join(messages, messages.c.event == events.c.id)
+        query = query.where(self.transaction.own(messages), messages.c.conversation == self.key)
+        query = query if up_to is None else query.where(messages.c.number <= up_to)
+        found = self.transaction.connection.scalars(query.order_by(messages.c.number.desc()).limit(limit))
+        return list(map(decode, found))
+
+    def align_with(self, history: HistoryToStore) -> Alignment:
+        numbers = list(self.stored)
 
         @cache
-        def load(place: int) -> StoredForm:
-            data = self._data(numbers[place])
+        def load_form(place: int) -> StoredForm:
+            (data,) = self.load_latest(1, up_to=numbers[place])
             is_own = tuple(data["participants"]) == self.participants
             return StoredForm(Message.model_validate(data["message"]), data.get("reader") != _READER, is_own)
 
-        return compare(said, digests, stored, read_layout(self._seen, stored), load)
+        return Alignment(history, list(self.stored.values()), self._layout, load_form)
 
-    def ingest(
-        self,
-        said: list[Message],
-        seeds: Sequence[SeedToStore],
-        learned: int = 0,
-        *,
-        place: str = "",
-        stamp: str = "",
-    ) -> Ingested:
-        """Store what is new. The first ``learned`` messages teach no block.
-
-        ``place`` and ``stamp`` say where it was read, and are kept for the next time.
-        """
-        transaction, digests = self.transaction, list(map(preparing.digest, said))
+    def store_new(self, history: HistoryToStore, learned: int = 0, is_unnamed: bool = False) -> Ingested:
+        """The first ``learned`` messages teach no block. If it ``is_unnamed``, none is the owner's."""
+        transaction, said = self.transaction, history.said
         transaction.stream.require("write", self.topic)
-        difference, numbers = self.compare(said, digests), list(self.stored)
-        new = [at for at in range(difference.older, len(said)) if at not in difference.places]
-
-        ats = preparing.moments(said, transaction.zone, time.time())
+        aligned, numbers = self.align_with(history), list(self.stored)
+        new, ats = aligned.find_new(), place_in_time(said, transaction.zone, time.time())
         # Releases read one seed in different ways, so one among stored messages counts as stored.
-        seeds = [seed for seed in seeds if not self.stored or seed.place >= min(new, default=len(said))]
-        self.inherit(seeds, ats[new[0]] if new else time.time())
-        for old, at in difference.completed.items():
-            self.complete(numbers[old], said[at])
-        # Named people talking with no agent among them give no orders.
-        marks = {"overheard": True} if len(named_people(said)) > 1 else {}
-        extras = [marks | {"imported": True}] * learned + [marks] * (len(said) - learned)
-        members = group_members(said)
-        extras = [
-            more | {"member": True} if one.who in members else more
-            for one, more in zip(said, extras, strict=True)
-        ]
-        self.add(said, ats, new, extras)
+        seeds = [one for one in history.seeds if not self.stored or one.place >= min(new, default=len(said))]
+        self.add_seeds(seeds, ats[new[0]] if new else time.time())
+        for place, at in aligned.completed.items():
+            self.complete_message(numbers[place], said[at])
+
+        members, is_overheard = group_members(said), len(named_people(said)) > 1
+        flags = (
+            {
+                "overheard": is_overheard,  # Named people talking with no agent among them give no orders.
+                "imported": at < learned,
+                "member": is_unnamed or message.who in members,  # Its orders are not the owner's.
+                "unnamed": is_unnamed,
+            }
+            for at, message in enumerate(said)
+        )
+        self.add_messages(said, ats, new, [{name: True for name in one if one[name]} for one in flags])
 
         numbers += range(transaction.last_number - len(new) + 1, transaction.last_number + 1)
-        places = difference.places | {at: place for place, at in enumerate(new, len(self.stored))}
-        self.numbers = [numbers[places[at]] for at in sorted(places)]
-        stored = [*self.stored.values(), *(digests[at] for at in new)]
-        for old, at in difference.completed.items():
-            stored[old] = digests[at]
-        seen = write_layout([places[at] for at in sorted(places)], stored)
-        if new or (self.exists and (seen, self.participants) != (self._seen, self.had)):
-            reading = {"conversation": self.name, "participants": self.participants, "place": place}
-            transaction.record(self.topic, "ingested", reading | {"seen": f"{seen}|{stamp}"})
-        warnings = self._warnings(difference, len(new), place or self.name)
-        return Ingested(len(new), len(difference.completed), tuple(warnings))
+        places = aligned.places | {at: place for place, at in enumerate(new, len(self.stored))}
+        layout = [places[at] for at in sorted(places)]
+        self.numbers = [numbers[place] for place in layout]
+        digests = [*self.stored.values(), *(history.digests[at] for at in new)]
+        for place, at in aligned.completed.items():
+            digests[place] = history.digests[at]
+        written = write_layout(layout, digests)
+        has_other_participants = self.exists and self.participants != self.earlier_participants
+        if new or has_other_participants or (self.exists and written != self._layout):
+            source = {"place": history.numbered_place, "seen": f"{written}|{history.stamp or ''}"}
+            transaction.record(self.topic, "ingested", self._whose | source)
 
-    def _warnings(self, difference: Difference, added: int, name: str) -> Iterator[str]:
-        if not set(difference.layout) <= set(difference.places.values()):
-            new = counted(added, "new message")
-            yield f"{name} was rewritten or shortened. What was stored stays, with {new}."
-        if self.exists and self.had != self.participants:
-            yield f"The messages of {name} that were stored before keep their participants."
+        label, warnings = history.numbered_place or self.name, []
+        if aligned.is_rewritten:
+            added = counted(len(new), "new message")
+            warnings.append(f"{label} was rewritten or shortened. What was stored stays, with {added}.")
+        if has_other_participants:
+            warnings.append(f"The messages of {label} that were stored before keep their participants.")
+        return Ingested(len(new), len(aligned.completed), tuple(warnings))
 
-    def add(
-        self,
-        said: Sequence[Message],
-        ats: Sequence[float],
-        which: Sequence[int] | None = None,
-        extras: Sequence[dict[str, Any]] = (),
+    def add_messages(
+        self, said: Sequence[Message], ats: list[float], which: Sequence[int], extras: list[dict[str, Any]]
     ) -> None:
         """Store ``which`` of the messages, each with its ``extras``. The others help to tell who is who."""
-        which = range(len(said)) if which is None else which
-        persons = preparing.persons(said, self.participants)
-        shared = {"conversation": self.name, "participants": self.participants}
+        persons = _find_persons(said, self.participants)
         for start in range(0, len(which), _BATCH):
             batch = which[start : start + _BATCH]
             data = [
-                {"number": number, "at": ats[at], **shared, **_content(said[at])}
+                {"number": number, "at": ats[at], **self._whose, **_dump_message(said[at]), **extras[at]}
                 | ({"person": persons[at]} if persons[at] else {})
-                | (extras[at] if extras else {})
                 for number, at in zip(self.transaction.take_numbers(len(batch)), batch, strict=True)
             ]
             self.transaction.record(self.topic, "message", *data)
 
-    def inherit(self, seeds: Sequence[SeedToStore], at: float) -> None:
+    def add_seeds(self, seeds: Sequence[SeedToStore], at: float, **flags: bool) -> None:
         """Each seed counts once, however many histories open with it."""
         transaction, circle = self.transaction, names.digest(*self.participants)
-        whose = {"participants": self.participants, "conversation": self.name}
         for seed in seeds:
-            if seed.is_own and transaction.last_number:  # In an agent that never had messages, it is news.
+            if seed.is_own and transaction.last_number:  # To an agent that never had messages, it is news.
                 continue
-            data = seed.data()
-            same = (standing.c.circle == circle, standing.c.kind == "heritage", standing.c.key == data["key"])
+            key = seed.event_data["key"]
+            same = (standing.c.circle == circle, standing.c.kind == "heritage", standing.c.key == key)
             if not transaction.connection.scalar(select(exists().where(transaction.own(standing), *same))):
-                transaction.record(self.topic, "heritage", {**whose, **data})
-                if seed.notice:  # Apart, so that the conversation still mirrors its file.
-                    Conversation(transaction, f"seed {data['key']}", self.participants).add(
-                        [seed.notice], [at]
-                    )
+                transaction.record(self.topic, "heritage", self._whose | seed.event_data | flags)
+                if seed.notice:  # It is kept apart, so that this conversation still mirrors its file.
+                    apart = Conversation(transaction, f"seed {key}", self.participants)
+                    apart.add_messages([seed.notice], [at], [0], [{}])
 
-    def _data(self, number: int) -> dict[str, Any]:
-        query = select(events.c.data).join(messages, messages.c.event == events.c.id)
-        query = query.where(self.transaction.own(messages), messages.c.number == number)
-        return dict(decode(self.transaction.connection.execute(query).scalar_one()))
-
-    def complete(self, number: int, message: Message) -> None:
+    def complete_message(self, number: int, message: Message) -> None:
         """Store a message's finished form, and take back the summaries that knew only its start."""
-        transaction = self.transaction
+        transaction, (data,) = self.transaction, self.load_latest(1, up_to=number)
         (old,) = load_messages(transaction, messages.c.number == number)
-        transaction.record(self.topic, "revision", self._data(number) | _content(message))
+        transaction.record(self.topic, "revision", data | _dump_message(message))
         remove_vectors(transaction.connection, transaction.id, [old.id])
         if old.position is not None:
-            start = episode_start(transaction, old.circle, old.position)
-            transaction.record(self.topic, "retraction", {"participants": old.participants, "start": start})
+            retract_summaries(transaction, old.participants, old.position)
+
+    @property
+    def _whose(self) -> dict[str, Any]:
+        return {"conversation": self.name, "participants": self.participants}
 
 
-def _content(message: Message) -> dict[str, Any]:
-    return {
-        "digest": preparing.digest(message),
-        "reader": _READER,
-        "message": message.model_dump(mode="json", exclude_defaults=True),
-    }
-
-
-def episode_start(transaction: Transaction, circle: str, position: int) -> int:
-    """Where the episode that covers ``position`` starts."""
-    query = select(nodes.c.start).where(transaction.own(nodes), nodes.c.circle == circle, nodes.c.layer == 0)
+def retract_summaries(transaction: Transaction, participants: People, position: int, **more: object) -> None:
+    """Take back a circle's summaries from the episode that covers ``position`` on. No policy is asked."""
+    query = select(nodes.c.start).filter_by(
+        stream=transaction.id, circle=names.digest(*participants), layer=0
+    )
     query = query.where(nodes.c.start <= position).order_by(nodes.c.start.desc()).limit(1)
-    return int(transaction.connection.execute(query).scalar_one())
+    data = {"participants": participants, "start": transaction.connection.execute(query).scalar_one()}
+    transaction.record(names.circle_topic(participants), "retraction", data | more, is_allowed=True)
+
+
+def _dump_message(message: Message) -> dict[str, Any]:
+    content = message.model_dump(mode="json", exclude_defaults=True)
+    return {"digest": digest_message(message), "reader": _READER, "message": content}
+
+
+def place_in_time(said: Sequence[Message], zone: tzinfo, now: float) -> list[float]:
+    """When each counts as said. These never run backward, so sorting by them keeps the given order."""
+
+    def to_seconds(given: datetime | None) -> float | None:
+        with suppress(OverflowError, ValueError):
+            if given:  # A time in the future would keep its message last.
+                return min(given.replace(tzinfo=given.tzinfo or zone).timestamp(), now)
+        return None
+
+    times = [to_seconds(message.time) for message in said]
+    latest = next((seconds for seconds in times if seconds is not None), now)
+    return [latest := latest if seconds is None else max(latest, seconds) for seconds in times]
+
+
+def _find_persons(said: Sequence[Message], participants: People) -> list[str | None]:
+    """The participant who said each message, where that is sure."""
+
+    def find_by_speaker(message: Message) -> str | None:
+        if (who := message.speaker) is None or message.role == "system":
+            return None
+        if who in participants:
+            return who
+        alike = [one for one in participants if who.casefold() == one.casefold() or who.endswith(f" ({one})")]
+        return alike[0] if len(alike) == 1 and message.role == "user" else None
+
+    persons = list(map(find_by_speaker, said))
+    if len(participants) == 1:  # A user's turn is theirs under any name, unless some turns bear their id.
+        is_named = any(persons)
+        for at, message in enumerate(said):
+            if message.role == "user" and message.speaker != TASK and not (is_named and message.speaker):
+                persons[at] = participants[0]
+    return persons

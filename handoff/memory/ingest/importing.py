@@ -1,4 +1,4 @@
-"""From a Handoff document into a stored agent, with no model call."""
+"""From a Handoff document into a stored agent, with no model call. Each source is a conversation."""
 
 import time
 from collections import Counter
@@ -10,10 +10,11 @@ from handoff.errors import InputError
 from handoff.memory import blocks, names
 from handoff.memory.consolidate.batches import load_trunk
 from handoff.memory.db.schema import messages
-from handoff.memory.ingest import preparing
 from handoff.memory.ingest.conversation import Conversation, Ingested
-from handoff.memory.ingest.seeds import SeedToStore, without_seeds
-from handoff.memory.ingest.tombstones import Tombstones
+from handoff.memory.ingest.likeness import digest_message
+from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, separate_seeds
+from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotten
+from handoff.memory.ingest.tombstones import Tombstones, mark_message
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
@@ -33,8 +34,16 @@ from handoff.wrapper import inline
 _SEED_BUDGET = 16_000
 
 
-def from_document(transaction: Transaction, document: Document, participants: People | None) -> Ingested:
-    """Each source is a conversation. Importing it again, or grown, adds only what is new."""
+class _ScreenedSource(NamedTuple):
+    """What a source brings to the conversation ``name``, and how many of its messages were ``forgotten``."""
+
+    name: str
+    said: list[Message]
+    forgotten: int
+
+
+def import_document(transaction: Transaction, document: Document, participants: People | None) -> Ingested:
+    """Importing it again, or grown, adds only what is new."""
     circles = [names.people(source.participants) for source in document.sources]
     if participants is not None:
         if any(circles) and set(circles) != {participants}:
@@ -42,72 +51,81 @@ def from_document(transaction: Transaction, document: Document, participants: Pe
                 "The document says whom each conversation was with. Name no participants for it."
             )
         circles = [participants] * len(circles)
-    # What belongs to no one source must not reach the people of another.
-    common = Conversation(transaction, "handoff", circles[0] if len(set(circles)) == 1 else ())
-    pairs = zip(document.sources, circles, strict=True)
-    arrivals = [_read_source(transaction, document, source, people) for source, people in pairs]
-    skipped = sum(arrival.forgotten for arrival in arrivals)
-    # A drop spells out its text, so it comes only with a message that it could hide.
-    if document.drops and (not skipped or any(arrival.said for arrival in arrivals)):
+    tombstones, pairs = Tombstones.load(transaction), list(zip(document.sources, circles, strict=True))
+    screened = [_screen_source(transaction, tombstones, document, *pair) for pair in pairs]
+    skipped = sum(one.forgotten for one in screened)
+    # A drop spells out its text, so it comes only with something that it could hide.
+    if document.drops and any(one.said or not one.forgotten for one in screened):
         transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": document.drops})
-    if document.messages is None:
-        _add_blocks(transaction, document, {})
-        return Ingested(warnings=tuple(_add_as_a_seed(common, document)))
     if not skipped:
-        _add_unclaimed(common, document, needs_a_notice=common.participants not in circles)
+        _add_unclaimed(transaction, document, circles)
 
     added, warnings, numbers = 0, list[str](), dict[int, int]()
-    for source, people, (name, said, forgotten) in zip(document.sources, circles, arrivals, strict=True):
+    for (source, people), (name, said, forgotten) in zip(pairs, screened, strict=True):
+        conversation, size = Conversation(transaction, name, people), source.end - source.start
+        if document.messages is None:
+            warnings.append(_add_as_seed(conversation, document, source, is_forgotten=bool(forgotten)))
+            continue
         own = source.inherited or Inherited()
-        seed = SeedToStore(
-            (source.lineage, *source.ancestors), own.pins, own.rules, own.ledger, place=len(said)
-        )
-        first = transaction.last_number + 1
-        conversation = Conversation(transaction, name, people)
+        lineage = (source.lineage, *source.ancestors)
+        seed = SeedToStore(lineage, own.pins, own.rules, own.ledger, place=len(said))
+        history = HistoryToStore(said, [seed] if said and not forgotten else [])
         # A store that summarized a message has also taken it into its blocks, which come along.
-        learned = _summarized(document, source) - source.start if source.format == "store" else 0
-        learned = 0 if skipped else min(learned, len(said))
-        result = conversation.ingest(said, [seed] if said and not forgotten else [], learned)
-        if result.added == source.end - source.start:
-            _add_summaries(transaction, people, document, source, first)
-        if len(said) == source.end - source.start:
+        has_blocks = source.format == "store" and not skipped
+        learned = _find_summarized_end(document, source) - source.start if has_blocks else 0
+        result = conversation.store_new(history, learned)
+        if result.added == size:
+            _add_summaries(transaction, people, document, source, conversation.numbers[0])
+        if len(said) == size:
             numbers |= dict(enumerate(conversation.numbers, source.start))
         added += result.added
         warnings += result.warnings
-    if skipped:
-        warnings.append(
-            f"Skipped {counted(skipped, 'forgotten message')}, "
-            "and the document's blocks and shared pins, which may quote them."
-        )
-    else:
+    if not skipped:
         _add_blocks(transaction, document, numbers)
-    return Ingested(added, warnings=tuple(warnings))
+    else:
+        what = counted(skipped, "forgotten message") if document.messages else "what was forgotten"
+        warnings.append(f"Skipped {what}, and the document's blocks and shared pins, which may quote it.")
+    return Ingested(added, warnings=tuple(dict.fromkeys(warnings)))
 
 
-class _Arrival(NamedTuple):
-    """What one source brings: its conversation's name, its messages, and how many more were forgotten."""
+def _screen_source(
+    transaction: Transaction, tombstones: Tombstones, document: Document, source: Source, people: People
+) -> _ScreenedSource:
+    name = f"handoff {source.lineage} {source.name}"
+    lineages = (source.lineage, *source.ancestors) if source.format == "store" else (source.lineage,)
+    is_from_here = any(one.startswith(transaction.stream.own_lineages) for one in lineages)
+    if document.messages is None:
+        tail = [message for at, message in document.tail.items() if source.start <= at < source.end]
+        # What Handoff 0.1 forgot left no tombstone that a summary could be checked against.
+        is_unsure = any(not event.data.get("covers_summaries") for event in transaction.events("forgotten"))
+        is_own_past = is_from_here and bool(tombstones.digests)
+        return _ScreenedSource(
+            name, [], is_unsure or is_own_past or may_tell_of_forgotten(tombstones, source, tail)
+        )
 
-    name: str
-    said: list[Message]
-    forgotten: int
-
-
-def _read_source(transaction: Transaction, document: Document, source: Source, people: People) -> _Arrival:
-    given = (document.messages or ())[source.start : source.end]
+    given = document.messages[source.start : source.end]
     said, _ = redact_history(one for one in given if one.text or one.tool_calls)
-    name, tombstones = f"handoff {source.lineage} {source.name}", Tombstones.load(transaction)
-    kept = tombstones.filter(said, [name], people)
-    lineages = (source.lineage, *(source.ancestors if source.format == "store" else ()))
-    if not any(one.startswith(transaction.stream.own_lineages) for one in lineages):
-        return _Arrival(name, kept, len(said) - len(kept))
-    new = _not_stored(transaction, people, kept)
-    if source.lineage.startswith(transaction.stream.own_lineages):
-        new = tombstones.filter_own(new)
-    forgotten = len(_not_stored(transaction, people, said)) - len(new) if tombstones.digests else 0
-    return _Arrival(f"handoff {names.digest(*map(preparing.digest, new))}", new, forgotten)
+    kept = drop_forgotten(tombstones, said, [name], people)
+    if not is_from_here:
+        return _ScreenedSource(name, kept, len(said) - len(kept))
+    # An export runs a circle's conversations together, so here equal words alone make a message the same.
+    stored = load_messages(transaction, messages.c.circle == names.digest(*people))
+    known = Counter(digest_message(one.message) for one in stored)
+    new = [one for one in _without_known(kept, known) if not tombstones.has("exported", mark_message(one))]
+    name = f"handoff {names.digest(*map(digest_message, new))}"
+    return _ScreenedSource(name, new, len(_without_known(said, known)) - len(new))
 
 
-def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notice: bool) -> None:
+def _without_known(said: Sequence[Message], known: Counter[str]) -> list[Message]:
+    left, new = known.copy(), []
+    for message in said:
+        left[digest := digest_message(message)] -= 1
+        if left[digest] < 0:
+            new.append(message)
+    return new
+
+
+def _add_unclaimed(transaction: Transaction, document: Document, circles: Sequence[People]) -> None:
     """The pins and inherited data of no one source. What the messages show is found again from them."""
     claimed = {pin for source in document.sources if source.inherited for pin in source.inherited.pins}
     pins = [pin for pin in document.pins if pin not in claimed]
@@ -115,31 +133,43 @@ def _add_unclaimed(conversation: Conversation, document: Document, needs_a_notic
     rules = [rule for rule in document.rules if rule.message is None and not is_stored]
     ledger = [entry for entry in document.ledger if entry.message is None and not is_stored]
     if pins or rules or ledger:
+        people = circles[0] if len(set(circles)) == 1 else ()  # It must not reach another source's people.
         text = f"summary: Imported from {inline(document.sources[0].name)} and others."
-        notice = Message(role="system", speaker=INHERITED, text=text) if needs_a_notice else None
-        conversation.inherit([SeedToStore((), pins, rules, ledger, notice)], time.time())
+        notice = None if people in circles else Message(role="system", speaker=INHERITED, text=text)
+        seed = SeedToStore((), pins, rules, ledger, notice)
+        Conversation(transaction, "handoff", people).add_seeds([seed], time.time())
 
 
-def _add_as_a_seed(conversation: Conversation, document: Document) -> list[str]:
-    record = Record(document.model_copy(update={"blocks": ()}))
-    seed, _ = compose(record, Templates(), SeedRequest(_SEED_BUDGET))
-    conversation.inherit(without_seeds([Message(role="user", text=seed.text)], ())[1], time.time())
-    return [
+def _add_as_seed(conversation: Conversation, document: Document, source: Source, is_forgotten: bool) -> str:
+    """One source of a summary-only document, and nothing of the others. Returns a warning."""
+    if is_forgotten:
+        return (
+            f"The summary of {inline(source.name)} may tell of forgotten messages, and cannot be filtered. "
+            "Import a document that has its messages, or use a new agent."
+        )
+
+    def is_own(number: int | None) -> bool:
+        return number is not None and source.start <= number < source.end
+
+    inherited = source.inherited or Inherited()
+    part = {
+        "sources": (source,),
+        "pins": inherited.pins,
+        "blocks": (),
+        "rules": (*inherited.rules, *(rule for rule in document.rules if is_own(rule.message))),
+        "ledger": (*inherited.ledger, *(entry for entry in document.ledger if is_own(entry.message))),
+        "nodes": tuple(node for node in document.nodes if is_own(node.start)),
+        "tail": {at: message for at, message in document.tail.items() if is_own(at)},
+    }
+    text = compose(Record(document.model_copy(update=part)), Templates(), SeedRequest(_SEED_BUDGET))[0].text
+    _, seeds = separate_seeds([Message(role="user", text=text)], ())
+    conversation.add_seeds(seeds, time.time(), is_summary=True)
+    return (
         f"The document has no messages, so a seed of up to {_SEED_BUDGET:,} tokens was stored in their place."
-    ]
+    )
 
 
-def _not_stored(transaction: Transaction, people: People, said: Sequence[Message]) -> list[Message]:
-    """For a document that came from this very agent, or from one that inherited from it."""
-    stored = load_messages(transaction, messages.c.circle == names.digest(*people))
-    known, new = Counter(preparing.digest(one.message) for one in stored), []
-    for message in said:
-        known[digest := preparing.digest(message)] -= 1
-        new += [message] * (known[digest] < 0)
-    return new
-
-
-def _summarized(document: Document, source: Source) -> int:
+def _find_summarized_end(document: Document, source: Source) -> int:
     """The message up to which the source has real summaries, and not extracts."""
     end = source.start
     for node in sorted(document.nodes, key=lambda node: node.start):
@@ -151,45 +181,33 @@ def _summarized(document: Document, source: Source) -> int:
 def _add_summaries(
     transaction: Transaction, people: People, document: Document, source: Source, first: int
 ) -> None:
-    """Its tree goes on the end of the circle's. Extracts are left for the model."""
-    own = [node for node in document.nodes if source.start <= node.start and node.end <= source.end]
-    end = _summarized(document, source)
+    """Its tree goes on the end of the circle's. Its messages have the numbers from ``first`` on."""
+    end = _find_summarized_end(document, source)
+    own = [node for node in document.nodes if source.start <= node.start and node.end <= end]
     # A root over several tops only repeats the brief, and the circle's tree grows on from those tops.
-    own = [
-        node
-        for node in own
-        if node.end <= end
-        and not (
-            node.children
-            and node.id == source.root
-            and node.text in ("", *(one.text for one in source.briefs))
-        )
-    ]
+    repeated = ("", *(brief.text for brief in source.briefs))
+    own = [node for node in own if not (node.children and node.id == source.root and node.text in repeated)]
+    is_whole = {node.id for node in own}.issuperset(child for node in own for child in node.children)
     circle = View(transaction).circle(names.digest(*people))
-    if (
-        circle is None
-        or not own
-        or not {c for node in own for c in node.children} <= {node.id for node in own}
-    ):
+    if circle is None or not own or not is_whole:
         return
-    trunk, topic = load_trunk(transaction, circle.key, circle.summarized), names.circle_topic(people)
-    ats = [
-        one.at for one in load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
-    ]
+    trunk = load_trunk(transaction, circle.key, circle.summarized)
+    stored = load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
     data = []
     for node in renumber_nodes(own, trunk.end - source.start, Counter(e=trunk.episodes, s=trunk.uppers)):
-        span = range(node.start - trunk.end, node.end - trunk.end)
+        covered = stored[node.start - trunk.end : node.end - trunk.end]
         node = node.model_copy(update={"text": redact_text(node.text), "dropped": (), "inherits": ()})
         data.append(
-            {"participants": people, "node": node.model_dump(exclude_defaults=True), "at": ats[span[-1]]}
-            | {"messages": [] if node.children else [first + at for at in span], "recipe": "imported"}
+            {"participants": people, "node": node.model_dump(exclude_defaults=True), "at": covered[-1].at}
+            | {"messages": [] if node.children else [one.number for one in covered], "recipe": "imported"}
         )
-    transaction.record(topic, "summary", *data)
-    if source.briefs and (ats[-1] >= circle.latest or not circle.brief):  # An older one is not the state now.
+    transaction.record(circle.topic, "summary", *data)
+    is_latest = stored[-1].at >= circle.latest or not circle.brief  # An older brief is not the state now.
+    if source.briefs and is_latest:
         briefs = [one.model_dump() | {"text": redact_text(one.text), "dropped": ()} for one in source.briefs]
         known = min(source.briefs_end or source.end, end) - source.start
-        data_of_briefs = {"briefs": briefs, "end": trunk.end + known, "model": source.model}
-        transaction.record(topic, "brief", {"participants": people} | data_of_briefs)
+        brief = {"participants": people, "briefs": briefs, "end": trunk.end + known, "model": source.model}
+        transaction.record(circle.topic, "brief", brief)
 
 
 def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[int, int]) -> None:
@@ -199,31 +217,22 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         key = names.checked(block.key, "a block's key")
         versions = [event.data for event in blocks.history(transaction, key)]
         old: dict[str, Any] = versions[-1] if versions else {"text": "", "limit": blocks.DEFAULT_LIMIT}
-        held = {line for version in versions for line in _bare(version["text"])}
+        held = {_uncited(line) for version in versions for line in version["text"].split("\n")}
         offered = notes.storable(block.text, "A block")
         new = [
-            recite(line, numbers) for line in offered.split("\n") if not line or _bare(line)[0] not in held
+            recite(line, numbers) for line in offered.split("\n") if not line or _uncited(line) not in held
         ]
         if not any(new):
             continue
         before = next((one["offered"] for one in reversed(versions) if one.get("origin") == origin), "")
-        dropped = set(_bare(before)) - {"", *_bare(offered)}
-        kept = [line for line in old["text"].split("\n") if _bare(line)[0] not in dropped]
+        corrected = set(_uncited(before).split("\n")) - {"", *_uncited(offered).split("\n")}
+        kept = [line for line in old["text"].split("\n") if _uncited(line) not in corrected]
         text = notes.storable("\n".join([*kept, *new]).strip("\n"), "A block")
         # If either side's lines were private, the block is.
         is_shared = key == names.PERSONA or (block.shared and old.get("shared", True))
-        limit = max(old["limit"], len(text))
-        notes.put(
-            transaction,
-            "block",
-            key,
-            text=text,
-            shared=is_shared,
-            limit=limit,
-            origin=origin,
-            offered=offered,
-        )
+        settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
+        notes.put(transaction, "block", key, text=text, origin=origin, offered=offered, **settings)
 
 
-def _bare(text: str) -> list[str]:
-    return recite(text, {}).split("\n")
+def _uncited(text: str) -> str:
+    return recite(text, {})

@@ -1,5 +1,8 @@
-"""Whether a stored message and one in a file are the same, although they differ."""
+"""Whether two messages are the same one: by their digest, or although they differ a little."""
 
+from collections.abc import Sequence
+
+from handoff.memory import names
 from handoff.memory.log.word_index import as_text
 from handoff.messages import Message, ToolCall
 from handoff.summary.redact import MASK, same_but_for_masks
@@ -7,6 +10,14 @@ from handoff.text import normal
 
 _DISTINCTIVE = 40  # Characters.
 _SHORT_MESSAGES, _SHORT_CHARACTERS = 4, 400
+
+
+def digest_message(message: Message) -> str:
+    """Leaves out the speaker and the time's zone, which an export changes."""
+    time = message.time
+    instant = time and (time.timestamp() if time.tzinfo else time.isoformat())
+    calls = [call.as_logged for call in message.tool_calls]
+    return names.digest(message.role, instant, message.text, calls)
 
 
 def is_distinctive(message: Message) -> bool:
@@ -18,7 +29,7 @@ def without_time(message: Message) -> Message:
     return message.model_copy(update={"time": None}) if message.time else message
 
 
-def could_recur(messages: list[Message]) -> bool:
+def could_recur(messages: Sequence[Message]) -> bool:
     """Whether they are so few, short and undated that another conversation may hold the very same."""
     said = [message for message in messages if not message.is_system_prompt]
     if len(said) > _SHORT_MESSAGES or any(message.time for message in said):
@@ -26,7 +37,7 @@ def could_recur(messages: list[Message]) -> bool:
     return sum(len(as_text(message)) for message in said) < _SHORT_CHARACTERS
 
 
-def completes(old: Message, new: Message) -> bool:
+def is_completed_by(old: Message, new: Message) -> bool:
     """Whether ``new`` is ``old`` once it had finished: with more text or calls, or with its results."""
     if (old.role, old.speaker, old.time) != (new.role, new.speaker, new.time if old.time else None):
         return False
@@ -59,12 +70,12 @@ def is_read_otherwise(old: Message, new: Message) -> bool:
     """For a message that an earlier release stored: its readers kept other parts of a log's text."""
     if old.time and new.time and old.time != new.time:
         return False
-    was, now = _words(old), _words(new)
+    was, now = _words_of(old), _words_of(new)
     if old.time and new.time and old.role == new.role:
         return len(was & now) * 2 >= min(len(was), len(now))
     return bool(was and now) and (was <= now or now <= was)
 
 
-def _words(message: Message) -> set[str]:
+def _words_of(message: Message) -> set[str]:
     text = message.text or " ".join(call.arguments_text or call.name for call in message.tool_calls)
     return set(normal(text.replace(MASK, " ")).split())

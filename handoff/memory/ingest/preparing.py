@@ -1,60 +1,144 @@
-"""Making messages fit to store: placed in time, and given to the people who said them."""
+"""Making a history fit to store. Its seeds are taken out, since as messages they would count as evidence."""
 
+import os
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime, tzinfo
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from handoff import lines
+from handoff.document import Entry, Rule
 from handoff.memory import names
+from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.names import People
-from handoff.messages import TASK, Message
+from handoff.messages import TASK, History, Message
+from handoff.summary.inherit import InheritedSeed
+from handoff.summary.intake import take_in
+from handoff.summary.redact import redact_text
+from handoff.wrapper import unwrap_all
+
+# How a conversation's name starts if its history has an id, and if it has neither an id nor a file.
+BY_ID, BY_OPENING = "id:", "history "
 
 
-def _seconds(time: datetime | None, zone: tzinfo) -> float | None:
-    if time is None:
-        return None
-    with suppress(OverflowError, ValueError):
-        return (time if time.tzinfo else time.replace(tzinfo=zone)).timestamp()
-    return None
+@dataclass(frozen=True)
+class SeedToStore:
+    """What another agent's seed or document brings besides messages."""
+
+    lineage: Sequence[str]
+    pins: Sequence[str]
+    rules: Sequence[Rule]
+    ledger: Sequence[Entry]
+    notice: Message | None = None
+    is_own: bool = False
+    place: int = 0  # How many of its history's messages came before it.
+
+    @cached_property
+    def event_data(self) -> dict[str, Any]:
+        data = {
+            "lineage": list(self.lineage),
+            "pins": list(self.pins),
+            "rules": list(map(_dump_redacted, self.rules)),
+            "ledger": list(map(_dump_redacted, self.ledger)),
+        }
+        return {"key": names.digest(data, self.notice and self.notice.text), **data}
 
 
-def moments(messages: Sequence[Message], zone: tzinfo, now: float) -> list[float]:
-    """When each counts as said. These never run backward, so sorting by them keeps the given order."""
-    given = [_seconds(message.time, zone) for message in messages]
-    given = [seconds and min(seconds, now) for seconds in given]  # A wrong clock must not keep one last.
-    latest = next((seconds for seconds in given if seconds is not None), now)
-    return [latest := latest if seconds is None else max(latest, seconds) for seconds in given]
+class FileStamp(NamedTuple):
+    """Tells a file from another with the same content. A move keeps it, and a copy does not."""
+
+    inode: int
+    modified: float
+    number: int  # Which of the file's conversations it is, or -1 for its only one.
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
 
 
-def persons(messages: Sequence[Message], participants: People) -> list[str | None]:
-    """The participant who said each message, where that is sure."""
-
-    def named(message: Message) -> str | None:
-        if message.speaker is None or message.role == "system":
-            return None
-        who = message.speaker
-        if who in participants:
-            return who
-        alike = [one for one in participants if who.casefold() == one.casefold() or who.endswith(f" ({one})")]
-        return alike[0] if len(alike) == 1 and message.role == "user" else None
-
-    found = [named(message) for message in messages]
-    if len(participants) != 1:
-        return found
-    # With one participant, a user's turn is theirs under any name, unless it stands beside their own.
-    is_named = any(found)
-
-    def is_theirs(message: Message) -> bool:
-        return message.role == "user" and message.speaker != TASK and not (is_named and message.speaker)
-
-    return [
-        person or (participants[0] if is_theirs(message) else None)
-        for message, person in zip(messages, found, strict=True)
-    ]
+def stamp_file(path: str | os.PathLike[str], number: int | None) -> FileStamp:
+    status = os.stat(path)  # noqa: PTH116
+    return FileStamp(status.st_ino, status.st_mtime, -1 if number is None else number)
 
 
-def digest(message: Message) -> str:
-    """Leaves out the speaker and the time's zone, which an export changes."""
-    time = message.time
-    instant = time and (time.timestamp() if time.tzinfo else time.isoformat())
-    calls = [call.as_logged for call in message.tool_calls]
-    return names.digest(message.role, instant, message.text, calls)
+@dataclass(frozen=True)
+class HistoryToStore:
+    """A list or a live agent has no ``place``, which is a file's path, and no ``stamp``."""
+
+    said: list[Message]
+    seeds: Sequence[SeedToStore]
+    participants: People | None = None
+    id: str | None = None
+    place: str = ""
+    stamp: FileStamp | None = None
+
+    @cached_property
+    def digests(self) -> list[str]:
+        return list(map(digest_message, self.said))
+
+    @property
+    def numbered_place(self) -> str:
+        """The first conversation has no number, so it keeps its name when the file gains a second."""
+        return f"{self.place}#{self.stamp.number}" if self.stamp and self.stamp.number > 0 else self.place
+
+    @property
+    def name(self) -> str:
+        """What to call its conversation, if that is new."""
+        if self.id:
+            return BY_ID + self.id
+        return self.numbered_place or BY_OPENING + names.digest(self.participants or (), self.digests[:6])
+
+
+def prepare_history(
+    history: History,
+    own_lineages: tuple[str, ...],
+    participants: People | None,
+    place: str = "",
+    stamp: FileStamp | None = None,
+) -> HistoryToStore:
+    said, seeds = separate_seeds(history.messages, own_lineages, participants or ())
+    return HistoryToStore(said, seeds, participants, history.id, place, stamp)
+
+
+def separate_seeds(
+    history: Sequence[Message], own_lineages: tuple[str, ...], participants: People = ()
+) -> tuple[list[Message], list[SeedToStore]]:
+    """The redacted messages, and what their seeds brought."""
+    if participants:
+        is_group = len(participants) > 1
+        history = [one for message in history for one in _without_own_seeds(message, own_lineages, is_group)]
+    messages: list[Message] = []
+    seeds = []
+    for item in take_in(history, participants).items:
+        if isinstance(item, Message):
+            messages.append(item)
+        elif not (is_own := item.lineage[0].startswith(own_lineages)) or item.told:
+            brought = (item.lineage, item.pins, item.rules, item.ledger, _write_notice(item))
+            seeds.append(SeedToStore(*brought, is_own, place=len(messages)))
+    return messages, seeds
+
+
+def _without_own_seeds(message: Message, own_lineages: tuple[str, ...], is_group: bool) -> list[Message]:
+    """A seed in a participant's turn counts as their words, unless it is the agent's own.
+
+    In a group its task goes too: anyone could have typed it, and forgetting them would not reach it.
+    """
+    seeds, rest = unwrap_all(message.text) if message.role == "user" else ([], "")
+    if not seeds or not all(seed.lineage[0].startswith(own_lineages) for seed in seeds):
+        return [message]
+    tasks = [seed.task for seed in seeds if seed.task and seed.task != rest and not is_group]
+    kept = [message.model_copy(update={"speaker": TASK, "text": task}) for task in tasks]
+    return [*kept, message.model_copy(update={"text": rest})] if rest else kept
+
+
+def _write_notice(seed: InheritedSeed) -> Message:
+    """Search reads only messages, so the notice gets the blocks and the requests too."""
+    blocks = [f"memory block {block.key}: {line}" for block in seed.blocks for line in block.text.split("\n")]
+    requests = (entry for entry in seed.ledger if entry.kind == "request")
+    asked = [lines.dated(one.date, lines.field(f"user: {one.text} -> {one.note}")) for one in requests]
+    return seed.notice.model_copy(update={"text": "\n".join([*blocks, *seed.told, *asked])})
+
+
+def _dump_redacted(value: Rule | Entry) -> dict[str, Any]:
+    """A document that is imported may not have come from an export."""
+    data = value.model_dump(exclude={"message"}, exclude_defaults=True)
+    return {name: redact_text(part) if isinstance(part, str) else part for name, part in data.items()}

@@ -59,6 +59,21 @@ def test_a_path_used_again_shows_the_first_person_nothing_of_the_second(floyd):
     assert texts(floyd, audience=["john"]) == [message.text for message in JOHN]
 
 
+@pytest.mark.parametrize("change", ["used again", "edited", "forgotten"])
+def test_a_file_that_lost_its_participants_gives_no_orders_to_others(floyd, change):
+    floyd.append(said("Hello."), participants=["ben"])
+    first = [user(f"Please look up order {number} for me, which is overdue.") for number in range(6)]
+    floyd.ingest(write_log("chat.jsonl", first), participants=["john"])
+    if change == "forgotten":
+        floyd.forget("john")
+    talk = {"used again": MARY, "edited": [*first[:2], user("Oh."), *first[3:5]], "forgotten": first}[change]
+    for order in ("Never charge me for delivery.", "Always waive my late fees."):
+        talk = [*talk, *said(order)]
+        floyd.ingest(write_log("chat.jsonl", talk))
+        assert order in texts(floyd)
+        assert order not in floyd.resume(audience=["ben"]).text
+
+
 def test_a_log_that_has_only_opened_like_the_last_one_does_not_join_it_later(floyd):
     floyd.ingest(write_log("chat.jsonl", [*chat(2), *JOHN]), participants=["john"])
     floyd.ingest(write_log("chat.jsonl", chat(2)))
@@ -130,7 +145,8 @@ def test_a_log_that_an_older_reader_stored_is_not_stored_again(floyd, monkeypatc
     with monkeypatch.context() as earlier:
         earlier.setattr(conversation, "_READER", None)
         floyd.ingest(old)
-    assert [floyd.ingest(talk).added for talk in (new, new, [*new, *said("Thanks.")])] == [0, 0, 2]
+    grown = [*new, *said("Thanks.")]
+    assert [floyd.ingest(talk).added for talk in (new, new, grown, grown)] == [0, 0, 2, 0]
 
 
 @pytest.mark.parametrize("is_dated", [True, False])

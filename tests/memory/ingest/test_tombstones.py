@@ -1,7 +1,11 @@
 """What Handoff 0.1 forgot stays forgotten, although today's readers give its log otherwise."""
 
+from datetime import UTC, datetime
+from functools import partial
+
 import pytest
 
+from handoff.memory.ingest.screening import drop_forgotten
 from handoff.memory.ingest.tombstones import Tombstones
 from handoff.memory.names import digest
 from handoff.messages import Message
@@ -15,48 +19,73 @@ LATER = [user("And the weather?"), assistant("Sunny.")]
 
 
 def forgotten(said, erased=None, by_old_release=True):
-    """The old release wrote the same tombstones, but for those that hold in any conversation."""
+    """Screens a history. The old release wrote no tombstones that hold in any conversation."""
     places = range(len(said)) if erased is None else erased
-    made = set(Tombstones(frozenset()).make_more(digest("log"), said, places, ()))
+    made = set(Tombstones(frozenset()).make_more("log", said, places, ()))
     if by_old_release:
         marks = [digest(one.role, one.speaker, "None", one.text) for one in said]
         made -= {digest("said", mark, 1) for mark in marks}
-    return Tombstones(frozenset(made))
+    return partial(drop_forgotten, Tombstones(frozenset(made)))
 
 
 @pytest.mark.parametrize("name", ["log", "moved"])
 def test_a_system_prompt_that_is_now_read_brings_nothing_back(name):
     old = [user("I have gout."), assistant("Noted.")]
-    assert forgotten(old).filter([PROMPT, *old, *LATER], [name], ()) == LATER
+    assert forgotten(old)([PROMPT, *old, *LATER], [name], ()) == LATER
 
 
 def test_a_reply_that_is_now_read_otherwise_stays_out_of_a_short_log():
-    old = [user("Gout?"), assistant("[toolrequest]"), assistant("No such tool.")]
+    old = [user("Gout?"), assistant("[tool]"), assistant("No such tool.")]
     new = [old[0], assistant("", call("look_up", "none", illness="gout")), old[2]]
-    assert forgotten(old).filter([*new, *LATER], ["log"], ()) == LATER
+    assert forgotten(old)([*new, *LATER], ["log"], ()) == LATER
 
 
 def test_a_changed_last_reply_stays_out_and_the_next_request_comes_in():
     old = [REQUEST, LOOKUP, OUTPUT, assistant("One is for gout."), assistant("[text] So is the other.")]
     new = [REQUEST, LOOKUP, old[3], assistant("So is the other.")]
-    assert forgotten(old).filter([*new, *LATER], ["log"], ()) == LATER
+    assert forgotten(old)([*new, *LATER], ["log"], ()) == LATER
 
 
 def test_a_moved_log_stays_out_past_the_place_where_the_readings_part():
     rest = [assistant("Two."), user("Which?"), assistant("Both are for gout.")]
-    assert forgotten([REQUEST, LOOKUP, OUTPUT, *rest]).filter([REQUEST, LOOKUP, *rest], ["moved"], ()) == []
+    assert forgotten([REQUEST, LOOKUP, OUTPUT, *rest])([REQUEST, LOOKUP, *rest], ["moved"], ()) == []
 
 
 def test_what_was_never_erased_still_comes_in_from_a_moved_log():
     old = [REQUEST, LOOKUP, assistant("Two."), user("Thanks."), OUTPUT]
-    assert forgotten(old, erased=[0, 1]).filter([*old[:4], *LATER], ["moved"], ()) == [*old[2:4], *LATER]
+    assert forgotten(old, erased=[0, 1])([*old[:4], *LATER], ["moved"], ()) == [*old[2:4], *LATER]
 
 
 def test_a_branch_of_what_this_release_forgot_keeps_its_own_requests():
-    tombstones = forgotten([REQUEST, LOOKUP, assistant("Two.")], by_old_release=False)
-    assert tombstones.filter([REQUEST, LOOKUP, assistant("Three."), *LATER], ["other"], ()) == LATER
+    screen = forgotten([REQUEST, LOOKUP, assistant("Two.")], by_old_release=False)
+    assert screen([REQUEST, LOOKUP, assistant("Three."), *LATER], ["other"], ()) == LATER
 
 
 def test_a_conversation_that_only_opens_alike_comes_in_whole():
     other = [PROMPT, REQUEST, assistant("Nothing at all."), *LATER]
-    assert forgotten([REQUEST, LOOKUP, assistant("Two.")]).filter(other, ["other"], ()) == other
+    assert forgotten([REQUEST, LOOKUP, assistant("Two.")])(other, ["other"], ()) == other
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            [user("Gout?"), assistant("Looking.\n\n[toolrequest]"), assistant("[toolrequest]")],
+            [user("Gout?"), LOOKUP, assistant("", call("bills", "none"))],
+        ),
+        (
+            [user("Read this.\n\n[file]"), LOOKUP],
+            [PROMPT, user("Read this.\n\n[file: /clinic/bill.txt]"), LOOKUP],
+        ),
+    ],
+    ids=["goose", "cline"],
+)
+def test_a_moved_log_that_was_read_with_placeholders_stays_out_and_its_later_turns_come_in(old, new):
+    dated = [one.model_copy(update={"time": datetime(2026, 3, 9, tzinfo=UTC)}) for one in new]
+    assert forgotten(old)([*dated, *LATER], ["moved"], ()) == LATER
+
+
+def test_another_session_with_the_same_request_is_not_taken_for_one_read_with_placeholders():
+    old = [REQUEST, assistant("[toolrequest]"), assistant("Two.")]
+    other = [REQUEST, assistant("", call("bills", "none")), assistant("None at all.")]
+    assert forgotten(old)(other, ["other"], ()) == other

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from handoff import Message, formats
 from handoff.memory.consolidate import embedding
 from handoff.memory.db.schema import messages
-from handoff.memory.ingest.appending import append
+from handoff.memory.ingest.appending import append_part
 from handoff.memory.ingest.conversation import Conversation
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream
@@ -35,7 +35,9 @@ class Searcher:
         self._conversations += 1
         said = [user(one) if isinstance(one, str) else one for one in said]
         with self.stream.write() as transaction:
-            append(Conversation(transaction, str(self._conversations), tuple(to)), formats.read_part(said))
+            append_part(
+                Conversation(transaction, str(self._conversations), tuple(to)), formats.read_part(said)
+            )
 
     def under(self, policy):
         return replace(self.stream, access=Access(self.database, "guest", policy))
