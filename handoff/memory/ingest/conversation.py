@@ -14,7 +14,7 @@ from handoff.memory import names
 from handoff.memory.db.schema import conversations, events, messages, nodes, standing
 from handoff.memory.ingest.alignment import Alignment, StoredForm, write_layout
 from handoff.memory.ingest.likeness import digest_message
-from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore
+from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
 from handoff.memory.log.stored import load_messages
@@ -114,8 +114,10 @@ class Conversation:
         written = write_layout(layout, digests)
         has_other_participants = self.exists and self.participants != self.earlier_participants
         if new or has_other_participants or (self.exists and written != self._layout):
-            source = {"place": history.numbered_place, "seen": f"{written}|{history.stamp or ''}"}
-            transaction.record(self.topic, "ingested", self._whose | source)
+            data = self._whose | {"place": history.numbered_place, "seen": f"{written}|{history.stamp or ''}"}
+            if workspace := history.workspace and dump_redacted(history.workspace):
+                data["workspace"] = workspace
+            transaction.record(self.topic, "ingested", data)
 
         label, warnings = history.numbered_place or self.name, []
         if aligned.is_rewritten:

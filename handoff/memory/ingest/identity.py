@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select, text
 
-from handoff.memory.db.schema import events, messages, streams
+from handoff.memory.db.schema import events, streams
 from handoff.memory.ingest.conversation import Conversation
 from handoff.memory.ingest.likeness import could_recur, digest_message, is_distinctive, without_time
 from handoff.memory.ingest.preparing import BY_ID, BY_OPENING, HistoryToStore
@@ -24,13 +24,10 @@ _SURE_EVIDENCE = 3  # Calls and long requests, in two histories that then differ
 _HOLDERS, _CANDIDATES = 20, 8
 _ANOTHER_DAY = 12 * 3600  # Seconds.
 
-_HOLDING = (
-    select(messages.c.stream, messages.c.conversation, messages.c.id)
-    .where(messages.c.digest == bindparam("digest"))
-    .order_by(messages.c.stream.desc(), messages.c.id.desc())
-    .limit(_HOLDERS)
+_PROBE = (
+    "SELECT * FROM (SELECT stream, conversation, id, digest FROM handoff_messages "
+    "WHERE digest = :probe{n} {scope} ORDER BY stream DESC, id DESC LIMIT {limit}) AS probe{n}"
 )
-_HOLDING_IN_AGENT = _HOLDING.where(messages.c.stream == bindparam("stream"))
 
 
 class Fit(NamedTuple):
@@ -61,13 +58,13 @@ def find_holders(
     probes = {history.digests[at] for at in indexes if 0 <= at < total}
     # Handoff 0.1 read some formats without their times.
     probes.update(digest_message(without_time(message)) for message in history.said[:2] if message.time)
-    hits, examples = Counter[tuple[int, str]](), dict[tuple[int, str], int]()
-    for probe in sorted(probes):
-        query = _HOLDING if stream is None else _HOLDING_IN_AGENT
-        rows = connection.execute(query, {"digest": probe, "stream": stream})
-        found = {(row.stream, row.conversation): row.id for row in rows}
-        hits.update(found.keys())
-        examples |= found
+    # One written-out statement, as a nightly run asks this for each of a fleet's new files.
+    scope = "" if stream is None else "AND stream = :stream"
+    query = " UNION ALL ".join(_PROBE.format(n=n, scope=scope, limit=_HOLDERS) for n in range(len(probes)))
+    values = {f"probe{n}": probe for n, probe in enumerate(probes)} | {"stream": stream}
+    rows = connection.execute(text(query), values).all() if probes else []
+    hits = Counter(hit[:2] for hit in {(row.stream, row.conversation, row.digest) for row in rows})
+    examples = {(row.stream, row.conversation): row.id for row in sorted(rows)}
     best = sorted(hits, key=lambda holder: (-hits[holder], -examples[holder]))[:_CANDIDATES]
     named = select(streams.c.name, events.c.data).join(events, events.c.stream == streams.c.id)
     first = (connection.execute(named.where(events.c.id == examples[holder])).one() for holder in best)

@@ -69,7 +69,7 @@ def import_document(transaction: Transaction, document: Document, participants: 
         own = source.inherited or Inherited()
         lineage = (source.lineage, *source.ancestors)
         seed = SeedToStore(lineage, own.pins, own.rules, own.ledger, place=len(said))
-        history = HistoryToStore(said, [seed] if said and not forgotten else [])
+        history = HistoryToStore(said, [seed] if said and not forgotten else [], workspace=source.workspace)
         # A store that summarized a message has also taken it into its blocks, which come along.
         has_blocks = source.format == "store" and not skipped
         learned = _find_summarized_end(document, source) - source.start if has_blocks else 0

@@ -11,7 +11,7 @@ from handoff.document import Entry, Rule
 from handoff.memory import names
 from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.names import People
-from handoff.messages import TASK, History, Message
+from handoff.messages import TASK, History, Message, Workspace
 from handoff.summary.inherit import InheritedSeed
 from handoff.summary.intake import take_in
 from handoff.summary.redact import redact_text
@@ -38,8 +38,8 @@ class SeedToStore:
         data = {
             "lineage": list(self.lineage),
             "pins": list(self.pins),
-            "rules": list(map(_dump_redacted, self.rules)),
-            "ledger": list(map(_dump_redacted, self.ledger)),
+            "rules": list(map(dump_redacted, self.rules)),
+            "ledger": list(map(dump_redacted, self.ledger)),
         }
         return {"key": names.digest(data, self.notice and self.notice.text), **data}
 
@@ -70,6 +70,7 @@ class HistoryToStore:
     id: str | None = None
     place: str = ""
     stamp: FileStamp | None = None
+    workspace: Workspace | None = None
 
     @cached_property
     def digests(self) -> list[str]:
@@ -96,7 +97,7 @@ def prepare_history(
     stamp: FileStamp | None = None,
 ) -> HistoryToStore:
     said, seeds = separate_seeds(history.messages, own_lineages, participants or ())
-    return HistoryToStore(said, seeds, participants, history.id, place, stamp)
+    return HistoryToStore(said, seeds, participants, history.id, place, stamp, history.workspace)
 
 
 def separate_seeds(
@@ -138,7 +139,7 @@ def _write_notice(seed: InheritedSeed) -> Message:
     return seed.notice.model_copy(update={"text": "\n".join([*blocks, *seed.told, *asked])})
 
 
-def _dump_redacted(value: Rule | Entry) -> dict[str, Any]:
-    """A document that is imported may not have come from an export."""
-    data = value.model_dump(exclude={"message"}, exclude_defaults=True)
+def dump_redacted(value: Rule | Entry | Workspace) -> dict[str, Any]:
+    """Without what holds only at its source. Even a document may not have been redacted by an export."""
+    data = value.model_dump(exclude={"message", "uncommitted"}, exclude_defaults=True)
     return {name: redact_text(part) if isinstance(part, str) else part for name, part in data.items()}
