@@ -25,7 +25,7 @@ from benchmarks.meter import timed
 from benchmarks.scripted import Scripted
 from benchmarks.stores import empty_store
 from handoff import Agent, HandoffError, InputError, Message, Store
-from handoff.memory.db.database import locate
+from handoff.memory.db.address import locate
 from handoff.memory.faults import explained
 
 CIRCLES = (("ada",), ("ben",), ("cleo",), ("dev",), ("ada", "ben"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import create_engine
 
-from handoff.memory.db.database import locate
+from handoff.memory.db.address import locate
 
 
 @contextmanager

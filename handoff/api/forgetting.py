@@ -57,9 +57,8 @@ def forget(access: Access, agents: Sequence[str], selection: Selection, in_all: 
             # Before the commit: after a kill, a second call would not know what to look for.
             _erase_local_copies(done.messages)
     if not _remove_last_copies(access, is_due=bool(erased)):
-        raise InputError(
-            _explain_no_match(None if in_all else Stream(access, "agents", agents[0]), selection)
-        )
+        agent = None if in_all else Stream(access, "agents", agents[0])
+        raise InputError(_explain_no_match(agent, selection))
     return _write_report(access, selection, erased, in_all)
 
 

@@ -7,7 +7,7 @@ from handoff import lines, tokens
 from handoff.api.tools import PAGE_TOKENS, REFUSED, Tools, named, page_of
 from handoff.errors import AccessError, InputError
 from handoff.memory import blocks
-from handoff.memory.blocks import Block, Blocks
+from handoff.memory.blocks import Blocks, StoredBlock
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Stream
@@ -37,7 +37,7 @@ def _answering(tool: Tool) -> Tool:
 
 
 def _block_tools(agent: Stream, audience: People) -> list[Tool]:
-    def editable(key: str, needs_sight: bool = True) -> Block:
+    def editable(key: str, needs_sight: bool = True) -> StoredBlock:
         """What one person says must not reach others through the persona or a shared block."""
         if audience and key not in audience:
             raise InputError(f"In this conversation you may edit only: {', '.join(audience)}.")
@@ -55,7 +55,7 @@ def _block_tools(agent: Stream, audience: People) -> list[Tool]:
             key: "persona", a person's id, or another block's name.
         """
         with agent.read() as transaction:
-            found = {block.key: block.text for block in blocks.visible(View(transaction, audience))[0]}
+            found = {block.key: block.text for block in blocks.load_visible(View(transaction, audience))[0]}
         if not isinstance(key, str) or key not in found:
             return f"There is no such block here. You have: {inline(', '.join(found)) or 'none yet'}."
         return lines.block_section(key, found[key])

@@ -41,7 +41,7 @@ def _home() -> str:
 
 def _store(db: str | None) -> str:
     from handoff.memory.consolidate.model_choice import last_used
-    from handoff.memory.db.database import locate
+    from handoff.memory.db.address import locate
 
     url = locate(db)
     if url.drivername == "sqlite" and not Path(url.database or "").exists():

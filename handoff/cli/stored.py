@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def open_store(db: str | None, templates: Path | None = None, may_create: bool = False) -> "Store":
     """Only a command that stores something makes a file, so a mistyped --db is noticed."""
     from handoff.api.store import Store
-    from handoff.memory.db.database import locate
+    from handoff.memory.db.address import locate
 
     url = locate(db)
     if not may_create and url.drivername == "sqlite" and not Path(url.database or "").exists():

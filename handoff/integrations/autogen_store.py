@@ -34,7 +34,7 @@ from handoff.integrations.autogen_config import StoreMemoryConfig, without_passw
 from handoff.integrations.autogen_recording import Recording
 from handoff.integrations.autogen_teams import join_team
 from handoff.memory import names
-from handoff.memory.db.database import locate
+from handoff.memory.db.address import locate
 from handoff.memory.recall import strategies
 from handoff.messages import Message
 from handoff.seed.compose import check_request

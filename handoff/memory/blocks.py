@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import func, or_, select
 
@@ -16,9 +17,10 @@ from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.names import PERSONA
 
 DEFAULT_LIMIT = 5000  # Characters.
+UNWRITTEN: dict[str, Any] = {"text": "", "shared": False, "limit": DEFAULT_LIMIT}
 
 
-def edit(
+def edit_block(
     transaction: Transaction,
     key: str,
     change: Callable[[str, int], str],
@@ -27,12 +29,7 @@ def edit(
 ) -> None:
     """Change a block's text as it is now. ``change`` is also given its limit."""
     transaction.stream.require("write", notes.topic("block", key))
-    old = notes.get(transaction, "block", key) or {
-        "key": key,
-        "text": "",
-        "shared": False,
-        "limit": DEFAULT_LIMIT,
-    }
+    old = notes.get(transaction, "block", key) or UNWRITTEN
     limit = old["limit"] if limit is None else limit
     if isinstance(limit, bool) or not isinstance(limit, int) or not 0 < limit <= notes.LONGEST_TEXT:
         raise InputError(
@@ -49,14 +46,14 @@ def edit(
         notes.put(transaction, "block", key, text=text, shared=is_shared, limit=limit)
 
 
-def history(transaction: Transaction, key: str) -> list[Event]:
+def load_versions(transaction: Transaction, key: str) -> list[Event]:
     topic, events = notes.topic("block", key), schema.events
     transaction.stream.require("read", topic)
     own = (events.c.kind == "block", events.c.topic == transaction.stream.topic(topic))
     return [event for page in pages(transaction.connection, transaction.id, *own) for event in page]
 
 
-def visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
+def load_visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
     """Up to about ``limit`` blocks, the most needed first, and how many the audience may see in all.
 
     A private block may hold what its person said alone, so no group sees it.
@@ -79,7 +76,7 @@ def visible(view: View, limit: int | None = None) -> tuple[list[document.Block],
 
 
 @dataclass(frozen=True, repr=False)
-class Block:
+class StoredBlock:
     """One block. It holds no text itself: each call reads or writes the store."""
 
     _stream: Stream
@@ -88,11 +85,10 @@ class Block:
     def get(self) -> str:
         """The text, which is empty until the block is written."""
         with self._stream.read(self._topic) as transaction:
-            return str((notes.get(transaction, "block", self.key) or {}).get("text", ""))
+            return str((notes.get(transaction, "block", self.key) or UNWRITTEN)["text"])
 
-    @property
-    def text(self) -> str:
-        return self.get()
+    text = property(get)
+    __str__ = get
 
     def set(self, text: str, *, shared: bool | None = None, limit: int | None = None) -> None:
         """``shared`` shows it to every audience. ``limit`` is in characters. Both stay until changed."""
@@ -122,7 +118,7 @@ class Block:
     def history(self) -> list[Event]:
         """Every version, oldest first. Each has its ``author``, ``time`` and ``data["text"]``."""
         with self._stream.read(self._topic) as transaction:
-            return history(transaction, self.key)
+            return load_versions(transaction, self.key)
 
     @property
     def _topic(self) -> str:
@@ -132,10 +128,7 @@ class Block:
         self, change: Callable[[str, int], str], shared: bool | None = None, limit: int | None = None
     ) -> None:
         with self._stream.write() as transaction:
-            edit(transaction, self.key, change, shared, limit)
-
-    def __str__(self) -> str:
-        return self.get()
+            edit_block(transaction, self.key, change, shared, limit)
 
     def __repr__(self) -> str:
         return f"<Block {self.key!r} of {self._stream.name!r}>"
@@ -147,8 +140,8 @@ class Blocks:
 
     _stream: Stream
 
-    def __getitem__(self, key: str) -> Block:
-        return Block(self._stream, names.checked(key, "a block's key"))
+    def __getitem__(self, key: str) -> StoredBlock:
+        return StoredBlock(self._stream, names.checked(key, "a block's key"))
 
     def __setitem__(self, key: str, text: str) -> None:
         self[key].set(text)

@@ -67,7 +67,7 @@ def error(name: str, cause: str) -> StoreError:
     return StoreError(f"The store {name} {cause}")
 
 
-def _cause(fault: BaseException) -> str:
+def _find_cause(fault: BaseException) -> str:
     code = getattr(fault, "sqlite_errorname", None) or getattr(fault, "sqlstate", None) or ""
     words = str(fault).partition("\n")[0]
     known = [cause for start, cause in _BY_CODE.items() if code.startswith(start)]
@@ -86,7 +86,7 @@ def explained(name: str, is_commit: bool = False) -> Iterator[None]:
     except DBAPIError as fault:
         if fault.connection_invalidated:
             raise error(name, _IN_DOUBT if is_commit else _LOST) from None
-        raise error(name, _cause(fault.orig or fault)) from None
+        raise error(name, _find_cause(fault.orig or fault)) from None
     except PoolTimeoutError:
         raise error(name, BUSY) from None
     except UnicodeDecodeError as fault:

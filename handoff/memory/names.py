@@ -30,13 +30,9 @@ def checked(name: object, what: str) -> str:
 
 def people(given: str | Iterable[str] | None) -> People:
     """Ids, each once and in order. No ids means the owner alone."""
-    ids = (
-        ()
-        if given is None
-        else given
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else [given]
-    )
+    if given is None:
+        return ()
+    ids = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     found = {checked(one, "a person's id") for one in ids}
     if PERSONA in found:
         raise InputError(f"{PERSONA!r} names the agent's own block. Give the person another id.")

@@ -17,7 +17,8 @@ from sqlalchemy import MetaData, create_engine, insert, inspect
 from handoff import Store
 from handoff.memory import migrations, names
 from handoff.memory.db import schema
-from handoff.memory.db.database import Database, locate
+from handoff.memory.db.address import locate
+from handoff.memory.db.database import Database
 from handoff.memory.log.vectors import make_ready, packed
 from tests.memory.recall.search.kit import ScriptedEmbedder
 from tests.support.faults import refused

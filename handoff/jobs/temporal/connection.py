@@ -13,7 +13,8 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from handoff.errors import HandoffError, InputError
-from handoff.memory.db.database import Database, locate
+from handoff.memory.db.address import locate
+from handoff.memory.db.database import Database
 from handoff.memory.log.stream import Access
 from handoff.settings import setting
 

@@ -224,7 +224,7 @@ class _Job:
                     if (notes.get(transaction, "block", person) or {}).get("shared"):
                         self.warnings.append(f"The block {person!r} is shared, so no facts were added to it.")
                     else:
-                        blocks.edit(transaction, person, patch.apply)
+                        blocks.edit_block(transaction, person, patch.apply)
                     read = {"messages": [one.id for one in lesson.said]}
                     transaction.record(notes.topic("block", person), "learned", read)
                     self.warnings += patch.warnings

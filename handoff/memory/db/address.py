@@ -23,9 +23,9 @@ def locate(given: str | os.PathLike[str] | None) -> URL:
             settings.home().mkdir(mode=0o700, parents=True, exist_ok=True)
     scheme, is_url, rest = place.partition("://")
     if not is_url:
-        return _file(place)
+        return _make_file_url(place)
     if scheme.partition("+")[0] == "sqlite":
-        return _sqlite(rest)
+        return _parse_sqlite_url(rest)
     try:
         url = make_url(place)
     except (ArgumentError, ValueError):
@@ -37,7 +37,7 @@ def locate(given: str | os.PathLike[str] | None) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
-def _sqlite(rest: str) -> URL:
+def _parse_sqlite_url(rest: str) -> URL:
     """Read here, as SQLAlchemy drops what it cannot parse, and only some of its releases decode %."""
     address, has_options, query = rest.partition("?")
     host, _, path = address.partition("/")
@@ -46,11 +46,11 @@ def _sqlite(rest: str) -> URL:
     options = set(query.lower().split("&")) if has_options else set()
     if not options <= {"mode=ro", "uri=true"}:
         raise InputError("A SQLite URL takes only ?mode=ro. If the ? is in the file's name, write it as %3F.")
-    url = _file(unquote(path.removeprefix("file:") if "uri=true" in options else path))
+    url = _make_file_url(unquote(path.removeprefix("file:") if "uri=true" in options else path))
     return url.set(query={"mode": "ro"}) if "mode=ro" in options else url
 
 
-def _file(path: str) -> URL:
+def _make_file_url(path: str) -> URL:
     if path in ("", ":memory:"):
         raise InputError(f"A store must outlast its process. {CURE}")
     try:

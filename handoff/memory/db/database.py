@@ -10,11 +10,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from handoff.memory.db import marks
 from handoff.memory.db.address import locate
-from handoff.memory.db.locks import Locks
 from handoff.memory.db.postgres import Postgres
 from handoff.memory.db.sqlite_file import SqliteFile
-
-__all__ = ["Database", "locate", "upsert"]
 
 
 class Database:
@@ -23,12 +20,12 @@ class Database:
     def __init__(self, given: str | os.PathLike[str] | None = None) -> None:
         url = locate(given)
         self.path = Path(url.database or "") if url.drivername == "sqlite" else None
-        self._place = SqliteFile(self.path, is_read_only="mode" in url.query) if self.path else Postgres(url)
-        self.name = self._place.name
-        self.locks: Locks = self._place.locks
-        weakref.finalize(self, self._place.close)
+        is_read_only = "mode" in url.query
+        self._backend = SqliteFile(self.path, is_read_only) if self.path else Postgres(url)
+        self.name, self.locks = self._backend.name, self._backend.locks
+        weakref.finalize(self, self._backend.close)
         try:
-            self._place.prepare()
+            self._backend.prepare()
             with self.read() as connection:
                 self.id = marks.get(connection, "store/id")
         except BaseException:
@@ -37,20 +34,20 @@ class Database:
 
     def read(self) -> AbstractContextManager[Connection]:
         """One snapshot of the whole store."""
-        return self._place.read()
+        return self._backend.read()
 
     def write(self) -> AbstractContextManager[Connection]:
         """All or nothing, and on the disk when the block ends."""
-        return self._place.write()
+        return self._backend.write()
 
     def scrub(self) -> None:
         """Rewrite a SQLite file and empty its write-ahead log, so that no deleted byte is left in them."""
-        if isinstance(self._place, SqliteFile):
-            self._place.scrub()
+        if isinstance(self._backend, SqliteFile):
+            self._backend.scrub()
 
     def close(self) -> None:
         """Close the idle connections. A later call opens another."""
-        self._place.close()
+        self._backend.close()
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

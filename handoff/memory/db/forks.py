@@ -19,7 +19,7 @@ from handoff.errors import StoreError
 _PATIENCE_SECONDS = 10
 
 engines: weakref.WeakSet[Engine] = weakref.WeakSet()
-"""Those whose idle connections are closed before a fork. Add to it only inside ``held_off``."""
+"""Those whose idle connections are closed before a fork. Add to it only inside ``hold_off``."""
 
 
 class _Gate:
@@ -27,14 +27,14 @@ class _Gate:
         self.changed = threading.Condition()
         self.inside: list[tuple[int, Path]] = []  # Each thread that is using a file.
         self.forks = 0
-        self.spoiled = spoiled  # The files that were in use all the same, when this process was forked.
+        self.spoiled = spoiled  # The files that were still in use when this process was forked.
 
 
 _gate = _Gate()
 
 
 @contextmanager
-def held_off(path: Path) -> Iterator[None]:
+def hold_off(path: Path) -> Iterator[None]:
     """No other thread forks during this block."""
     gate, me = _gate, threading.get_ident()
     if path in gate.spoiled:
@@ -53,7 +53,7 @@ def held_off(path: Path) -> Iterator[None]:
             gate.changed.notify_all()
 
 
-def _before() -> None:
+def _prepare_to_fork() -> None:
     gate, me = _gate, threading.get_ident()
     gate.changed.acquire()
     gate.forks += 1
@@ -62,16 +62,16 @@ def _before() -> None:
         engine.pool.dispose()  # The pool itself stays, so that a connection in use comes back to it.
 
 
-def _in_the_parent() -> None:
+def _resume_parent() -> None:
     _gate.forks -= 1
     _gate.changed.notify_all()
     _gate.changed.release()
 
 
-def _in_the_child() -> None:
+def _reset_child() -> None:
     global _gate
     _gate = _Gate(_gate.spoiled | {path for _, path in _gate.inside})
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before, after_in_parent=_in_the_parent, after_in_child=_in_the_child)
+    os.register_at_fork(before=_prepare_to_fork, after_in_parent=_resume_parent, after_in_child=_reset_child)

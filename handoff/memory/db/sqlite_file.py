@@ -35,25 +35,25 @@ class SqliteFile:
         self._is_read_only = is_read_only
         self._log = Path(f"{path}-wal")
         self._turn = threading.RLock()  # Waiting on a lock is quicker and fairer than SQLite's own polling.
-        self._engine = _engine(path, "mode=rw", QueuePool, max_overflow=-1)
-        # A reader that may not write takes the first if there is a log. With none, that would leave
-        # side files that block later writers, or fail in a read-only folder.
-        self._beside_a_log = _engine(path, "mode=ro", NullPool)
-        self._at_rest = _engine(path, "immutable=1", NullPool)
+        self._engine = _make_engine(path, "mode=rw", QueuePool, max_overflow=-1)
+        # For readers without write access. Where there is no log, mode=ro would leave side files
+        # that block later writers, or fail in a read-only folder.
+        self._log_reader = _make_engine(path, "mode=ro", NullPool)
+        self._file_reader = _make_engine(path, "immutable=1", NullPool)
 
     def prepare(self) -> None:
-        """Look before writing, so that a file which is not ours to change stays as it was."""
+        """It reads first, so that another program's file, or a newer release's, stays as it was."""
         with self._in_use():
             forks.engines.add(self._engine)
             self._find_or_create()
-        if self._can_write() and _size(self._log):
+        if self._can_write() and _size_of(self._log):
             # On closing, a connection that may write would move this log into the file.
-            with self._in_use(), _snapshot(self._beside_a_log) as connection:
+            with self._in_use(), _open_snapshot(self._log_reader) as connection:
                 migrations.is_current(connection, self.name)
         with self.read() as connection:
             if migrations.is_current(connection, self.name):
                 return
-        if _size(self.path) and not self._can_write():
+        if _size_of(self.path) and not self._can_write():
             cure = "Open it, or a copy, once with write access, to bring it up to date."
             raise faults.error(self.name, f"is read-only, and from an earlier handoff. {cure}")
         self._use_a_write_ahead_log()
@@ -80,7 +80,7 @@ class SqliteFile:
         if not path.is_file():
             raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a file'}. {CURE}")
         # SQLite would take either for a new database, and delete what is there.
-        has_log, size = _size(self._log) > 0, _size(path)
+        has_log, size = _size_of(self._log) > 0, _size_of(path)
         if size < _SMALLEST_PAGE and (size or has_log):
             raise faults.error(self.name, faults.DAMAGED)
 
@@ -93,18 +93,18 @@ class SqliteFile:
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
-        with forks.held_off(self.path), faults.explained(self.name):
+        with forks.hold_off(self.path), faults.explained(self.name):
             yield
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._in_use():
             if self._can_write():
-                reading = _snapshot(self._engine)
+                reading = _open_snapshot(self._engine)
             else:
-                stamp = _stamp(self.path)  # First, as a log that then vanishes has changed the file.
+                stamp = _stamp_of(self.path)  # First, as a log that then vanishes has changed the file.
                 has_log = os.path.lexists(self._log)
-                reading = _snapshot(self._beside_a_log) if has_log else self._without_locks(stamp)
+                reading = _open_snapshot(self._log_reader) if has_log else self._without_locks(stamp)
             with reading as connection:
                 yield connection
 
@@ -112,14 +112,14 @@ class SqliteFile:
     def _without_locks(self, stamp: object) -> Iterator[Connection]:
         """A writer may start meanwhile. It does no harm until it moves its log into the file."""
         try:
-            with _snapshot(self._at_rest) as connection:
+            with _open_snapshot(self._file_reader) as connection:
                 yield connection
         finally:
-            if _stamp(self.path) != stamp:
+            if _stamp_of(self.path) != stamp:
                 raise faults.error(self.name, "changed while it was read without write access. Try again.")
 
     @contextmanager
-    def _writer(self) -> Iterator[Connection]:
+    def _open_writer(self) -> Iterator[Connection]:
         if self._is_read_only:
             raise faults.error(self.name, "is read-only. Take mode=ro out of its URL to write to it.")
         with self._in_use(), self._turn:
@@ -131,7 +131,7 @@ class SqliteFile:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._writer() as connection:
+        with self._open_writer() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -139,7 +139,7 @@ class SqliteFile:
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
-                with self._writer() as connection:
+                with self._open_writer() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
                 return
             except StoreError as error:
@@ -150,7 +150,7 @@ class SqliteFile:
 
     def scrub(self) -> None:
         try:
-            with self._writer() as connection:
+            with self._open_writer() as connection:
                 connection.exec_driver_sql("VACUUM")
                 _, written, moved = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
                 if moved < written:
@@ -171,7 +171,7 @@ class SqliteFile:
         self._engine.pool.dispose()
 
 
-def _engine(path: Path, options: str, pool: type[Pool], **more: int) -> Engine:
+def _make_engine(path: Path, options: str, pool: type[Pool], **more: int) -> Engine:
     def connect() -> sqlite3.Connection:
         # The driver would begin transactions too late, so `read` and `write` do it.
         uri = f"{path.as_uri()}?{options}"
@@ -190,20 +190,20 @@ def _engine(path: Path, options: str, pool: type[Pool], **more: int) -> Engine:
 
 
 @contextmanager
-def _snapshot(engine: Engine) -> Iterator[Connection]:
+def _open_snapshot(engine: Engine) -> Iterator[Connection]:
     with engine.connect() as connection:
         connection.exec_driver_sql("BEGIN")
         yield connection
 
 
-def _size(path: Path) -> int:
+def _size_of(path: Path) -> int:
     try:
         return path.stat().st_size
     except OSError:
         return 0
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp_of(path: Path) -> tuple[int, int] | None:
     try:
         found = path.stat()
     except OSError:

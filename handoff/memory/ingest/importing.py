@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from handoff.document import Document, Inherited, Source
 from handoff.errors import InputError
@@ -215,8 +215,8 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
     origin = document.sources[0].lineage[:12]
     for block in document.blocks:
         key = names.checked(block.key, "a block's key")
-        versions = [event.data for event in blocks.history(transaction, key)]
-        old: dict[str, Any] = versions[-1] if versions else {"text": "", "limit": blocks.DEFAULT_LIMIT}
+        versions = [event.data for event in blocks.load_versions(transaction, key)]
+        old = versions[-1] if versions else blocks.UNWRITTEN
         held = {_uncited(line) for version in versions for line in version["text"].split("\n")}
         offered = notes.storable(block.text, "A block")
         new = [
@@ -229,7 +229,7 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         kept = [line for line in old["text"].split("\n") if _uncited(line) not in corrected]
         text = notes.storable("\n".join([*kept, *new]).strip("\n"), "A block")
         # If either side's lines were private, the block is.
-        is_shared = key == names.PERSONA or (block.shared and old.get("shared", True))
+        is_shared = key == names.PERSONA or (block.shared and (old["shared"] or not versions))
         settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
         notes.put(transaction, "block", key, text=text, origin=origin, offered=offered, **settings)
 

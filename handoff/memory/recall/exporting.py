@@ -30,7 +30,7 @@ def to_document(view: View) -> Document:
     waiting = sum(circle.messages - circle.summarized for circle in view.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
     found = tuple(
-        one.model_copy(update={"text": recite(one.text, places)}) for one in blocks.visible(view)[0]
+        one.model_copy(update={"text": recite(one.text, places)}) for one in blocks.load_visible(view)[0]
     )
     document = document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
     # A drop spells out what is to be kept back, and may be another person's.

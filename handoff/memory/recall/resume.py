@@ -79,7 +79,7 @@ def resume(
         search = search_for(text)
         if search.probe or not excerpt.is_whole:  # Or else the composer searches the document itself.
             found = list(_found_passages(search, replace(query, text=text), excerpt))
-    visible, total_blocks = blocks.visible(view, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
+    visible, total_blocks = blocks.load_visible(view, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
     total = sum(circle.messages for circle in view.circles)
     about = [stream.name, counted(total, "message")] + [f"for {' and '.join(view.audience[:8])}"] * bool(
         view.audience

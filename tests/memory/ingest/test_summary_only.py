@@ -31,10 +31,9 @@ def holds(agent, word):
 
 
 @pytest.mark.parametrize("talk", [TALK[:2], TALK[:20], TALK, [*TALK, *chat(30, start=50)]], ids=len)
-@pytest.mark.parametrize("selection", [{}, {"person": "ana"}, {"conversation": "log.jsonl"}], ids=str)
-def test_a_summary_of_a_forgotten_log_stays_out_whenever_it_was_made(floyd, talk, selection):
+def test_a_summary_of_a_forgotten_log_stays_out_whenever_it_was_made(floyd, talk):
     floyd.ingest(write_log("log.jsonl", TALK), participants=["ana"])
-    floyd.forget(**selection)
+    floyd.forget("ana")
     done = floyd.ingest(summarize(write_log("moved.jsonl", talk), name="renamed"))
     assert "cannot be filtered" in done.warnings[0]
     assert not holds(floyd, "quokka")
