@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from handoff.memory.learn import learn
-from handoff.memory.learn.lesson import Lesson, Said, find_own_notes
+from handoff.memory.learn.lesson import Lesson, Utterance, find_own_notes
 from handoff.messages import Message
 from handoff.models.base import Prompt, Reply
 from handoff.models.client import Client
@@ -77,7 +77,9 @@ async def learn_block(writer: Writer, case: Case, with_notes: bool) -> str | Non
         for call in case["calls"]:
             notes = await write_notes(writer, call) if with_notes else {}
             said = [
-                Said(day := one["day"], _WHEN[day], one["text"], one.get("asked", ""), notes.get(day, ""))
+                Utterance(
+                    day := one["day"], _WHEN[day], one["text"], one.get("asked", ""), notes.get(day, "")
+                )
                 for one in call
                 if "speaker" not in one
             ]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -26,6 +27,7 @@ from handoff.memory import names
 from handoff.memory.blocks import Blocks
 from handoff.memory.consolidate import model_choice
 from handoff.memory.consolidate.job import Consolidated, consolidate
+from handoff.memory.db import schema
 from handoff.memory.forget.selection import select_messages
 from handoff.memory.ingest.appending import append_part
 from handoff.memory.ingest.conversation import Conversation, Ingested
@@ -34,16 +36,17 @@ from handoff.memory.ingest.importing import import_document
 from handoff.memory.ingest.preparing import prepare_history, stamp_file
 from handoff.memory.log.audience import View
 from handoff.memory.log.events import Event
+from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Stream
-from handoff.memory.recall import lookup, strategies
+from handoff.memory.recall import strategies
 from handoff.memory.recall.bank import Bank, Memory
 from handoff.memory.recall.banks.procedural import Skills
-from handoff.memory.recall.banks.search import Search, embed_query
 from handoff.memory.recall.banks.short_term import ShortTerm
 from handoff.memory.recall.banks.whiteboard import Whiteboard, whiteboard_of
 from handoff.memory.recall.exporting import to_document
-from handoff.memory.recall.periods import By, Period, periods
+from handoff.memory.recall.lookup import Period, PeriodKind, list_periods, recall_memories
 from handoff.memory.recall.resume import resume
+from handoff.memory.recall.search.nearest import embed_query
 from handoff.messages import History, Message
 from handoff.models.embedder import Embedder
 from handoff.seed.amend import checked_texts
@@ -183,13 +186,8 @@ class Agent:
             if not stream.allows("read", f"banks/{names.step(name)}"):
                 weights.pop(name, None)
         with self._view(audience) as view:
-
-            def search(text: str) -> Search:
-                return Search(view, embed_query(shared.embedder, text))
-
-            return resume(
-                view, SeedRequest(budget, task, key), weights, shared.banks, search, shared.templates
-            )
+            request = SeedRequest(budget, task, key)
+            return resume(view, request, weights, shared.banks, shared.embedder, shared.templates)
 
     def amend(self, pins: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
         """Pin texts for every audience, and keep lines that hold a text in ``drop`` out of its seeds."""
@@ -202,19 +200,20 @@ class Agent:
         if not isinstance(query, str) or not isinstance(limit, int) or limit < 1:
             raise InputError("Give the words to look for as text, and a limit of 1 or more.")
         self._stream.require("read")
-        probe = embed_query(self._options.embedder, query)
+        vector = embed_query(self._options.embedder, query)
         with self._view(audience) as view:
-            return lookup.recall(Search(view, probe), query, limit)
+            return recall_memories(view, query, limit, vector)
 
-    def episodes(self, by: By = "day", *, audience: Ids = None) -> list[Period]:
+    def episodes(self, by: PeriodKind = "day", *, audience: Ids = None) -> list[Period]:
         """The episode summaries, by day, week or month in the agent's time zone."""
         with self._view(audience) as view:
-            return periods(view, by)
+            return list_periods(view, by)
 
     def history(self, *, audience: Ids = None) -> History:
         """Every stored message, in time order."""
         with self._view(audience) as view:
-            return History(format="store", messages=lookup.all_messages(view))
+            stored = load_messages(view.transaction, view.sees(schema.messages))
+        return History(format="store", messages=tuple(one.message for one in stored))
 
     def export(self, *, audience: Ids = None) -> Handoff:
         """A Handoff of what is stored now. Extracts stand in for what is not yet consolidated."""
@@ -225,7 +224,15 @@ class Agent:
 
     def log(self, after: int = 0, limit: int | None = None) -> list[Event]:
         """Its events, from the one after the cursor ``after``."""
-        return lookup.log(self._stream, after, limit)
+        if not all(isinstance(one, int) and 0 <= one < 2**63 for one in (after, limit or 0)):
+            raise InputError(
+                "The cursor must be an event's id, or 0 for the start, and a limit cannot be negative."
+            )
+        with self._stream.read() as transaction:
+            events = transaction.events(after=after)
+            return list(
+                islice((one for one in events if self._stream.access.allows("read", one.topic)), limit)
+            )
 
     def forget(
         self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None

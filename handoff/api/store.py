@@ -20,12 +20,13 @@ from handoff.memory.db.schema import streams
 from handoff.memory.forget.selection import select_messages
 from handoff.memory.log import views
 from handoff.memory.log.agent_settings import configure
+from handoff.memory.log.audience import StoreView
 from handoff.memory.log.stream import Access, Policy, Stream
 from handoff.memory.recall.activity import make_digest
 from handoff.memory.recall.bank import Bank
 from handoff.memory.recall.banks.whiteboard import Whiteboard
-from handoff.memory.recall.roster import Status, roster
-from handoff.memory.recall.search.all_agents import AgentMemory, StoreView, search_all
+from handoff.memory.recall.roster import Status, list_agents
+from handoff.memory.recall.search.finding import AgentMemory, search_all
 from handoff.memory.recall.strategies import BANKS
 from handoff.models.embedder import Embedder, choose_embedder
 from handoff.report.digest import Digest
@@ -64,7 +65,9 @@ class Store:
 
     def agents(self, *, audience: Ids = None) -> list[Status]:
         """Each agent, with its title, its last activity, and how far behind its summaries are."""
-        return sorted(roster(self._access, names.audience(audience)), key=lambda status: status.name)
+        people = names.audience(audience)
+        with self._access.database.read() as connection:
+            return sorted(list_agents(StoreView(self._access, connection, people)), key=lambda one: one.name)
 
     def recall(
         self, query: str, *, audience: Ids = None, since: date | str | None = None, limit: int = 10
@@ -74,7 +77,7 @@ class Store:
             raise InputError("Give the words to look for as text, and a limit of 1 or more.")
         people, start = names.audience(audience), None if since is None else parse_since(since).timestamp()
         with self._access.database.read() as connection:
-            return search_all(StoreView(self._access, connection, people, start), query, limit)
+            return search_all(StoreView(self._access, connection, people), query, limit, start)
 
     def digest(
         self, since: date | str = "yesterday", budget: int = DEFAULT_BUDGET, *, audience: Ids = None

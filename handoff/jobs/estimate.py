@@ -11,7 +11,7 @@ from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally, failure
 from handoff.jobs.walk import File
 from handoff.memory.consolidate import batches, lessons
-from handoff.memory.consolidate.batches import Batch
+from handoff.memory.consolidate.batches import CircleBatch
 from handoff.memory.consolidate.job import grow_batch, redo_from
 from handoff.memory.consolidate.reply_cache import Replies
 from handoff.memory.learn import learn
@@ -32,7 +32,7 @@ class _RollBack(Exception):
 class _Work:
     writer: Estimator
     outcome: Outcome
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[CircleBatch] = field(default_factory=list)
     lessons: list[Lesson] = field(default_factory=list)
 
 
@@ -90,7 +90,7 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
     return found
 
 
-def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[batches.Batch]:
+def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[CircleBatch]:
     for circle in View(transaction).circles:
         redo = redo_from(transaction, circle, writer, plan.rebuild)
         if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):

@@ -18,6 +18,7 @@ _PASSAGE = re.compile(
              | .{0,419} )""",
     re.DOTALL | re.VERBOSE,
 )
+_LINE_END = re.compile(r"[ \t\r]*\n")
 _INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(?:(.{{1,120}}?): )?(.*)")
 
 
@@ -29,10 +30,13 @@ class Passage(NamedTuple):
     label: str
     date: str | None
     text: str
+    ends_a_line: bool = False
 
 
-def _cut(text: str) -> Iterator[str]:
-    return (piece.rstrip() for piece in _PASSAGE.findall(text))
+def _cut(text: str) -> Iterator[tuple[str, bool]]:
+    for found in _PASSAGE.finditer(text):
+        piece = found[0].rstrip()
+        yield piece, bool(_LINE_END.match(text, found.start() + len(piece)))
 
 
 def cut_passages(number: int, message: Message) -> Iterator[Passage]:
@@ -42,7 +46,7 @@ def cut_passages(number: int, message: Message) -> Iterator[Passage]:
     if message.speaker == INHERITED:
         for day, who, said in _INHERITED_LINE.findall(message.text):
             yield from (
-                Passage(number, "inherited", who or INHERITED, day or None, one) for one in _cut(said)
+                Passage(number, "inherited", who or INHERITED, day or None, *one) for one in _cut(said)
             )
         return
     voice, label = _voice_and_label(message)
@@ -53,7 +57,7 @@ def cut_passages(number: int, message: Message) -> Iterator[Passage]:
         parts.append(("tool", f"{name} output ({status})", call.result or ""))
     date = message.date
     for voice, label, text in parts:
-        yield from (Passage(number, voice, label, date, piece) for piece in _cut(text))
+        yield from (Passage(number, voice, label, date, *piece) for piece in _cut(text))
 
 
 def _voice_and_label(message: Message) -> tuple[Voice, str]:

@@ -47,8 +47,9 @@ def best_match(scored: Sequence[tuple[Passage, Mapping[str, float]]]) -> Match:
         score += _ELSEWHERE * added
     if len(same_voice) == 2:  # So short that a cut would save little.
         chosen = same_voice
-    parts = [passages[at].text if at in chosen else "…" for at in same_voice if {at, at - 1} & {*chosen}]
-    text = " ".join(parts if same_voice[0] in chosen else ["…", *parts])
+    quoted = (passages[at] if at in chosen else None for at in same_voice if {at, at - 1} & {*chosen})
+    parts = (one.text + ("\n" if one.ends_a_line else " ") if one else "… " for one in quoted)
+    text = ("" if same_voice[0] in chosen else "… ") + "".join(parts).rstrip()
     return Match(score, tuple(sorted({term for at in chosen for term in gains[at]})), passages[best], text)
 
 

@@ -31,7 +31,7 @@ def test_passages_are_short_and_lose_nothing(text):
 def test_each_passage_says_whose_it_is():
     inherited = Message(role="system", speaker=INHERITED, text="2026-03-01 Ann: Use port 81.\nNo label")
     index = index_of(Message(role="system", text="Be kind."), inherited, user("Go."), ran("Done."))
-    assert [tuple(passage) for passage in index.passages] == [
+    assert [passage[:5] for passage in index.passages] == [
         (1, "inherited", "Ann", "2026-03-01", "Use port 81."),
         (1, "inherited", INHERITED, None, "No label"),
         (2, "user", "user", None, "Go."),

@@ -9,7 +9,8 @@ from handoff.document import Entry, Rule
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.log import ledger
 from handoff.memory.log.audience import Circle, View
-from handoff.memory.log.stored import NEWEST_FIRST, Stored, load_messages, load_nodes
+from handoff.memory.log.rows import IN_CIRCLE
+from handoff.memory.log.stored import NEWEST_FIRST, Stored, keep_unchanged, load_messages, load_nodes
 from handoff.memory.log.stream import Transaction
 from handoff.models.absent import NO_MODEL
 from handoff.summary.tree import Growth, Trunk
@@ -17,14 +18,11 @@ from handoff.summary.tree import Growth, Trunk
 BATCH = 4000
 """The most messages that are held at once for one circle or person."""
 _LATEST_NODES = 60
-_WHOLE_ENDING, _ENDING = (
-    1000,
-    300,
-)  # Messages that a brief may read: all of a short history, or else the last.
+_WHOLE_ENDING, _ENDING = 1000, 300  # Messages that a brief may read: a short history whole, or else its end.
 
 
 @dataclass(frozen=True)
-class Batch:
+class CircleBatch:
     """A circle's next messages to summarize."""
 
     circle: Circle
@@ -33,6 +31,7 @@ class Batch:
     ending: Sequence[Stored]  # The last of those that are summarized already, in time order.
     todos: Sequence[Entry]
     is_last: bool
+    epoch: int  # Of the stream, when it was read.
 
 
 def not_after(number: int) -> ColumnElement[bool]:
@@ -46,10 +45,11 @@ def first_outdated(transaction: Transaction, circle: Circle, recipe: str | None)
     With no recipe, only those count that no model has yet been fairly asked for: the extracts of a run
     with no model, and those of schema 0002, which took an account's fault for a refusal of the text.
     """
-    is_outdated = nodes.c.recipe != recipe if recipe else nodes.c.recipe.in_((NO_MODEL, "degraded"))
-    query = select(func.min(nodes.c.start)).where(transaction.own(nodes), nodes.c.circle == circle.key)
-    start: int | None = transaction.connection.scalar(query.where(is_outdated))
-    return start
+    if not circle.summarized:
+        return None
+    is_outdated = "recipe != :recipe" if recipe else "recipe IN :unasked"
+    query = f"SELECT min(start) FROM handoff_nodes WHERE {IN_CIRCLE} AND {is_outdated}"
+    return transaction.rows(circle.key).run(query, recipe=recipe, unasked=[NO_MODEL, "degraded"]).scalar()
 
 
 def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:
@@ -77,7 +77,7 @@ def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:
 
 def load_batch(
     transaction: Transaction, circle: Circle, up_to: int, redo_from: int | None, limit: int | None = BATCH
-) -> Batch | None:
+) -> CircleBatch | None:
     """Messages numbered above ``up_to`` came after the job began, and wait for the next."""
     waits = messages.c.position.is_(None)
     wanted = waits if redo_from is None else or_(waits, messages.c.position >= redo_from)
@@ -91,24 +91,25 @@ def load_batch(
         summarized = (messages.c.circle == circle.key, messages.c.position + 0 < trunk.end)
         most = trunk.end if trunk.end <= _WHOLE_ENDING else _ENDING
         ending = load_messages(transaction, *summarized, order=NEWEST_FIRST, limit=most)[::-1]
-    todos = ledger.load_todos(transaction.connection, transaction.id, circle.key, transaction.zone)
-    return Batch(circle, trunk, pending[:limit], ending, todos, is_last)
+    todos = ledger.load_todos(transaction.rows(circle.key), transaction.zone)
+    return CircleBatch(circle, trunk, pending[:limit], ending, todos, is_last, transaction.epoch)
 
 
-def is_unchanged(transaction: Transaction, batch: Batch) -> bool:
+def is_unchanged(transaction: Transaction, batch: CircleBatch) -> bool:
     """Whether its messages and its tree are still as they were read."""
     was, now = batch.circle, View(transaction).circle(batch.circle.key)
-    if now is None or (now.summarized, now.brief) != (was.summarized, was.brief):
-        return False
-    forms = {one.number: one.event for one in batch.pending}
-    query = select(messages.c.number, messages.c.event).where(
-        transaction.own(messages), messages.c.number.in_(forms)
-    )
-    return {row.number: row.event for row in transaction.connection.execute(query)} == forms
+    is_same_tree = now is not None and (now.summarized, now.brief) == (was.summarized, was.brief)
+    is_whole = len(keep_unchanged(transaction, batch.pending)) == len(batch.pending)
+    return transaction.epoch == batch.epoch and is_same_tree and is_whole
 
 
-def store(
-    transaction: Transaction, batch: Batch, covered: Sequence[Stored], growth: Growth, recipe: str, model: str
+def store_batch(
+    transaction: Transaction,
+    batch: CircleBatch,
+    covered: Sequence[Stored],
+    growth: Growth,
+    recipe: str,
+    model: str,
 ) -> None:
     circle, start = batch.circle, batch.trunk.end
     whose = {"participants": circle.participants}
@@ -142,5 +143,4 @@ def store(
 
 
 def _as_stored(rule: Rule, said: Stored) -> dict[str, object]:
-    giver = (said.person or said.message.who) if said.participants else None
-    return rule.model_copy(update={"message": said.number, "participant": giver}).model_dump()
+    return rule.model_copy(update={"message": said.number, "participant": said.giver}).model_dump()

@@ -1,7 +1,6 @@
 """Cutting stored messages into episodes that span neither two conversations nor a local midnight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from handoff.memory.log.stored import Stored
@@ -9,14 +8,8 @@ from handoff.summary.cut import Episode, cut_episodes
 from handoff.summary.writer import Writer
 
 
-@dataclass(frozen=True)
-class StoredEpisode:
-    stored: Sequence[Stored]
-    episode: Episode
-
-
-def cut_by_day(pending: Sequence[Stored], writer: Writer) -> list[StoredEpisode]:
-    """In time order."""
+def cut_by_day(pending: Sequence[Stored], writer: Writer) -> list[tuple[list[Stored], Episode]]:
+    """Each episode after its messages, in time order."""
     by_conversation: dict[str, list[Stored]] = {}
     for one in pending:
         by_conversation.setdefault(one.conversation, []).append(one)
@@ -27,6 +20,6 @@ def cut_by_day(pending: Sequence[Stored], writer: Writer) -> list[StoredEpisode]
         for _, pairs in groupby(zip(days, conversation, strict=True), key=lambda pair: pair[0]):
             stored, start = [one for _, one in pairs], 0
             for episode in cut_episodes([one.message for one in stored], writer):
-                found.append(StoredEpisode(stored[start : start + len(episode.messages)], episode))
+                found.append((stored[start : start + len(episode.messages)], episode))
                 start += len(episode.messages)
-    return sorted(found, key=lambda one: (one.stored[0].at, one.stored[0].number))
+    return sorted(found, key=lambda pair: (pair[0][0].at, pair[0][0].number))

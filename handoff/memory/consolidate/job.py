@@ -14,13 +14,15 @@ from typing import TypeVar
 from handoff.document import Node, Usage
 from handoff.memory import blocks, names
 from handoff.memory.consolidate import batches, lessons, reply_cache
-from handoff.memory.consolidate.days import StoredEpisode, cut_by_day
+from handoff.memory.consolidate.batches import CircleBatch
+from handoff.memory.consolidate.days import cut_by_day
 from handoff.memory.consolidate.embedding import embed_new
 from handoff.memory.learn import learn
 from handoff.memory.learn.facts import Patch
 from handoff.memory.learn.lesson import Lesson
 from handoff.memory.log import notes
 from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.stored import Stored
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.models.absent import NO_MODEL
 from handoff.models.embedder import Embedder
@@ -62,22 +64,22 @@ def redo_from(transaction: Transaction, circle: Circle, writer: Writer, rebuild:
 
 
 async def grow_batch(
-    batch: batches.Batch, writer: Writer, count_messages: Callable[[int], None] = lambda _: None
-) -> tuple[list[StoredEpisode], Growth]:
-    """Hand a batch to the one tree builder. Only a circle's last batch gets briefs."""
+    batch: CircleBatch, writer: Writer, count_messages: Callable[[int], None] = lambda _: None
+) -> tuple[list[Stored], Growth]:
+    """The messages that the tree builder covered, and what it wrote. Only a last batch gets briefs."""
     episodes = cut_by_day(batch.pending, writer)
     if not batch.is_last and len(episodes) > 1:  # The batch's end is no reason for a cut.
         episodes.pop()
-    new = list(enumerate((one for episode in episodes for one in episode.stored), batch.trunk.end))
-    old = [(one.position or 0, one) for one in batch.ending]
+    covered = [one for stored, _ in episodes for one in stored]
+    new, old = list(enumerate(covered, batch.trunk.end)), [(one.position or 0, one) for one in batch.ending]
     is_backfill = bool(old) and new[-1][1].at < old[-1][1].at
     ending = {position: one.message for position, one in ([*new, *old] if is_backfill else [*old, *new])}
 
     def on_node(node: Node) -> None:
         count_messages(0 if node.children else node.end - node.start)
 
-    grower = Grower(writer, batch.trunk, [one.episode for one in episodes], on_node)
-    return episodes, await grower.grow(ending if batch.is_last else None, batch.todos)
+    grower = Grower(writer, batch.trunk, [episode for _, episode in episodes], on_node)
+    return covered, await grower.grow(ending if batch.is_last else None, batch.todos)
 
 
 async def consolidate(
@@ -91,16 +93,15 @@ async def consolidate(
 ) -> Consolidated:
     """Without ``wait``, an agent that another job holds raises ``BusyError``."""
     stream.require("write")
-    job = _Job(stream, writer, rebuild, progress)
+    job = _Consolidation(stream, writer, rebuild, progress)
     number, is_waiting = await job.read(lambda t: (t.id, t.is_waiting) if t.exists else (None, False))
     if number is None or not (is_waiting or rebuild or embedder):
         return Consolidated()
     async with _holding(stream, number, wait):
         stale, persons = await job.read(job.start)
         at_once = max(_AT_ONCE, writer.client.concurrency)
-        await _each(job.summarize, stale, at_once)
-        await _each(job.learn, [] if writer.client.is_absent else persons, at_once)
-        await asyncio.to_thread(job.store_the_doubtful)
+        await _run_for_each(job.summarize, stale, at_once)
+        await _run_for_each(job.learn, [] if writer.client.is_absent else persons, at_once)
         if stale or persons or is_waiting:
             await asyncio.to_thread(job.finish)
         if embedder:
@@ -121,7 +122,7 @@ async def _holding(stream: Stream, number: int, wait: bool) -> AsyncIterator[Non
         locks.release(number)
 
 
-async def _each(do: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
+async def _run_for_each(do: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
     slots = asyncio.Semaphore(at_once)
 
     async def one(item: T) -> None:
@@ -132,7 +133,7 @@ async def _each(do: Callable[[T], Awaitable[None]], items: Iterable[T], at_once:
 
 
 @dataclass
-class _Job:
+class _Consolidation:
     stream: Stream
     writer: Writer
     rebuild: bool
@@ -141,7 +142,7 @@ class _Job:
     messages: int = 0
     summaries: int = 0
     warnings: list[str] = field(default_factory=list)
-    _doubtful: list[Callable[[], bool]] = field(default_factory=list)
+    _held_back: list[Callable[[], bool]] = field(default_factory=list)
     _done: int = 0
     _total: int = 0
 
@@ -157,15 +158,12 @@ class _Job:
         self.writer.cache = reply_cache.Replies(transaction, self.writer.client)
         stale = []
         for circle in View(transaction).circles:
-            outdated = self._outdated(transaction, circle)
+            outdated = redo_from(transaction, circle, self.writer, self.rebuild)
             if behind := circle.messages - (circle.summarized if outdated is None else outdated):
                 self.stream.require("write", circle.topic)
                 self._total += behind
                 stale.append(circle)
         return stale, lessons.list_learners(transaction)
-
-    def _outdated(self, transaction: Transaction, circle: Circle) -> int | None:
-        return redo_from(transaction, circle, self.writer, self.rebuild)
 
     def _tick(self, messages: int) -> None:
         self._done = min(self._done + messages, self._total)
@@ -173,42 +171,30 @@ class _Job:
             self.progress(self._done, self._total)
 
     async def summarize(self, circle: Circle) -> None:
-        is_first = True
-
-        def load(transaction: Transaction) -> tuple[int, batches.Batch | None]:
+        def load(transaction: Transaction) -> CircleBatch | None:
             if (now := View(transaction).circle(circle.key)) is None:
-                return transaction.epoch, None
-            outdated = self._outdated(transaction, now) if is_first else None
-            return transaction.epoch, batches.load_batch(
-                transaction, now, self._up_to, outdated, batches.BATCH
-            )
+                return None
+            outdated = redo_from(transaction, now, self.writer, self.rebuild) if is_first else None
+            return batches.load_batch(transaction, now, self._up_to, outdated, batches.BATCH)
 
+        is_first = True
         self._tick(0)
-        while True:
-            epoch, batch = await self.read(load)
-            if batch is None:
-                return
-            episodes, growth = await grow_batch(batch, self.writer, self._tick)
+        while batch := await self.read(load):
+            covered, growth = await grow_batch(batch, self.writer, self._tick)
+            store = partial(self._store, batch, covered, growth)
             if growth.has_faults and self.writer.has_only_failed:
-                self._doubtful.append(partial(self._store, epoch, batch, episodes, growth))
+                self._held_back.append(store)
                 return
-            if await asyncio.to_thread(self._store, epoch, batch, episodes, growth):
+            if await asyncio.to_thread(store):
                 if batch.is_last:
                     return
                 is_first = False
 
-    def store_the_doubtful(self) -> None:
-        """Extracts are stored only if the model has shown, in any circle, that it can write a summary."""
-        self.writer.require_a_usable_reply()
-        for store in self._doubtful:
-            store()
-
-    def _store(self, epoch: int, batch: batches.Batch, episodes: list[StoredEpisode], growth: Growth) -> bool:
-        covered = [one for episode in episodes for one in episode.stored]
+    def _store(self, batch: CircleBatch, covered: list[Stored], growth: Growth) -> bool:
         with self.stream.write() as transaction:
-            if transaction.epoch != epoch or not batches.is_unchanged(transaction, batch):
+            if not batches.is_unchanged(transaction, batch):
                 return False
-            batches.store(transaction, batch, covered, growth, self._recipe, self.writer.client.name)
+            batches.store_batch(transaction, batch, covered, growth, self._recipe, self.writer.client.name)
         self.messages += len(covered)
         self.summaries += len(growth.nodes)
         self.warnings += fault_warnings(growth, "--rebuild")
@@ -237,6 +223,10 @@ class _Job:
             await asyncio.to_thread(store, epoch, lesson, patch)
 
     def finish(self) -> None:
+        # Extracts are stored only if the model has shown, in any circle, that it can write a summary.
+        self.writer.require_a_usable_reply()
+        for store in self._held_back:
+            store()
         with self.stream.write() as transaction:
             reply_cache.clear(transaction)  # The summaries hold them now.
             if transaction.exists:

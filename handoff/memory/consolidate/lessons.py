@@ -2,30 +2,28 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import true
 
 from handoff.memory import names
 from handoff.memory.blocks import DEFAULT_LIMIT
 from handoff.memory.consolidate.batches import BATCH, not_after
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
-from handoff.memory.learn.lesson import Lesson, Said, find_own_notes
+from handoff.memory.learn.lesson import Lesson, Utterance, find_own_notes
 from handoff.memory.log import notes
-from handoff.memory.log.stored import Stored, load_messages, load_nodes
+from handoff.memory.log.stored import Stored, load_messages, load_nodes, load_with_neighbours
 from handoff.memory.log.stream import Transaction
-
-_IS_UNLEARNED = messages.c.unlearned == True  # noqa: E712
 
 
 def list_learners(transaction: Transaction) -> list[str]:
-    query = select(messages.c.person).where(transaction.own(messages), _IS_UNLEARNED).distinct()
-    return sorted(transaction.connection.scalars(query))
+    query = "SELECT DISTINCT person FROM handoff_messages WHERE unlearned = true AND stream = :stream"
+    return sorted(transaction.rows().run(query).scalars())
 
 
 def load_lesson(
     transaction: Transaction, person: str, up_to: int, limit: int | None = BATCH
 ) -> Lesson | None:
-    own = (_IS_UNLEARNED, messages.c.person == person, not_after(up_to))
+    own = (messages.c.unlearned == true(), messages.c.person == person, not_after(up_to))
     if not (spoken := load_messages(transaction, *own, limit=limit)):
         return None
     noted: dict[int, str] = {}
@@ -35,12 +33,13 @@ def load_lesson(
     transaction.stream.require("write", notes.topic("block", person))
     block = notes.get(transaction, "block", person) or {"text": "", "limit": DEFAULT_LIMIT}
     cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
-    before = load_messages(transaction, messages.c.number.in_([one.number - 1 for one in spoken[:BATCH]]))
-    nearest = {one.number + 1: one for one in before}
-    said = []
-    for one in spoken:
-        asked = _load_question(transaction, one, nearest.get(one.number))
-        said.append(Said(one.number, one.message.time, one.message.text, asked, noted.get(one.number, "")))
+    asked = _load_questions(transaction, spoken)
+    said = [
+        Utterance(
+            one.number, one.message.time, one.message.text, asked.get(one.id, ""), noted.get(one.number, "")
+        )
+        for one in spoken
+    ]
     when = {one.number: one.message.time for one in cited if one.message.time}
     name = spoken[-1].message.who.removesuffix(f" ({person})")
     return Lesson(name, block["text"], block["limit"], said, when)
@@ -60,14 +59,9 @@ def _load_notes(transaction: Transaction, spoken: Sequence[Stored]) -> dict[int,
     return {numbers[position]: lines for position, lines in found.items()}
 
 
-def _load_question(transaction: Transaction, answer: Stored, before: Stored | None) -> str:
-    """The agent's turn before this one. In a group it may be about someone else, so there is none."""
-    if len(answer.participants) > 1:
-        return ""
-    if before is None or before.conversation != answer.conversation:  # Another one came between.
-        earlier = (messages.c.conversation == answer.conversation, messages.c.number < answer.number)
-        before = next(
-            iter(load_messages(transaction, *earlier, order=[messages.c.number.desc()], limit=1)), None
-        )
-    is_question = before is not None and before.message.role == "assistant" and before.circle == answer.circle
-    return before.message.text if before and is_question else ""
+def _load_questions(transaction: Transaction, spoken: Sequence[Stored]) -> dict[int, str]:
+    """By id, the agent's turn before each. In a group it may be about someone else, so there is none."""
+    in_private = [one.id for one in spoken if len(one.participants) <= 1]
+    stored, near = load_with_neighbours(transaction.connection, in_private, [-1])
+    before = {id: stored[steps[-1]].message for id, steps in near.items() if steps}
+    return {id: message.text for id, message in before.items() if message.role == "assistant"}

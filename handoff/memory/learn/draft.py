@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from handoff.citations import without_citations
 from handoff.memory.learn.facts import Fact, Patch, parse
-from handoff.memory.learn.lesson import Lesson, Said
+from handoff.memory.learn.lesson import Lesson, Utterance
 from handoff.text import normal, sentences
 from handoff.wrapper import inline
 
@@ -32,7 +32,7 @@ def _find_moments(facts: list[Fact], lesson: Lesson) -> dict[tuple[str, int], Mo
     return moments
 
 
-class Draft:
+class BlockDraft:
     def __init__(self, lesson: Lesson) -> None:
         self._limit = lesson.limit
         self._statements: list[Statement] = []
@@ -59,7 +59,7 @@ class Draft:
             return False
         return (self.moment_of(earlier.fact) if earlier.fact else self._latest) < self.moment_of(later.fact)
 
-    def add(self, said: Said, text: str) -> Statement | None:
+    def add(self, said: Utterance, text: str) -> Statement | None:
         """Of two sayings of one fact the later stays, so that its date can beat a backfill."""
         fact = replace(said.fact, text=inline(without_citations(text)))
         if len(fact.line) > self._limit:

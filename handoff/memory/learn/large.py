@@ -8,7 +8,7 @@ from handoff import tokens
 from handoff.errors import ContextOverflowError
 from handoff.memory.learn.draft import Statement
 from handoff.memory.learn.learner import Learner
-from handoff.memory.learn.lesson import LONGEST_FACT, Said
+from handoff.memory.learn.lesson import LONGEST_FACT, Utterance
 from handoff.search.words import terms
 from handoff.summary.verify import Evidence
 from handoff.text import counted
@@ -22,7 +22,7 @@ _PER_LINE = 12  # Tokens for a line's number and labels.
 _STEM = 4  # Letters that "allergy" and "allergic", or "wohne" and "wohnt", are compared by.
 
 
-def _is_supported(fact: str, said: Said, person: str) -> bool:
+def _is_supported(fact: str, said: Utterance, person: str) -> bool:
     """Whether the message has all the fact's names and values, and a third of its words after the verb."""
     source = f"{person}\n{said.asked}\n{said.text}"
     known, after_verb = set(terms(source)), fact.split()[1:]
@@ -33,27 +33,27 @@ def _is_supported(fact: str, said: Said, person: str) -> bool:
     return 3 * sum(word[:_STEM] in stems for word in words) >= len(words) > 0
 
 
-def _describe(item: Statement | Said) -> dict[str, str]:
-    if isinstance(item, Said):
+def _describe(item: Statement | Utterance) -> dict[str, str]:
+    if isinstance(item, Utterance):
         return {"kind": "message", "text": inline(item.text), "asked": item.asked, "notes": item.notes}
     return {"kind": "fact" if item.fact else "profile", "text": inline(item.text), "asked": "", "notes": ""}
 
 
-def _count_tokens(item: Statement | Said) -> int:
+def _count_tokens(item: Statement | Utterance) -> int:
     return tokens.count(" ".join(_describe(item).values())) + _PER_LINE
 
 
 class LargeLearner(Learner):
-    async def take_in(self, messages: Sequence[Said]) -> None:
+    async def take_in(self, messages: Sequence[Utterance]) -> None:
         """One batch after another, as each has to see what the last one added."""
         for batch in self._cut_batches(messages):
             await self._take_in_batch(batch)
 
-    def _cut_batches(self, messages: Sequence[Said]) -> Iterator[list[Said]]:
+    def _cut_batches(self, messages: Sequence[Utterance]) -> Iterator[list[Utterance]]:
         """Half the room is left for the block, and the facts of a batch have to fit the reply."""
         sizes = self.writer.sizes
         room, used = min(sizes.episode, sizes.brief_room // 2, sizes.brief_cap * 2), 0
-        batch: list[Said] = []
+        batch: list[Utterance] = []
         for said in messages:
             notes = tokens.shorten(said.notes, room // 4)
             for piece in (replace(said, text=text, notes=notes) for text in tokens.split(said.text, room)):
@@ -65,7 +65,7 @@ class LargeLearner(Learner):
         if batch:
             yield batch
 
-    def _choose_known(self, batch: Sequence[Said]) -> Iterator[Statement]:
+    def _choose_known(self, batch: Sequence[Utterance]) -> Iterator[Statement]:
         """All the block's statements, or as many as fit of those that share the most words with the batch."""
         room = self.writer.sizes.brief_room - sum(map(_count_tokens, batch))
         words = {term for said in batch for term in terms(said.text)}
@@ -74,9 +74,9 @@ class LargeLearner(Learner):
                 room -= size
                 yield one
 
-    async def _take_in_batch(self, batch: Sequence[Said]) -> None:
+    async def _take_in_batch(self, batch: Sequence[Utterance]) -> None:
         known = set(self._choose_known(batch))
-        items: list[Statement | Said] = [*(one for one in self.draft.statements if one in known), *batch]
+        items: list[Statement | Utterance] = [*(one for one in self.draft.statements if one in known), *batch]
         items.sort(key=lambda one: self.draft.moment_of(one.fact))
         try:
             reply = await self.ask(
@@ -94,11 +94,11 @@ class LargeLearner(Learner):
         else:
             self._apply_reply(reply, {str(number): item for number, item in enumerate(items, 1)})
 
-    def _apply_reply(self, reply: str, items: dict[str, Statement | Said]) -> None:
+    def _apply_reply(self, reply: str, items: dict[str, Statement | Utterance]) -> None:
         remainders, unsupported = dict(_REMAINDER.findall(reply)), 0
         for number, text, outdated in _FACT.findall(reply):
             said = items.get(number)
-            if not isinstance(said, Said) or not _is_supported(text, said, self.person):
+            if not isinstance(said, Utterance) or not _is_supported(text, said, self.person):
                 unsupported += 1
             elif new := self.draft.add(said, text):
                 for old_number in re.findall(r"\d+", outdated):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from handoff.memory.learn.draft import Draft
+from handoff.memory.learn.draft import BlockDraft
 from handoff.memory.learn.lesson import Lesson
 from handoff.summary.writer import Question, Writer
 from handoff.wrapper import inline
@@ -14,7 +14,7 @@ class Learner:
     def __init__(self, writer: Writer, lesson: Lesson) -> None:
         self.writer = writer
         self.person = inline(lesson.person)[:_LONGEST_NAME]
-        self.draft = Draft(lesson)
+        self.draft = BlockDraft(lesson)
         self.warnings: list[str] = []
 
     async def ask(

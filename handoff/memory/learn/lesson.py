@@ -20,7 +20,7 @@ _CITED_SPAN = re.compile(r"(\d+)(?:(?:[-–]| to) ?m?(\d+))?")
 
 
 @dataclass(frozen=True)
-class Said:
+class Utterance:
     """One message of a person."""
 
     id: int
@@ -40,11 +40,11 @@ class Lesson:
     person: str  # Their display name, as a hand-written line would use that and not their id.
     block: str
     limit: int
-    said: Sequence[Said]  # In time order.
+    said: Sequence[Utterance]  # In time order.
     when: Mapping[int, datetime]  # The times of the messages that the block cites.
 
 
-def keep_own_words(said: Said) -> Said:
+def keep_own_words(said: Utterance) -> Utterance:
     """The message less any seed, code and quoted line, with only the agent's last question before it."""
     text = _CODE_OR_QUOTED_LINE.sub(" ", unwrap_all(said.text)[1]).replace("’", "'")
     text = "\n".join(sentence for sentence in sentences(text) if len(sentence) <= _LONGEST_SENTENCE)

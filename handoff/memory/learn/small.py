@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from handoff.memory.learn.draft import Statement
 from handoff.memory.learn.english import Claim, is_corrected, read_claim, split_clauses
 from handoff.memory.learn.learner import Learner
-from handoff.memory.learn.lesson import LONGEST_FACT, Said
+from handoff.memory.learn.lesson import LONGEST_FACT, Utterance
 from handoff.search.words import terms
 from handoff.summary.writer import together
 from handoff.text import sentences
@@ -24,7 +24,7 @@ _NO_FACT = re.compile(r'\b(?:[Ii]f|might|maybe|would|will|\w+\'ll)\b|["“](?:I|
 _OF_THE_TALK = re.compile(r"(?i)\byour?\b|\b(?:it|that|this)$|\bI (?:feel|think)\b")
 
 
-def _find_quotes(said: Said, person: str) -> Iterator[str]:
+def _find_quotes(said: Utterance, person: str) -> Iterator[str]:
     is_short = len(said.text.split()) <= _LONGEST_ANSWER and not _FIRST_PERSON.match(said.text)
     if is_short and re.search(r"(?i)\byour?\b", said.asked):
         yield f'Asked "{said.asked}": "{inline(said.text)}"'
@@ -39,7 +39,7 @@ def _find_quotes(said: Said, person: str) -> Iterator[str]:
 
 
 class SmallLearner(Learner):
-    async def take_in(self, messages: Sequence[Said]) -> None:
+    async def take_in(self, messages: Sequence[Utterance]) -> None:
         quotes = [(said, quote) for said in messages for quote in _find_quotes(said, self.person)]
         texts = list(dict.fromkeys(quote for _, quote in quotes))
         is_lasting = dict(zip(texts, await together(map(self._is_lasting, texts)), strict=True))

@@ -8,29 +8,38 @@ every one of its members was in.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Table, func, select, true
+from sqlalchemy import ColumnElement, Connection, Table, true
 
 from handoff.memory import names
-from handoff.memory.db.schema import circles, members
-from handoff.memory.log.stream import Transaction
+from handoff.memory.log.rows import IN_CIRCLE, statement
+from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.memory.names import People
+
+_CIRCLES = """
+    SELECT participants, circle, stream, name, messages, summarized, brief, latest
+    FROM handoff_circles AS own JOIN handoff_streams ON id = stream
+    WHERE {} ORDER BY latest DESC, stream, circle"""
+_HAS_THE_AUDIENCE = """ AND :size = (
+    SELECT count(*) FROM handoff_members
+    WHERE stream = own.stream AND circle = own.circle AND person IN :people)"""
 
 
 def participants_of(column: str) -> People:
     return tuple(column.split("\n")) if column else ()
 
 
-@dataclass(frozen=True)
-class Circle:
+class Circle(NamedTuple):
     """One set of participants, with its own messages and its own tree of summaries."""
 
-    key: str
     participants: People
+    key: str
+    stream: int
+    agent: str
     messages: int
     summarized: int
-    brief: int | None
+    brief: int | None  # The event that holds its briefs.
     latest: float
 
     @property
@@ -39,53 +48,55 @@ class Circle:
 
 
 @dataclass(frozen=True)
+class StoreView:
+    """Every agent's memory, as far as the audience and the policy allow. No audience means the owner."""
+
+    access: Access
+    connection: Connection
+    audience: People = ()
+
+    @property
+    def sees_all(self) -> bool:
+        return not self.audience and self.access.policy is None
+
+    def load_circles(self, where: str = "true", **values: object) -> list[Circle]:
+        """The visible ones that meet a condition in SQL. The one that spoke last comes first."""
+        query = statement(_CIRCLES.format(where + _HAS_THE_AUDIENCE * bool(self.audience)))
+        rows = self.connection.execute(query, {"people": self.audience, "size": len(self.audience), **values})
+        found = [Circle(participants_of(people), *rest) for people, *rest in rows]
+        return found if self.access.policy is None else list(filter(self._may_read, found))
+
+    def _may_read(self, circle: Circle) -> bool:
+        agent = Stream(self.access, "agents", circle.agent)
+        return agent.allows("read") and agent.allows("read", circle.topic)
+
+
+@dataclass(frozen=True)
 class View:
-    """An agent's memory, as far as the audience and the policy allow. No audience means the owner."""
+    """One agent's part of a ``StoreView``."""
 
     transaction: Transaction
     audience: People = ()
 
+    @property
+    def store(self) -> StoreView:
+        return StoreView(self.transaction.stream.access, self.transaction.connection, self.audience)
+
     @cached_property
     def circles(self) -> list[Circle]:
         """The one that spoke last comes first."""
-        transaction = self.transaction
-        query = select(circles).where(transaction.own(circles))
-        if self.audience:
-            theirs = select(members.c.circle).where(
-                transaction.own(members), members.c.person.in_(self.audience)
-            )
-            with_all = theirs.group_by(members.c.circle).having(func.count() == len(self.audience))
-            query = query.where(circles.c.circle.in_(with_all))
-        return self._load(query.order_by(circles.c.latest.desc(), circles.c.circle))
+        return self.store.load_circles("stream = :stream", stream=self.transaction.id)
 
     def circle(self, key: str) -> Circle | None:
-        query = select(circles).where(self.transaction.own(circles), circles.c.circle == key)
-        return next((circle for circle in self._load(query) if self.was_in(circle.participants)), None)
-
-    def _load(self, query: Select[Any]) -> list[Circle]:
-        found = [
-            Circle(
-                row.circle,
-                participants_of(row.participants),
-                row.messages,
-                row.summarized,
-                row.brief,
-                row.latest,
-            )
-            for row in self.transaction.connection.execute(query)
-        ]
-        return [circle for circle in found if self.transaction.stream.allows("read", circle.topic)]
+        return next(iter(self.store.load_circles(IN_CIRCLE, stream=self.transaction.id, circle=key)), None)
 
     @property
     def sees_all(self) -> bool:
-        return not self.audience and self.transaction.stream.access.policy is None
+        return self.store.sees_all
 
     def sees(self, table: Table) -> ColumnElement[bool]:
         """The condition for the visible rows of a table with a ``circle`` column."""
         return true() if self.sees_all else table.c.circle.in_([circle.key for circle in self.circles])
-
-    def was_in(self, participants: People) -> bool:
-        return set(self.audience) <= set(participants)
 
     def label(self, participants: People) -> str:
         """Says whose conversation something is from, where the reader could not tell."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -60,12 +61,22 @@ def pages(
         after = rows[-1].id
 
 
+def zone_of(row: Any) -> tzinfo:
+    """The time zone in a stream's row."""
+    return ZoneInfo(row.timezone) if row and row.timezone else UTC
+
+
 def local_time(time: datetime | None, zone: tzinfo) -> datetime | None:
     """A time without a zone is taken as local already."""
     if time is not None and time.tzinfo is not None:
         with suppress(OverflowError):
             return time.astimezone(zone)
     return time
+
+
+def giver_of(data: dict[str, Any], message: Message) -> str | None:
+    """The participant whose message this is, or None if it is the owner's."""
+    return data.get("person") or message.who if data["participants"] or data.get("member") else None
 
 
 def as_message(data: dict[str, Any], zone: tzinfo | None = None) -> Message:

@@ -1,129 +1,113 @@
-"""The view of what holds until further notice: rules, pins, drops, and the ledgers that seeds brought."""
+"""The view of what holds until further notice: rules, pins, drops, workspaces, and what seeds brought."""
 
-from collections.abc import Collection, Iterable, Sequence
-from datetime import UTC
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
-
-from sqlalchemy import Connection, delete, select
 
 from handoff.document import Rule
 from handoff.memory import names
-from handoff.memory.db.database import upsert
-from handoff.memory.db.schema import standing, streams
-from handoff.memory.log.events import Event, decode, encode, local_time
+from handoff.memory.log.events import Event, decode, encode, giver_of, local_time, zone_of
+from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 from handoff.messages import Message
 from handoff.seed.drops import holds_any
 from handoff.summary.rules import add_rules, bears_on_rules, rule_key, update_rules
 
-Kind = Literal["rule", "pin", "drop", "heritage"]
+Kind = Literal["rule", "pin", "drop", "heritage", "workspace"]
 
 OWNERS_CIRCLE = names.digest()
 """The conversations with no participants, whose pins and rules hold for every audience."""
 
-MOST_RULES = 500  # Of one circle: those that a resume offers, and that a new message can withdraw.
+_MOST_RULES = 500  # Of one circle: those that a resume offers, and that a new message can withdraw.
+_ALL_PINS = "handoff_standing WHERE stream = :stream AND kind = 'pin'"
 
 
-def load(
-    connection: Connection, stream: int, circles: Collection[str], kind: Kind, limit: int | None = None
-) -> list[Any]:
-    """The latest ``limit`` of each circle, oldest first."""
-    query = select(standing.c.rank, standing.c.key, standing.c.data).filter_by(stream=stream, kind=kind)
-    query = query.order_by(standing.c.rank.desc(), standing.c.key.desc()).limit(limit)
-    if limit is None and len(circles) > 1:  # One query serves any number of circles.
-        wanted, found = set(circles), connection.execute(query.add_columns(standing.c.circle))
-        return [decode(row.data) for row in sorted(found) if row.circle in wanted]
-    rows = [row for one in circles for row in connection.execute(query.where(standing.c.circle == one))]
-    return [decode(row.data) for row in sorted(rows)]
+def load_values(rows: StreamRows, kind: Kind, limit: int = 1 << 30) -> list[Any]:
+    """A circle's latest ``limit`` of this kind, oldest first."""
+    query = f"SELECT data FROM handoff_standing WHERE {IN_CIRCLE} AND kind = :kind"
+    found = rows.run(f"{query} ORDER BY rank DESC, key DESC LIMIT :limit", kind=kind, limit=limit).all()
+    return [decode(row.data) for row in reversed(found)]
 
 
-def load_rules(
-    connection: Connection, stream: int, circle: str, limit: int | None = MOST_RULES
-) -> list[Rule]:
+def load_pins(rows: StreamRows, circles: Collection[str]) -> list[str]:
+    found = rows.run(f"SELECT circle, data FROM {_ALL_PINS} ORDER BY rank, key")
+    return list(dict.fromkeys(decode(row.data) for row in found if row.circle in circles))
+
+
+def load_rules(rows: StreamRows) -> list[Rule]:
     """A rule's ``message`` is the store's number."""
-    return list(map(Rule.model_validate, load(connection, stream, [circle], "rule", limit)))
+    return list(map(Rule.model_validate, load_values(rows, "rule", _MOST_RULES)))
 
 
-def _put(
-    connection: Connection,
-    stream: int,
-    circle: str,
-    kind: Kind,
-    event: Event,
-    values: Iterable[tuple[str, object]],
-) -> None:
-    """``values`` come after their keys. Their ranks keep the order of the things that one event brought."""
-    place = {"stream": stream, "circle": circle, "kind": kind}
-    rows = [
-        place | {"key": key, "rank": event.id * 1000 + min(at, 999), "data": encode(data)}
-        for at, (key, data) in enumerate(values)
-    ]
-    if rows:
-        new = upsert(connection, standing)
-        latest = {"rank": new.excluded.rank, "data": new.excluded.data}
-        connection.execute(new.on_conflict_do_update(index_elements=[*place, "key"], set_=latest), rows)
+def _put(rows: StreamRows, kind: Kind, order: int, values: Mapping[str, object]) -> None:
+    """Values of one ``order``, which is most often their event's id, keep the order that they come in."""
+    rows.run_for_each(
+        "INSERT INTO handoff_standing VALUES (:stream, :circle, :kind, :key, :rank, :data) "
+        "ON CONFLICT (stream, circle, kind, key) DO UPDATE SET rank = excluded.rank, data = excluded.data",
+        (
+            {"kind": kind, "key": key, "rank": order * 1000 + min(at, 999), "data": encode(data)}
+            for at, (key, data) in enumerate(values.items())
+        ),
+    )
 
 
 def _key(rule: Rule) -> str:
     return names.digest(*rule_key(rule))
 
 
-def _put_rules(connection: Connection, stream: int, circle: str, event: Event, rules: Iterable[Rule]) -> None:
-    _put(connection, stream, circle, "rule", event, ((_key(rule), rule.model_dump()) for rule in rules))
+def _put_rules(rows: StreamRows, event: Event, rules: Iterable[Rule]) -> None:
+    _put(rows, "rule", event.id, {_key(rule): rule.model_dump() for rule in rules})
 
 
-def giver_of(data: dict[str, Any], message: Message) -> str | None:
-    """The participant whose message this is, or None if it is the owner's."""
-    return data.get("person") or message.who if data["participants"] or data.get("member") else None
-
-
-def find_rules(
-    connection: Connection, stream: int, circle: str, said: Sequence[tuple[Event, Message]]
-) -> None:
+def find_rules(rows: StreamRows, said: Sequence[tuple[Event, Message]]) -> None:
     bearing = [(event, one) for event, one in said if not event.data.get("overheard") and bears_on_rules(one)]
     if not bearing:
         return
-    name = connection.scalar(select(streams.c.timezone).where(streams.c.id == stream))
-    zone, known = ZoneInfo(name) if name else UTC, load_rules(connection, stream, circle)
-    messages = {
-        e.data["number"]: one.model_copy(update={"time": local_time(one.time, zone)}) for e, one in bearing
-    }
-    givers = {e.data["number"]: giver for e, one in bearing if (giver := giver_of(e.data, one))}
+    zone = zone_of(rows.run("SELECT timezone FROM handoff_streams WHERE id = :stream").one())
+    messages, givers = {}, {}
+    for data, message in ((event.data, message) for event, message in bearing):
+        messages[data["number"]] = message.model_copy(update={"time": local_time(message.time, zone)})
+        if giver := giver_of(data, message):
+            givers[data["number"]] = giver
+    known = load_rules(rows)
     rules, unchanged = update_rules(known, messages, givers), set(known)
-    _put_rules(connection, stream, circle, bearing[0][0], (rule for rule in rules if rule not in unchanged))
-    if refused := set(map(_key, known)) - set(map(_key, rules)):
-        own = delete(standing).filter_by(stream=stream, circle=circle, kind="rule")
-        connection.execute(own.where(standing.c.key.in_(refused)))
+    _put_rules(rows, bearing[0][0], (rule for rule in rules if rule not in unchanged))
+    refused = ({"key": key} for key in set(map(_key, known)) - set(map(_key, rules)))
+    rows.run_for_each(
+        f"DELETE FROM handoff_standing WHERE {IN_CIRCLE} AND kind = 'rule' AND key = :key", refused
+    )
 
 
-def add_pointed_out_rules(connection: Connection, stream: int, circle: str, event: Event) -> None:
+def add_pointed_out_rules(rows: StreamRows, events: Sequence[Event]) -> None:
     """Those that a model quoted in an episode's notes."""
-    if pointed_out := list(map(Rule.model_validate, event.data.get("rules", ()))):
-        known = load_rules(connection, stream, circle)
-        _put_rules(
-            connection,
-            stream,
-            circle,
-            event,
-            (one for one in add_rules(known, pointed_out) if one not in known),
-        )
+    for event in (event for event in events if event.data.get("rules")):
+        known = load_rules(rows)
+        rules = add_rules(known, map(Rule.model_validate, event.data["rules"]))
+        _put_rules(rows, event, (rule for rule in rules if rule not in known))
 
 
-def add_heritage(connection: Connection, stream: int, circle: str, event: Event) -> None:
-    data = event.data
-    _put(connection, stream, circle, "pin", event, ((names.digest(pin), pin) for pin in data["pins"]))
-    _put_rules(connection, stream, circle, event, map(Rule.model_validate, data["rules"]))
-    kept = {"lineage": data["lineage"], "ledger": data["ledger"]}
-    _put(connection, stream, circle, "heritage", event, [(data["key"], kept)])
+def add_inherited(rows: StreamRows, events: Sequence[Event]) -> None:
+    """What other agents' seeds brought."""
+    for event in events:
+        data = event.data
+        _put(rows, "pin", event.id, {names.digest(pin): pin for pin in data["pins"]})
+        _put_rules(rows, event, map(Rule.model_validate, data["rules"]))
+        _put(rows, "heritage", event.id, {data["key"]: {name: data[name] for name in ("lineage", "ledger")}})
 
 
-def add_amendment(connection: Connection, stream: int, event: Event) -> None:
+def add_amendments(rows: StreamRows, events: Sequence[Event]) -> None:
     """A drop also removes the earlier pins that hold it."""
-    pins, drops = event.data["pins"], event.data["drops"]
-    earlier = connection.execute(select(standing.c.key, standing.c.data).filter_by(stream=stream, kind="pin"))
-    if dropped := [row.key for row in earlier if holds_any(decode(row.data), drops)]:
-        connection.execute(
-            delete(standing).filter_by(stream=stream, kind="pin").where(standing.c.key.in_(dropped))
-        )
-    _put(connection, stream, OWNERS_CIRCLE, "pin", event, ((names.digest(pin), pin) for pin in pins))
-    _put(connection, stream, OWNERS_CIRCLE, "drop", event, ((names.digest(drop), drop) for drop in drops))
+    for event in events:
+        pins, drops = event.data["pins"], event.data["drops"]
+        earlier = rows.run(f"SELECT key, data FROM {_ALL_PINS}").all()
+        dropped = ({"key": row.key} for row in earlier if holds_any(decode(row.data), drops))
+        rows.run_for_each(f"DELETE FROM {_ALL_PINS} AND key = :key", dropped)
+        _put(rows, "pin", event.id, {names.digest(pin): pin for pin in pins})
+        _put(rows, "drop", event.id, {names.digest(drop): drop for drop in drops})
+
+
+def add_workspaces(rows: StreamRows, events: Sequence[Event]) -> None:
+    """They are ordered by their conversation's last message, so that a backfill does not count as newest."""
+    for data in (event.data for event in events if "workspace" in event.data):
+        key = names.digest(data["conversation"])
+        query = "SELECT at FROM handoff_messages WHERE conversation = :key AND stream = :stream"
+        last = rows.run(f"{query} ORDER BY number DESC LIMIT 1", key=key).scalar() or 0
+        _put(rows, "workspace", int(last * 1000), {key: data["workspace"]})

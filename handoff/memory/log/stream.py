@@ -1,22 +1,22 @@
 """The way in to a stream: every read and write of the store starts here, under the access policy."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from itertools import chain
 from typing import Any, Literal
-from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, insert, select
 
 from handoff.errors import AccessError
 from handoff.memory import names
-from handoff.memory.db.database import Database, upsert
+from handoff.memory.db.database import Database
 from handoff.memory.db.schema import events, streams
 from handoff.memory.log import views
-from handoff.memory.log.events import Event, encode, moment, pages
+from handoff.memory.log.events import Event, encode, moment, pages, zone_of
+from handoff.memory.log.rows import StreamRows, statement
 
 Action = Literal["read", "write", "forget"]
 Policy = Callable[[str, str, str], bool]
@@ -26,6 +26,11 @@ Kind = Literal["agents", "teams", "store"]
 
 _ROW = select(streams).where(streams.c.kind == bindparam("kind"), streams.c.name == bindparam("name"))
 _LOCKED_ROW = _ROW.with_for_update()
+_ADD_ROW = statement(
+    "INSERT INTO handoff_streams (kind, name, epoch, last_number) VALUES (:kind, :name, 0, 0) "
+    "ON CONFLICT DO NOTHING"
+)
+_ADD_EVENTS = insert(events).returning(events.c.id, sort_by_parameter_order=True)
 
 
 @dataclass(frozen=True)
@@ -89,19 +94,13 @@ class Stream:
 
     def locked_within(self, connection: Connection) -> "Transaction":
         if (row := connection.execute(_LOCKED_ROW, self._key).first()) is None:
-            new = {**self._key, "epoch": 0, "last_number": 0}
-            connection.execute(upsert(connection, streams).on_conflict_do_nothing(), new)
+            connection.execute(_ADD_ROW, self._key)
             row = connection.execute(_LOCKED_ROW, self._key).one()
         return Transaction(self, connection, row)
 
     @property
     def _key(self) -> dict[str, str]:
         return {"kind": self.kind, "name": self.name}
-
-
-def zone_of(row: Any) -> tzinfo:
-    """The time zone in a stream's row."""
-    return ZoneInfo(row.timezone) if row and row.timezone else UTC
 
 
 class Transaction:
@@ -117,6 +116,9 @@ class Transaction:
         self.exists = row is not None and row.written is not None
         self.is_waiting = row is not None and row.waiting_since is not None
 
+    def rows(self, circle: str = "") -> StreamRows:
+        return StreamRows(self.connection, self.id, circle)
+
     def own(self, table: Table) -> ColumnElement[bool]:
         """The condition for this stream's rows."""
         return table.c.stream == self.id
@@ -129,16 +131,15 @@ class Transaction:
     def take_numbers(self, count: int) -> range:
         """Numbers for new messages or whiteboard items."""
         first, self.last_number = self.last_number + 1, self.last_number + count
-        self._set(last_number=self.last_number)
+        self.rows().run(
+            "UPDATE handoff_streams SET last_number = :last WHERE id = :stream", last=self.last_number
+        )
         return range(first, first + count)
 
     def void_work_under_way(self) -> None:
         """Messages were erased, so what a model is writing about them must not be stored."""
         self.epoch += 1
-        self._set(epoch=self.epoch)
-
-    def _set(self, **values: int) -> None:
-        self.connection.execute(update(streams).where(streams.c.id == self.id).values(values))
+        self.rows().run("UPDATE handoff_streams SET epoch = :epoch WHERE id = :stream", epoch=self.epoch)
 
     def record(self, under: str, kind: str, *data: dict[str, Any], is_allowed: bool = False) -> list[Event]:
         """Append one event for each of ``data``, and bring the views up to date.
@@ -151,10 +152,7 @@ class Transaction:
             self.stream.require("write", under)
         now, topic, author = time.time(), self.stream.topic(under), self.stream.access.principal
         shared = {"stream": self.id, "topic": topic, "kind": kind, "author": author, "time": now}
-        ids: Sequence[int] = self.connection.scalars(
-            insert(events).returning(events.c.id, sort_by_parameter_order=True),
-            [shared | {"data": encode(one)} for one in data],
-        ).all()
+        ids = self.connection.scalars(_ADD_EVENTS, [shared | {"data": encode(one)} for one in data]).all()
         written = [
             Event(id, moment(now), author, topic, kind, one) for id, one in zip(ids, data, strict=True)
         ]

@@ -9,12 +9,13 @@ import struct
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, text
+from sqlalchemy import ColumnElement, Connection, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from handoff.errors import MissingExtraError, StoreError
 from handoff.memory import names
-from handoff.memory.db.schema import marks, messages, vectors
+from handoff.memory.db.schema import messages, vectors
+from handoff.memory.log.rows import StreamRows
 from handoff.models.embedder import Vector
 
 EMBEDDED_CHARACTERS = 1_000  # About the 256 tokens that small models read.
@@ -73,13 +74,8 @@ def make_ready(connection: Connection) -> None:
 
 def remove_vectors(connection: Connection, stream: int, ids: Collection[int] | None = None) -> None:
     """Take out every embedder's vectors of these messages, or of all the stream's."""
-    own = delete(vectors).where(vectors.c.stream == stream)
+    rows, own = StreamRows(connection, stream), "DELETE FROM handoff_vectors WHERE stream = :stream"
     if ids is None:
-        connection.execute(own)
-    elif ids:
-        connection.execute(own.where(vectors.c.id == bindparam("which")), [{"which": id} for id in ids])
-    connection.execute(delete(marks).where(marks.c.key == mark_key(stream)))
-
-
-def mark_key(stream: int) -> str:
-    return f"vectors/{stream}"
+        rows.run(own)
+    else:
+        rows.run_for_each(f"{own} AND id = :id", ({"id": id} for id in ids))

@@ -2,261 +2,223 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, exists, func, insert, select, text, update
+from sqlalchemy import Connection
 
 from handoff.memory import names
-from handoff.memory.db.database import upsert
-from handoff.memory.db.schema import (
-    VIEWS,
-    circles,
-    members,
-    messages,
-    nodes,
-    notes,
-    streams,
-    tombstones,
-)
+from handoff.memory.db.schema import VIEWS
 from handoff.memory.log import ledger, rules_and_pins, word_index
 from handoff.memory.log.events import Event, as_message, intact, pages
+from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 
 Events = Sequence[Event]
-NOTES = ("block", "skill", "short-term", "whiteboard", "model")
+_NEEDS_CONSOLIDATING = ("message", "revision", "retraction")
 
 
 def apply(connection: Connection, stream: int, events: Events) -> None:
     for (kind, _), group in groupby(events, key=lambda event: (event.kind, event.topic)):
         run = list(group)
-        changes = _APPLY[kind](connection, stream, run) or {}
-        if kind != "forgotten" and list(changes) != ["timezone"]:  # Neither makes an agent exist.
-            changes["written"] = run[-1].time.timestamp()
-        if changes:
-            connection.execute(update(streams).where(streams.c.id == stream).values(changes))
+        rows = StreamRows(connection, stream, names.digest(*run[0].data.get("participants", ())))
+        _APPLY[kind](rows, run)
+        # Neither a tombstone nor a time zone makes an agent exist.
+        if kind != "forgotten" and any(list(event.data) != ["timezone"] for event in run):
+            rows.run(
+                "UPDATE handoff_streams SET written = :now, waiting_since = coalesce(waiting_since, :since) "
+                "WHERE id = :stream",
+                now=run[-1].time.timestamp(),
+                since=run[0].time.timestamp() if kind in _NEEDS_CONSOLIDATING else None,
+            )
 
 
 def replay(connection: Connection, stream: int) -> None:
     """Make a stream's views again from its events."""
+    rows = StreamRows(connection, stream)
     word_index.remove(connection, stream)
     for table in VIEWS:
-        connection.execute(delete(table).where(table.c.stream == stream))
-    blank = dict.fromkeys(("timezone", "team", "written", "waiting_since", "consolidated"))
-    connection.execute(update(streams).where(streams.c.id == stream).values(blank))
+        rows.run(f"DELETE FROM {table.name} WHERE stream = :stream")
+    rows.run(
+        "UPDATE handoff_streams SET timezone = NULL, team = NULL, written = NULL, waiting_since = NULL, "
+        "consolidated = NULL WHERE id = :stream"
+    )
     for page in pages(connection, stream):
         with intact():
             apply(connection, stream, page)
 
 
-Changes = dict[str, Any] | None  # To the stream's own row.
-
-
-def _circle(event: Event) -> str:
-    return names.digest(*event.data["participants"])
-
-
-def _waits(event: Event) -> dict[str, Any]:
-    return {"waiting_since": func.coalesce(streams.c.waiting_since, event.time.timestamp())}
-
-
-def _grow_circle(connection: Connection, stream: int, events: Events) -> int:
+def _grow_circle(rows: StreamRows, events: Events) -> int:
     """Count new messages into their circle, and return how many it had before."""
-    key, participants = {"stream": stream, "circle": _circle(events[0])}, events[0].data["participants"]
-    latest = max(event.data["at"] for event in events)
-    grown = (
-        update(circles)
-        .filter_by(**key)
-        .values(
-            messages=circles.c.messages + len(events),
-            latest=case((circles.c.latest > latest, circles.c.latest), else_=latest),
-        )
-    )
-    if total := connection.scalar(grown.returning(circles.c.messages)):
-        return int(total) - len(events)
-    counts = {"messages": len(events), "summarized": 0, "latest": latest}
-    connection.execute(insert(circles), key | counts | {"participants": "\n".join(participants)})
-    if participants:
-        connection.execute(insert(members), [key | {"person": person} for person in participants])
-    return 0
+    participants = events[0].data["participants"]
+    total: int = rows.run(
+        "INSERT INTO handoff_circles AS old VALUES (:stream, :circle, :participants, :count, 0, :at, NULL) "
+        "ON CONFLICT (stream, circle) DO UPDATE SET messages = old.messages + :count, "
+        "latest = CASE WHEN old.latest > :at THEN old.latest ELSE :at END RETURNING messages",
+        participants="\n".join(participants),
+        count=len(events),
+        at=max(event.data["at"] for event in events),
+    ).scalar_one()
+    if total == len(events):
+        members = ({"person": person} for person in participants)
+        rows.run_for_each("INSERT INTO handoff_members VALUES (:stream, :person, :circle)", members)
+    return total - len(events)
 
 
-def _messages(connection: Connection, stream: int, events: Events) -> Changes:
-    circle = _circle(events[0])
-    rows = [
+def _add_messages(rows: StreamRows, events: Events) -> None:
+    new = [
         {
+            **{name: event.data[name] for name in ("number", "at", "digest")},
             "id": event.id,
-            "event": event.id,
-            "stream": stream,
-            "circle": circle,
             "place": place,
             "conversation": names.digest(event.data["conversation"]),
             "person": event.data.get("person"),
             "unlearned": "person" in event.data and not event.data.get("imported"),
         }
-        | {name: event.data[name] for name in ("number", "at", "digest")}
-        for place, event in enumerate(events, _grow_circle(connection, stream, events))
+        for place, event in enumerate(events, _grow_circle(rows, events))
     ]
-    connection.execute(insert(messages), rows)
-    for name in {event.data["conversation"] for event in events}:
-        _set_conversation(connection, stream, name, events[0].data["participants"])
-    said = {event.id: as_message(event.data) for event in events}
-    word_index.add(connection, stream, circle, said)
-    pairs = list(zip(events, said.values(), strict=True))
-    ledger.add_entries(connection, stream, circle, pairs)
-    rules_and_pins.find_rules(connection, stream, circle, pairs)
-    return _waits(events[0])
+    rows.run_for_each(
+        "INSERT INTO handoff_messages VALUES (:id, :id, :stream, :number, :circle, :place, :conversation, "
+        ":at, :digest, :person, NULL, :unlearned)",
+        new,
+    )
+    _set_conversations(rows, list({event.data["conversation"]: event for event in events}.values()))
+    said = [(event, as_message(event.data)) for event in events]
+    word_index.add(rows, {event.id: message for event, message in said})
+    ledger.add_entries(rows, said)
+    rules_and_pins.find_rules(rows, said)
 
 
-def _revisions(connection: Connection, stream: int, events: Events) -> Changes:
+def _revise_messages(rows: StreamRows, events: Events) -> None:
     for event in events:
-        own = (messages.c.stream == stream, messages.c.number == event.data["number"])
-        changed = update(messages).where(*own).values(event=event.id, digest=event.data["digest"])
-        id = connection.execute(changed.returning(messages.c.id)).scalar_one()
-        word_index.remove(connection, stream, [id])
+        id = rows.run(
+            "UPDATE handoff_messages SET event = :event, digest = :digest "
+            "WHERE stream = :stream AND number = :number RETURNING id",
+            event=event.id,
+            digest=event.data["digest"],
+            number=event.data["number"],
+        ).scalar_one()
         message = as_message(event.data)
-        word_index.add(connection, stream, _circle(event), {id: message})
-        later = (
-            messages.c.conversation == names.digest(event.data["conversation"]),
-            messages.c.number > event.data["number"],
-        )
-        is_last = not connection.scalar(select(exists().where(messages.c.stream == stream, *later)))
-        ledger.revise_entries(connection, stream, _circle(event), event, message, is_last)
-    return _waits(events[0])
+        word_index.remove(rows.connection, rows.stream, [id])
+        word_index.add(rows, {id: message})
+        ledger.revise_entries(rows, event, message)
 
 
-_SET_CONVERSATION = text(
-    "INSERT INTO handoff_conversations VALUES (:stream, :key, :participants, :seen) "
-    "ON CONFLICT (stream, conversation) DO UPDATE "
-    "SET participants = excluded.participants, seen = coalesce(excluded.seen, handoff_conversations.seen)"
-)
-
-
-def _set_conversation(
-    connection: Connection, stream: int, name: str, participants: list[str], seen: str | None = None
-) -> None:
-    values = {
-        "stream": stream,
-        "key": names.digest(name),
-        "participants": "\n".join(participants),
-        "seen": seen,
-    }
-    connection.execute(_SET_CONVERSATION, values)
-
-
-def _readings(connection: Connection, stream: int, events: Events) -> Changes:
+def _set_conversations(rows: StreamRows, events: Events) -> None:
     for data in (event.data for event in events):
-        _set_conversation(connection, stream, data["conversation"], data["participants"], seen=data["seen"])
-    return None
+        rows.run(
+            "INSERT INTO handoff_conversations AS old VALUES (:stream, :conversation, :participants, :seen) "
+            "ON CONFLICT (stream, conversation) DO UPDATE "
+            "SET participants = excluded.participants, seen = coalesce(excluded.seen, old.seen)",
+            conversation=names.digest(data["conversation"]),
+            participants="\n".join(data["participants"]),
+            seen=data.get("seen"),
+        )
 
 
-def _summaries(connection: Connection, stream: int, events: Events) -> Changes:
-    circle = _circle(events[0])
-    rows, places, children = [], [], []
+def _note_readings(rows: StreamRows, events: Events) -> None:
+    _set_conversations(rows, events)
+    rules_and_pins.add_workspaces(rows, events)
+
+
+def _add_summaries(rows: StreamRows, events: Events) -> None:
+    nodes, covered, children = [], [], []
     for event in events:
         node = event.data["node"]
-        rows.append(
-            {"stream": stream, "circle": circle, "event": event.id, "name": node["id"], "stop": node["end"]}
-            | {"layer": node["layer"], "start": node["start"], "at": event.data["at"]}
-            | {"recipe": event.data["recipe"]}
+        nodes.append(
+            {name: node[name] for name in ("id", "layer", "start", "end")}
+            | {"event": event.id, "at": event.data["at"], "recipe": event.data["recipe"]}
         )
-        places += [{"which": n, "there": at} for at, n in enumerate(event.data["messages"], node["start"])]
-        children += [{"which": child, "above": node["id"]} for child in node.get("children", ())]
-        rules_and_pins.add_pointed_out_rules(connection, stream, circle, event)
-    connection.execute(insert(nodes), rows)
-    if children:
-        child = (nodes.c.stream == stream, nodes.c.circle == circle, nodes.c.name == bindparam("which"))
-        connection.execute(update(nodes).where(*child).values(parent=bindparam("above")), children)
-    if places:
-        covered = update(messages).where(messages.c.stream == stream, messages.c.number == bindparam("which"))
-        connection.execute(covered.values(position=bindparam("there")), places)
-        own = update(circles).where(circles.c.stream == stream, circles.c.circle == circle)
-        connection.execute(own.values(summarized=places[-1]["there"] + 1))
-    return None
+        covered += [{"number": n, "to": at} for at, n in enumerate(event.data["messages"], node["start"])]
+        children += [{"name": child, "parent": node["id"]} for child in node.get("children", ())]
+    rows.run_for_each(
+        "INSERT INTO handoff_nodes "
+        "VALUES (:stream, :circle, :id, :event, :layer, :start, :end, :at, :recipe, NULL)",
+        nodes,
+    )
+    rows.run_for_each(
+        f"UPDATE handoff_nodes SET parent = :parent WHERE {IN_CIRCLE} AND name = :name", children
+    )
+    rows.run_for_each(
+        "UPDATE handoff_messages SET position = :to WHERE stream = :stream AND number = :number", covered
+    )
+    if covered:
+        rows.run(f"UPDATE handoff_circles SET summarized = :end WHERE {IN_CIRCLE}", end=covered[-1]["to"] + 1)
+    rules_and_pins.add_pointed_out_rules(rows, events)
 
 
-def _briefs(connection: Connection, stream: int, events: Events) -> Changes:
-    own = update(circles).where(circles.c.stream == stream, circles.c.circle == _circle(events[0]))
-    connection.execute(own.values(brief=events[-1].id))
-    return None
+def _set_brief(rows: StreamRows, events: Events) -> None:
+    rows.run(f"UPDATE handoff_circles SET brief = :event WHERE {IN_CIRCLE}", event=events[-1].id)
 
 
-def _retractions(connection: Connection, stream: int, events: Events) -> Changes:
+def _retract_summaries(rows: StreamRows, events: Events) -> None:
     """Take back a circle's episodes from one position on, with all that was made from them."""
-    circle, start = _circle(events[0]), min(event.data["start"] for event in events)
-    in_tree = (nodes.c.stream == stream, nodes.c.circle == circle)
-    gone = select(nodes.c.name).where(*in_tree, nodes.c.stop > start).scalar_subquery().correlate(None)
-    connection.execute(update(nodes).where(*in_tree, nodes.c.parent.in_(gone)).values(parent=None))
-    connection.execute(delete(nodes).where(*in_tree, nodes.c.stop > start))
-    later = (messages.c.stream == stream, messages.c.circle == circle, messages.c.position >= start)
-    connection.execute(update(messages).where(*later).values(position=None))
-    own = update(circles).where(circles.c.stream == stream, circles.c.circle == circle)
-    kept = case((circles.c.summarized > start, start), else_=circles.c.summarized)
-    connection.execute(own.values(summarized=kept, brief=None))
-    for event in events:  # The notes go, but not the rules that they found in messages that stay.
-        rules_and_pins.add_pointed_out_rules(connection, stream, circle, event)
-    return _waits(events[0])
+    later_nodes = f"handoff_nodes WHERE {IN_CIRCLE} AND stop > :start"
+    is_orphaned = f"parent IN (SELECT name FROM {later_nodes})"
+    for sql in (
+        f"UPDATE handoff_nodes SET parent = NULL WHERE {IN_CIRCLE} AND {is_orphaned}",
+        f"DELETE FROM {later_nodes}",
+        f"UPDATE handoff_messages SET position = NULL WHERE {IN_CIRCLE} AND position >= :start",
+        f"UPDATE handoff_circles SET summarized = :start WHERE {IN_CIRCLE} AND summarized > :start",
+        f"UPDATE handoff_circles SET brief = NULL WHERE {IN_CIRCLE}",
+    ):
+        rows.run(sql, start=min(event.data["start"] for event in events))
+    # The notes go, but not the rules that they found in messages that stay.
+    rules_and_pins.add_pointed_out_rules(rows, events)
 
 
-def _lessons(connection: Connection, stream: int, events: Events) -> Changes:
-    read = update(messages).where(messages.c.stream == stream, messages.c.number == bindparam("which"))
-    numbers = [{"which": number} for event in events for number in event.data["messages"]]
-    connection.execute(read.values(unlearned=False), numbers)
-    return None
+def _mark_as_learned(rows: StreamRows, events: Events) -> None:
+    rows.run_for_each(
+        "UPDATE handoff_messages SET unlearned = false WHERE stream = :stream AND number = :number",
+        ({"number": number} for event in events for number in event.data["messages"]),
+    )
 
 
-def _consolidations(connection: Connection, stream: int, events: Events) -> Changes:
-    now = events[-1].time.timestamp()
-    unsummarized = exists().where(circles.c.stream == stream, circles.c.summarized < circles.c.messages)
-    unlearned = exists().where(messages.c.stream == stream, messages.c.unlearned == True)  # noqa: E712
-    is_behind = connection.scalar(select(unsummarized | unlearned))
-    return {"consolidated": now, "waiting_since": now if is_behind else None}
+def _mark_as_consolidated(rows: StreamRows, events: Events) -> None:
+    """What was written during the job goes on waiting."""
+    rows.run(
+        "UPDATE handoff_streams SET consolidated = :now, waiting_since = CASE "
+        "WHEN EXISTS (SELECT 1 FROM handoff_circles WHERE stream = :stream AND summarized < messages) "
+        "OR EXISTS (SELECT 1 FROM handoff_messages WHERE stream = :stream AND unlearned = true) "
+        "THEN :now END WHERE id = :stream",
+        now=events[-1].time.timestamp(),
+    )
 
 
-def _notes(connection: Connection, stream: int, events: Events) -> Changes:
-    for event in events:
-        key = {"stream": stream, "kind": event.kind, "key": event.data["key"]}
-        if event.data.get("deleted"):
-            connection.execute(delete(notes).filter_by(**key))
-            continue
-        latest = {"event": event.id, "is_open": event.data.get("shared", not event.data.get("done"))}
-        statement = upsert(connection, notes).values(key | latest)
-        connection.execute(statement.on_conflict_do_update(index_elements=list(key), set_=latest))
-    return None
+def _set_note(rows: StreamRows, events: Events) -> None:
+    """Events of one topic have one key, so only the last counts."""
+    event, data = events[-1], events[-1].data
+    note = {"kind": event.kind, "key": data["key"]}
+    rows.run("DELETE FROM handoff_notes WHERE stream = :stream AND kind = :kind AND key = :key", **note)
+    if not data.get("deleted"):
+        note |= {"event": event.id, "is_open": bool(data.get("shared", not data.get("done")))}
+        rows.run("INSERT INTO handoff_notes VALUES (:stream, :kind, :key, :event, :is_open)", **note)
 
 
-def _settings(connection: Connection, stream: int, events: Events) -> Changes:
-    return {name: value for event in events for name, value in event.data.items()}
+def _change_settings(rows: StreamRows, events: Events) -> None:
+    rows.run_for_each(
+        "UPDATE handoff_streams SET timezone = coalesce(:timezone, timezone), team = coalesce(:team, team) "
+        "WHERE id = :stream",
+        ({"timezone": None, "team": None} | event.data for event in events),
+    )
 
 
-def _heritage(connection: Connection, stream: int, events: Events) -> Changes:
-    for event in events:
-        rules_and_pins.add_heritage(connection, stream, _circle(event), event)
-    return None
+def _add_tombstones(rows: StreamRows, events: Events) -> None:
+    rows.run_for_each(
+        "INSERT INTO handoff_tombstones VALUES (:stream, :digest) ON CONFLICT DO NOTHING",
+        ({"digest": digest} for event in events for digest in event.data["digests"]),
+    )
 
 
-def _amendments(connection: Connection, stream: int, events: Events) -> Changes:
-    for event in events:
-        rules_and_pins.add_amendment(connection, stream, event)
-    return None
-
-
-def _tombstones(connection: Connection, stream: int, events: Events) -> Changes:
-    if rows := [{"stream": stream, "digest": one} for event in events for one in event.data["digests"]]:
-        connection.execute(upsert(connection, tombstones).on_conflict_do_nothing(), rows)
-    return None
-
-
-_APPLY: dict[str, Callable[[Connection, int, Events], Changes]] = {
-    "message": _messages,
-    "revision": _revisions,
-    "ingested": _readings,
-    "heritage": _heritage,
-    "amendment": _amendments,
-    "summary": _summaries,
-    "brief": _briefs,
-    "retraction": _retractions,
-    "learned": _lessons,
-    "consolidated": _consolidations,
-    "settings": _settings,
-    "forgotten": _tombstones,
-    **dict.fromkeys(NOTES, _notes),
+_APPLY: dict[str, Callable[[StreamRows, Events], None]] = {
+    "message": _add_messages,
+    "revision": _revise_messages,
+    "ingested": _note_readings,
+    "heritage": rules_and_pins.add_inherited,
+    "amendment": rules_and_pins.add_amendments,
+    "summary": _add_summaries,
+    "brief": _set_brief,
+    "retraction": _retract_summaries,
+    "learned": _mark_as_learned,
+    "consolidated": _mark_as_consolidated,
+    "settings": _change_settings,
+    "forgotten": _add_tombstones,
+    **dict.fromkeys(("block", "skill", "short-term", "whiteboard", "model"), _set_note),
 }

@@ -1,15 +1,16 @@
 """Keeping the full-text index: FTS5 in SQLite, a tsvector under GIN in PostgreSQL.
 
-A message's row holds its distinct terms. Each key ends with the number of its stream, so one
-agent's search never walks another's postings, and a search of all agents asks for a prefix.
-Neither database's own parser sees any prose.
+A message's row holds each of its terms twice: bare, for a search of all agents, and marked with its
+stream, so that one agent's search never walks another's postings. No term holds the mark "§", and to
+FTS5 it is part of a word. Neither database's own parser sees any prose.
 """
 
 from collections.abc import Collection, Mapping
 from itertools import accumulate
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
+from handoff.memory.log.rows import StreamRows
 from handoff.messages import Message
 from handoff.search.words import search_terms
 
@@ -17,36 +18,25 @@ _MOST_BYTES = 900_000  # Of one message's keys. A tsvector holds up to 1 MB.
 _TERM_CHARACTERS, _LONGEST_KEY = 40, 200
 
 SPANS = (10, 13, 16)
-"""GIN gives rows in no order. To find the newest, a row names its run of 2**span messages."""
+"""GIN gives rows in no order. So that the newest can be found, a row names its runs of 2**span ids."""
 
-_ADD_SQLITE = text("INSERT INTO handoff_words (rowid, terms) VALUES (:id, :keys)")
-_RUNS = ", ".join(f"stream || 's{span}n' || (number >> {span})" for span in SPANS)
-_ADD_POSTGRES = text(
-    "INSERT INTO handoff_words (id, terms) "
-    f"SELECT id, array_to_tsvector(string_to_array(:keys, ' ') || ARRAY[{_RUNS}]) "
-    "FROM handoff_messages WHERE id = :id"
-)
+EVERY_STREAM = "§"  # A key of every row.
 
 
-def term_prefix(term: str) -> str:
-    """What a term's keys start with in every stream. To FTS5, the mark is part of a word."""
-    return f"{term[:_TERM_CHARACTERS]}§"
-
-
-def term_key(stream: int, term: str) -> str:
-    return f"{term_prefix(term)}{stream}"
-
-
-def circle_key(stream: int, circle: str) -> str:
-    return f"{stream}c{circle}"
-
-
-def run_key(stream: int, span: int, run: int) -> str:
-    return f"{stream}s{span}n{run}"
+def term_key(stream: int | None, term: str) -> str:
+    return term[:_TERM_CHARACTERS] + ("" if stream is None else stream_key(stream))
 
 
 def stream_key(stream: int) -> str:
-    return f"{stream}all"
+    return f"§{stream}"
+
+
+def circle_key(stream: int, circle: str) -> str:
+    return f"§{stream}c{circle}"
+
+
+def run_key(span: int, run: int) -> str:
+    return f"§s{span}n{run}"
 
 
 def as_text(message: Message) -> str:
@@ -55,41 +45,45 @@ def as_text(message: Message) -> str:
     return "\n".join([said, *calls])
 
 
-def _keys(stream: int, circle: str, message: Message) -> str:
-    """Where a message has more distinct terms than fit, words are kept before numbers and ids."""
-    found = search_terms(as_text(message))
-    if len(found) * _LONGEST_KEY > _MOST_BYTES:
-        likeliest = sorted(found, key=lambda term: (not term.isalpha(), len(term), term))
-        sizes = accumulate(len(term_key(stream, term).encode()) + 1 for term in likeliest)
-        found = {term for term, size in zip(likeliest, sizes, strict=True) if size <= _MOST_BYTES}
-    return " ".join(
-        [stream_key(stream), circle_key(stream, circle), *(term_key(stream, one) for one in sorted(found))]
+def _term_keys(stream: int, message: Message) -> list[str]:
+    """Where they do not all fit, words are kept before numbers and ids."""
+    terms = sorted(search_terms(as_text(message)), key=lambda term: (len(term), term))
+    words, others = ([term for term in terms if term.isalpha() == is_word] for is_word in (True, False))
+    keys = [term_key(whose, term) for part in (words, others) for whose in (stream, None) for term in part]
+    if len(keys) * _LONGEST_KEY <= _MOST_BYTES:
+        return keys
+    sizes = accumulate(len(key.encode()) + 1 for key in keys)
+    return [key for key, size in zip(keys, sizes, strict=True) if size <= _MOST_BYTES]
+
+
+def add(rows: StreamRows, messages: Mapping[int, Message]) -> None:
+    """Index messages under their ids."""
+    is_sqlite = rows.connection.dialect.name == "sqlite"
+    places = [EVERY_STREAM, stream_key(rows.stream), circle_key(rows.stream, rows.circle)]
+
+    def keys(id: int) -> str:
+        runs = [] if is_sqlite else [run_key(span, id >> span) for span in SPANS]
+        return " ".join([*places, *runs, *_term_keys(rows.stream, messages[id])])
+
+    rows.run_for_each(
+        "INSERT INTO handoff_words (rowid, terms) VALUES (:id, :keys)"
+        if is_sqlite
+        else "INSERT INTO handoff_words VALUES (:id, array_to_tsvector(string_to_array(:keys, ' ')))",
+        ({"id": id, "keys": keys(id)} for id in messages if not messages[id].is_system_prompt),
     )
-
-
-def add(connection: Connection, stream: int, circle: str, messages: Mapping[int, Message]) -> None:
-    """Index messages, which the messages table holds already, under their ids."""
-    rows = [
-        {"id": id, "keys": _keys(stream, circle, message)}
-        for id, message in messages.items()
-        if not message.is_system_prompt
-    ]
-    if rows:
-        connection.execute(_ADD_SQLITE if connection.dialect.name == "sqlite" else _ADD_POSTGRES, rows)
 
 
 def remove(connection: Connection, stream: int, ids: Collection[int] | None = None) -> None:
     """Take out these messages, or all of the stream's."""
-    is_sqlite = connection.dialect.name == "sqlite"
+    rows, is_sqlite = StreamRows(connection, stream), connection.dialect.name == "sqlite"
     if ids is None:
         has_key = "handoff_words MATCH :key" if is_sqlite else "terms @@ CAST(:key AS tsquery)"
-        connection.execute(text(f"DELETE FROM handoff_words WHERE {has_key}"), {"key": stream_key(stream)})
-    elif ids:
-        one = text(f"DELETE FROM handoff_words WHERE {'rowid' if is_sqlite else 'id'} = :id")
-        connection.execute(one, [{"id": id} for id in sorted(ids)])
+        rows.run(f"DELETE FROM handoff_words WHERE {has_key}", key=stream_key(stream))
+    else:
+        rows.run(f"DELETE FROM handoff_words WHERE {'rowid' if is_sqlite else 'id'} IN :ids", ids=list(ids))
 
 
 def scrub(connection: Connection) -> None:
     """Leave no trace of removed messages in the index's own tables. FTS5 only marks their terms as gone."""
     if connection.dialect.name == "sqlite":
-        connection.execute(text("INSERT INTO handoff_words (handoff_words) VALUES ('rebuild')"))
+        connection.exec_driver_sql("INSERT INTO handoff_words (handoff_words) VALUES ('rebuild')")

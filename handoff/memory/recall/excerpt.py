@@ -2,118 +2,125 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 from handoff.document import Document, Node
 from handoff.memory.db.schema import messages, nodes
+from handoff.memory.log import ledger
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.stored import NEWEST_FIRST, Stored, StoredNode, load_messages, load_nodes
-from handoff.memory.recall.circle_document import CircleFacts, combine, empty_node
+from handoff.memory.log.stream import Transaction
+from handoff.memory.recall.circle_document import assemble_circle, combine_circles, empty_node, load_briefs
 from handoff.summary.layers import renumber_nodes
+from handoff.summary.ledger import LIMITS
 
 _CIRCLES = 8  # The latest. Search reaches the others.
 _TOKENS_A_CIRCLE = 300
 _RULE_CIRCLES = 50
-_MESSAGES, _NODES = 600, 40  # In all circles together.
-_TOKENS_A_MESSAGE = 8  # The least, with its label.
+_WHOLE = 700  # Up to this many messages are read whole, so that the seed is the one that an export gives.
+_MESSAGES, _NODES = 320, 40  # Of a longer history, in all circles together.
+_TOKENS_A_MESSAGE = 12  # Of a short one, with its label. A large budget gets enough to fill it.
 _RUN = 8  # Sampled messages are read with their neighbours, so that a request has its reply.
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     document: Document
     numbers: dict[int, int]  # The store's number for each of the document's.
     latest: Sequence[Stored]  # The messages of the circle that spoke last, in order.
     is_whole: bool
 
 
-def _sample_places(older: int, size: int) -> list[int]:
-    """About ``size`` of the first ``older`` places, in runs that are spread evenly."""
-    runs = max(size // _RUN, 2)
-    starts = (step * (older - _RUN) // (runs - 1) for step in range(runs))
-    return (
-        list(range(older)) if older <= runs * _RUN else [start + at for start in starts for at in range(_RUN)]
-    )
-
-
-def _load_some_messages(view: View, kept: CircleFacts, recent: int, size: int) -> list[Stored]:
-    """The ``recent`` last ones, the latest request, and an even sample of the rest: about ``size`` in all."""
-    circle, transaction = kept.circle, view.transaction
-    own = messages.c.circle == circle.key
-    found = load_messages(
-        transaction, own, order=NEWEST_FIRST, limit=circle.messages if circle.messages <= size else recent
-    )
-    if len(found) < circle.messages:
-        asked = [entry.message for _, entry in kept.entries if entry.kind == "request"][-1:]
-        places = _sample_places(circle.messages - recent, size - recent)
-        found += load_messages(transaction, own, messages.c.place.in_(places), order=[messages.c.place])
-        found += load_messages(transaction, messages.c.number.in_(asked))
-    return sorted({one.number: one for one in found}.values(), key=lambda one: (one.at, one.number))
-
-
-def _load_some_nodes(view: View, circle: Circle, most: int) -> list[StoredNode]:
-    """Summaries that cover the history once: coarse for the distant past, and finer toward the present."""
-    own, newest_first = nodes.c.circle == circle.key, [nodes.c.start.desc()]
-    cover = load_nodes(view.transaction, own, nodes.c.parent.is_(None), order=newest_first, limit=2 * _NODES)
-    while (parent := next((one for one in cover if one.node.children), None)) and len(cover) + len(
-        parent.node.children
-    ) <= most:
-        at = cover.index(parent)
-        cover[at : at + 1] = load_nodes(
-            view.transaction, own, nodes.c.parent == parent.node.id, order=newest_first
-        )
-    return sorted(cover, key=lambda one: (one.at, one.node.start))
-
-
-def _laid_over(cover: Sequence[StoredNode], times: Sequence[float], stored: Sequence[Stored]) -> list[Node]:
-    """The summaries as leaves, over the document's numbers. ``times`` has the time of each number."""
-    laid, start = [], 0
-    for one in cover:
-        end = max(bisect_right(times, one.at), 1)
-        laid.append(one.node.model_copy(update={"start": min(start, end - 1), "end": end, "children": ()}))
-        start = end
-    dates = sorted(filter(None, (one.message.date for one in (stored[0], stored[-1]))))
-    rest = empty_node("e0", range(len(times) - 1 if laid else 0, len(times)))
-    return [
-        *laid,
-        rest.model_copy(
-            update={"first_date": min(dates, default=None), "last_date": max(dates, default=None)}
-        ),
-    ]
-
-
 def load_excerpt(view: View, budget: int) -> Excerpt:
     """Of the circles that spoke last. The owner's view always has the owner's own conversations."""
     most = min(max(budget // _TOKENS_A_CIRCLE, 1), _CIRCLES)
     chosen = [one for at, one in enumerate(view.circles) if at < most or not one.participants]
-    weights = [1 / (at + 1) for at in range(len(chosen))]
-    documents, numbers, stored, is_whole = (
-        [],
-        dict[int, int](),
-        list[Stored](),
-        len(chosen) == len(view.circles),
-    )
-    before = 0
-    for circle, weight in reversed(list(zip(chosen, weights, strict=True))):
-        share, kept = weight / sum(weights), CircleFacts(view, circle, len(chosen))
-        recent = max(int(min(budget, 1 << 24) * share) // _TOKENS_A_MESSAGE // 2, _RUN)
-        stored = _load_some_messages(view, kept, recent, max(int(_MESSAGES * share), 2 * recent))
-        # Each message that is loaded or in the ledger gets a number. One more stands for the rest.
-        moments = {(one.at, one.number) for one in stored} | {
-            (at, entry.message or 0) for at, entry in kept.entries
-        }
-        moments |= {(float("-inf"), 0)} if len(stored) < circle.messages else set()
-        places = {number: place for place, (_, number) in enumerate(sorted(moments))}
-        tree = _laid_over(
-            _load_some_nodes(view, circle, int(_NODES * share)), sorted(at for at, _ in moments), stored
-        )
-        unbriefed = (
-            places[one.number] for one in stored if one.position is None or one.position >= kept.briefs_end
-        )
-        said = {places[one.number]: one.message for one in stored}
-        tree = tree if len(chosen) == 1 else renumber_nodes(tree)
-        documents.append(kept.as_document(said, tree, places, min(unbriefed, default=len(places))))
-        numbers |= {before + place: number for number, place in places.items()}
-        before, is_whole = before + len(places), is_whole and len(stored) == circle.messages
+    weights = {circle: 1 / rank for rank, circle in enumerate(chosen, 1)}
+    total, budget = sum(circle.messages for circle in chosen), min(budget, 1 << 24)
+    size = max(_MESSAGES, budget // _TOKENS_A_MESSAGE)
+    is_short = total <= max(_WHOLE, size)
+    documents, numbers, latest = list[Document](), list[int](), list[Stored]()
+    for circle in reversed(chosen):
+        share = weights[circle] / sum(weights.values())
+        own_size = circle.messages if is_short else max(int(size * share), 4 * _RUN)
+        document, own_numbers, latest = _excerpt_circle(view, circle, share, budget, own_size)
+        documents.append(document)
+        numbers += own_numbers
     further = [one for one in view.circles[:_RULE_CIRCLES] if view.audience and one not in chosen]
-    return Excerpt(combine(view, documents, further), numbers, stored, is_whole)
+    is_whole = is_short and len(chosen) == len(view.circles)
+    return Excerpt(combine_circles(view, documents, further), dict(enumerate(numbers)), latest, is_whole)
+
+
+def _excerpt_circle(
+    view: View, circle: Circle, share: float, budget: int, size: int
+) -> tuple[Document, list[int], list[Stored]]:
+    """A document of about ``size`` messages, the store's number for each of its own, and those messages."""
+    transaction, briefs = view.transaction, load_briefs(view.transaction, circle)
+    limits = {"request": min(size // 4, LIMITS["request"]), "given": int(LIMITS["given"] * share)}
+    is_whole = circle.messages <= size
+    entries = ledger.load_entries(
+        transaction.rows(circle.key), transaction.zone, None if is_whole else limits
+    )
+    stored = load_messages(transaction, messages.c.circle == circle.key, order=NEWEST_FIRST, limit=size)
+    if not is_whole:
+        asked = [entry.message for _, entry in entries if entry.kind == "request"]
+        stored = stored[: _count_what_fills(stored, budget * share)]
+        # Beside a full brief, a seed quotes only what came after it.
+        is_briefed = any(brief.is_full and brief.budget >= budget * share for brief in briefs.briefs)
+        older = range(briefs.end if is_briefed else 0, circle.messages - len(stored))
+        sample = _sample_places(older, size - max(len(stored), 2 * len(asked)))
+        in_sample = (messages.c.circle == circle.key, messages.c.place.in_(sample))
+        stored += load_messages(transaction, *in_sample, order=[messages.c.place])
+        stored += load_messages(transaction, messages.c.number.in_(asked[-1:]))
+    stored = sorted({one.number: one for one in stored}.values(), key=lambda one: (one.at, one.number))
+
+    # Each message that is loaded or in the ledger gets a number. One more stands for the rest.
+    moments = {(one.at, one.number) for one in stored} | {(at, one.message or 0) for at, one in entries}
+    times, numbers = zip(*sorted(moments if is_whole else {*moments, (float("-inf"), 0)}), strict=True)
+    places = {number: place for place, number in enumerate(numbers)}
+    tree = _lay_over(_load_cover(transaction, circle, int(_NODES * share)), times, stored)
+    unbriefed = (places[one.number] for one in stored if one.position is None or one.position >= briefs.end)
+    briefs = briefs._replace(end=min(unbriefed, default=len(places)))
+    said = {places[one.number]: one.message for one in stored}
+    tree = tree if share == 1 else renumber_nodes(tree)
+    return assemble_circle(view, circle, said, places, tree, entries, briefs), list(numbers), stored
+
+
+def _count_what_fills(newest_first: Sequence[Stored], budget: float) -> int:
+    """How many of the last messages a seed could hold at most. Labels and calls count as characters too."""
+    sizes = accumulate(len(one.message.text) + 20 + 80 * len(one.message.tool_calls) for one in newest_first)
+    return max(bisect_right(list(sizes), budget * 5) + 1, 3 * _RUN)
+
+
+def _sample_places(older: range, size: int) -> list[int]:
+    """About ``size`` of these places, in runs that are spread evenly."""
+    runs = max(size // _RUN, 2)
+    if len(older) <= runs * _RUN:
+        return list(older)
+    starts = (step * (len(older) - _RUN) // (runs - 1) for step in range(runs))
+    return [place for start in starts for place in older[start : start + _RUN]]
+
+
+def _load_cover(transaction: Transaction, circle: Circle, most: int) -> list[StoredNode]:
+    """Summaries that cover the history once: coarse for the distant past, and finer toward the present."""
+    own, newest_first = nodes.c.circle == circle.key, [nodes.c.start.desc()]
+    cover = load_nodes(transaction, own, nodes.c.parent.is_(None), order=newest_first, limit=2 * _NODES)
+    while parent := next((one for one in cover if one.node.children), None):
+        if len(cover) + len(parent.node.children) > most:
+            break
+        at = cover.index(parent)
+        cover[at : at + 1] = load_nodes(
+            transaction, own, nodes.c.parent == parent.node.id, order=newest_first
+        )
+    return sorted(cover, key=lambda one: (one.at, one.node.start))
+
+
+def _lay_over(cover: Sequence[StoredNode], times: Sequence[float], stored: Sequence[Stored]) -> list[Node]:
+    """The summaries as leaves, over the document's numbers. ``times`` has the time of each number."""
+    laid, start = [], 0
+    for node, _, at in cover:
+        end = max(bisect_right(times, at), 1)
+        laid.append(node.model_copy(update={"start": min(start, end - 1), "end": end, "children": ()}))
+        start = end
+    rest = range(len(times) - 1 if laid else 0, len(times))
+    return [*laid, empty_node("e0", rest, [stored[0].message.date, stored[-1].message.date])]

@@ -10,8 +10,9 @@ from handoff.memory.consolidate.days import cut_by_day
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
 from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.ledger import load_entries
 from handoff.memory.log.stored import load_messages, load_nodes
-from handoff.memory.recall.circle_document import CircleFacts, combine
+from handoff.memory.recall.circle_document import assemble_circle, combine_circles, load_briefs
 from handoff.models.absent import NO_MODEL
 from handoff.seed.drops import without_drops
 from handoff.summary.layers import make_node, renumber_nodes
@@ -25,7 +26,9 @@ def to_document(view: View) -> Document:
     if not view.transaction.exists:
         raise InputError(f"The store has no agent {view.transaction.stream.name!r}. See `handoff agents`.")
     numbers: list[int] = []
-    document = combine(view, [_whole_circle(view, circle, numbers) for circle in reversed(view.circles)])
+    document = combine_circles(
+        view, [_export_circle(view, circle, numbers) for circle in reversed(view.circles)]
+    )
     places = {number: place for place, number in enumerate(numbers)}
     waiting = sum(circle.messages - circle.summarized for circle in view.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
@@ -50,7 +53,7 @@ def recite(block: str, numbers: Mapping[int, int]) -> str:
     return "\n".join(map(line, block.split("\n")))
 
 
-def _whole_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
+def _export_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
     """The store's numbers for its messages are added to ``numbers``."""
     transaction, own = view.transaction, messages.c.circle == circle.key
     stored = load_messages(transaction, own, messages.c.position.is_not(None), order=[messages.c.position])
@@ -58,15 +61,16 @@ def _whole_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
     tree = [one.node for one in load_nodes(transaction, nodes.c.circle == circle.key, order=order)]
     if waiting := load_messages(transaction, own, messages.c.position.is_(None)):
         writer = Writer({"model": NO_MODEL})
-        for one in cut_by_day(waiting, writer):
-            summary = writer.extracts_of(episode_material(one.episode, len(stored), writer))
-            span = range(len(stored), len(stored) + len(one.stored))
-            tree.append(make_node("e0", span, summary, (message.date for message in one.episode.messages)))
-            stored += one.stored
+        for covered, episode in cut_by_day(waiting, writer):
+            summary = writer.extracts_of(episode_material(episode, len(stored), writer))
+            span = range(len(stored), len(stored) + len(covered))
+            tree.append(make_node("e0", span, summary, (message.date for message in episode.messages)))
+            stored += covered
     numbers += [one.number for one in stored]
-    said, places = (
-        {at: one.message for at, one in enumerate(stored)},
-        {one.number: at for at, one in enumerate(stored)},
+    said = {place: one.message for place, one in enumerate(stored)}
+    places = {one.number: place for place, one in enumerate(stored)}
+    entries, briefs = (
+        load_entries(transaction.rows(circle.key), transaction.zone),
+        load_briefs(transaction, circle),
     )
-    kept = CircleFacts(view, circle)
-    return kept.as_document(said, renumber_nodes(tree), places, kept.briefs_end)
+    return assemble_circle(view, circle, said, places, renumber_nodes(tree), entries, briefs)

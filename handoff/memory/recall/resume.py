@@ -1,8 +1,9 @@
 """A seed from an agent's own memory: a bounded document for the one composer, with the banks beside it."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from handoff import tokens
@@ -10,11 +11,13 @@ from handoff.memory import blocks
 from handoff.memory.log.audience import View
 from handoff.memory.recall import strategies
 from handoff.memory.recall.bank import Bank, Memory, Query
-from handoff.memory.recall.banks.procedural import Procedural
-from handoff.memory.recall.banks.search import Search
-from handoff.memory.recall.banks.short_term import Doing
-from handoff.memory.recall.banks.whiteboard import Board
+from handoff.memory.recall.banks.procedural import recall_skills
+from handoff.memory.recall.banks.short_term import recall_current_work
+from handoff.memory.recall.banks.whiteboard import recall_whiteboard
 from handoff.memory.recall.excerpt import Excerpt, load_excerpt
+from handoff.memory.recall.search.finding import search_agent
+from handoff.memory.recall.search.nearest import embed_query
+from handoff.models.embedder import Embedder
 from handoff.search.passages import Passage
 from handoff.seed.compose import Seed, check_request, compose
 from handoff.seed.drops import holds_any
@@ -29,32 +32,39 @@ _TOKENS_A_BLOCK, _MOST_BLOCKS = 20, 10_000
 _TOKENS_A_LINE, _HEADING_TOKENS = 4, 10
 
 
-def _bank_sections(
+def _ask_banks(
     view: View, query: Query, weights: Mapping[str, float], own: Mapping[str, Bank], drops: Sequence[str]
 ) -> Iterator[BankSection]:
-    banks = {**own, "short_term": Doing(view), "whiteboard": Board(view), "procedural": Procedural(view)}
+    banks: dict[str, tuple[str, Callable[[Query], Iterable[Memory | str]]]] = {
+        **{name: (bank.title, bank.recall) for name, bank in own.items()},
+        "short_term": ("Doing now", partial(recall_current_work, view)),
+        "whiteboard": ("Whiteboard", partial(recall_whiteboard, view)),
+        "procedural": ("Skills", partial(recall_skills, view)),
+    }
     for name in (name for name in weights if name in banks):
-        share = weights[name] / sum(weights.values())
+        (title, recall), share = banks[name], weights[name] / sum(weights.values())
         if (budget := int(query.budget * share) - _HEADING_TOKENS) > 0:
-            offered = islice(banks[name].recall(replace(query, budget=budget)), budget // _TOKENS_A_LINE + 1)
+            offered = islice(recall(replace(query, budget=budget)), budget // _TOKENS_A_LINE + 1)
             memories = (one if isinstance(one, Memory) else Memory(str(one)) for one in offered)
             lines = [one.line() for one in memories if one.text.strip() and not holds_any(one.line(), drops)]
-            yield BankSection(banks[name].title, lines, share)
+            yield BankSection(title, lines, share)
 
 
-def _found_passages(search: Search, query: Query, excerpt: Excerpt) -> Iterator[Passage]:
+def _renumber_passages(passages: Iterable[Passage], excerpt: Excerpt) -> Iterator[Passage]:
     """With the document's numbers. One that it lacks gets a number below them all, and a label."""
     places = {number: place for place, number in excerpt.numbers.items()}
-    for passage in search.passages(query):
+    for passage in passages:
         place = places.get(passage.message, passage.message - (1 << 40))
         excerpt.numbers[place] = passage.message
         if not holds_any(passage.text, excerpt.document.drops):
             yield passage._replace(message=place)
 
 
-def _advice(view: View) -> str:
+def _advise(view: View) -> str:
+    """The reader may have the tool or the command."""
     people = "".join(f" --for {shlex.quote(person)}" for person in view.audience)
-    return inline(f"`handoff recall {shlex.quote(view.transaction.stream.name)} WORDS{people}` finds more.")
+    command = f"handoff recall {shlex.quote(view.transaction.stream.name)} WORDS{people}"
+    return inline(f"A recall tool finds more, as does `{command}`.")
 
 
 def resume(
@@ -62,7 +72,7 @@ def resume(
     request: SeedRequest,
     weights: Mapping[str, float],
     own_banks: Mapping[str, Bank],
-    search_for: Callable[[str], Search],
+    embedder: Embedder | None,
     templates: Templates,
 ) -> Seed:
     budget, task, stream = request.budget, request.task, view.transaction.stream
@@ -76,23 +86,21 @@ def resume(
 
     found: list[Passage] | None = None
     if "search" in weights and (text := task or question):
-        search = search_for(text)
-        if search.probe or not excerpt.is_whole:  # Or else the composer searches the document itself.
-            found = list(_found_passages(search, replace(query, text=text), excerpt))
+        vector = embed_query(embedder, text)
+        if vector or not excerpt.is_whole:  # Or else the composer searches the document itself.
+            found = list(_renumber_passages(search_agent(view, text, budget, vector), excerpt))
     visible, total_blocks = blocks.load_visible(view, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
     total = sum(circle.messages for circle in view.circles)
-    about = [stream.name, counted(total, "message")] + [f"for {' and '.join(view.audience[:8])}"] * bool(
-        view.audience
-    )
+    whom = f", for {' and '.join(view.audience[:8])}" if view.audience else ""
     store = FromStore(
         lineage=stream.lineage(),
-        about=inline(", ".join(about)),
+        about=inline(f"{stream.name}, {counted(total, 'message')}{whom}"),
         messages=total,
         blocks=total_blocks,
-        sections=list(_bank_sections(view, query, weights, own_banks, excerpt.document.drops)),
+        sections=list(_ask_banks(view, query, weights, own_banks, excerpt.document.drops)),
         emphasis=strategies.emphasis_of(weights),
         question=question,
         found=found,
     )
     record = Record(excerpt.document.model_copy(update={"blocks": tuple(visible)}), excerpt.numbers)
-    return compose(record, templates, replace(request, advice=_advice(view), store=store))[0]
+    return compose(record, templates, replace(request, advice=_advise(view), store=store))[0]

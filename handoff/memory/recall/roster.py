@@ -1,23 +1,25 @@
 """The agents in a store: what each is about, and how far behind it is."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, select
 
-from handoff.memory import names
-from handoff.memory.db.schema import circles, events, messages, streams
+from handoff.memory.db.schema import streams
+from handoff.memory.log.audience import Circle, StoreView
 from handoff.memory.log.events import decode, moment
-from handoff.memory.log.stream import Access, Stream
-from handoff.memory.recall.search.all_agents import StoreView
+from handoff.memory.log.rows import StreamRows
+from handoff.memory.log.stream import Stream
 from handoff.wrapper import inline
 
-_PAGE = 500
-_OPENING = 12  # The messages of a circle among which its first request is looked for.
 _TITLE_CHARACTERS, _TITLE_WORDS = 70, 3
+_FIRST_REQUESTS = """
+    SELECT data FROM handoff_messages AS own JOIN handoff_events ON handoff_events.id = own.event
+    WHERE own.stream = :stream AND circle = :circle AND place < 500 AND data LIKE '%"role":"user"%'
+    ORDER BY place LIMIT 6"""
 
 
 @dataclass(frozen=True)
@@ -34,57 +36,31 @@ class Status:
     active: datetime | None = None  # When its last message was said, or else stored.
 
 
-def roster(access: Access, audience: names.People = ()) -> Iterator[Status]:
-    """Those that may be seen, in the order in which they were made. Only what may be seen is counted."""
+def list_agents(view: StoreView) -> Iterator[Status]:
+    """Those that may be seen. Only what may be seen is counted."""
+    circles = defaultdict(list)
+    for circle in view.load_circles():
+        circles[circle.stream].append(circle)
     query = select(streams).where(streams.c.kind == "agents", streams.c.written.is_not(None))
-    after = 0
-    while True:
-        with access.database.read() as connection:
-            rows = connection.execute(
-                query.where(streams.c.id > after).order_by(streams.c.id).limit(_PAGE)
-            ).all()
-            readable = {row.id: row for row in rows if Stream(access, "agents", row.name).allows("read")}
-            page = list(_statuses(StoreView(access, connection, audience), readable))
-        if not rows:
-            return
-        yield from page
-        after = rows[-1].id
+    for row in view.connection.execute(query).all():
+        own = circles[row.id]
+        if own or (not view.audience and Stream(view.access, "agents", row.name).allows("read")):
+            total, summarized = sum(one.messages for one in own), sum(one.summarized for one in own)
+            waiting, done = (time and moment(time) for time in (row.waiting_since, row.consolidated))
+            about = (find_title(view.connection, own[0]), moment(own[0].latest)) if own else ("", None)
+            yield Status(row.name, total, total - summarized, waiting, done, moment(row.written), *about)
 
 
-def _statuses(view: StoreView, agents: dict[int, Any]) -> Iterator[Status]:
-    query = select(circles).where(circles.c.stream.in_(agents), *view.heard_by_all(circles))
-    visible = defaultdict(list)
-    for circle in view.connection.execute(query.order_by(circles.c.latest.desc())):
-        if view.may_read(agents[circle.stream].name, circle.participants):
-            visible[circle.stream].append(circle)
-    for id, row in agents.items():
-        if not (own := visible[id]) and view.audience:
-            continue
-        total, summarized = sum(one.messages for one in own), sum(one.summarized for one in own)
-        waiting, done = (time and moment(time) for time in (row.waiting_since, row.consolidated))
-        about = (find_title(view.connection, id, own[0].circle), moment(own[0].latest)) if own else ("", None)
-        yield Status(row.name, total, total - summarized, waiting, done, moment(row.written), *about)
-
-
-_FIRST_MESSAGES = (
-    select(events.c.data)
-    .join(messages, messages.c.event == events.c.id)
-    .where(messages.c.stream == bindparam("stream"), messages.c.circle == bindparam("circle"))
-    .order_by(messages.c.place)
-    .limit(_OPENING)
-)
-
-
-def find_title(connection: Connection, stream: int, circle: str) -> str:
+def find_title(connection: Connection, circle: Circle) -> str:
     """The start of the first request that is more than a greeting."""
-    first = ""
-    with connection.execute(_FIRST_MESSAGES, {"stream": stream, "circle": circle}) as rows:
+    title = ""
+    with StreamRows(connection, circle.stream, circle.key).run(_FIRST_REQUESTS) as rows:
         for message in (decode(row.data)["message"] for row in rows):
-            if message["role"] == "user" and (text := inline(message.get("text", "")[:400])):
-                title = (
-                    text if len(text) <= _TITLE_CHARACTERS else text[: _TITLE_CHARACTERS - 1].rstrip() + "…"
-                )
-                if len(text.split()) >= _TITLE_WORDS:
-                    return title
-                first = first or title
-    return first
+            text = inline(message.get("text", "")[:400]) if message["role"] == "user" else ""
+            if len(text.split()) >= _TITLE_WORDS:
+                title = text
+                break
+            title = title or text
+    if len(title) <= _TITLE_CHARACTERS:
+        return title
+    return re.sub(r"\s+\S{0,20}$|.$", "", title[:_TITLE_CHARACTERS], count=1) + "…"

@@ -4,7 +4,7 @@ import asyncio
 from datetime import datetime
 
 from handoff.memory.learn import learn
-from handoff.memory.learn.lesson import Lesson, Said
+from handoff.memory.learn.lesson import Lesson, Utterance
 from handoff.models.client import Client
 from handoff.summary.writer import Writer
 
@@ -12,7 +12,7 @@ WHEN = {day: datetime(2026, 3, day) for day in range(1, 32)}
 
 
 def said(day, text, asked="", notes=""):
-    return Said(day, WHEN[day], text, asked, notes)
+    return Utterance(day, WHEN[day], text, asked, notes)
 
 
 OSLO, LIMA = said(1, "I live in Oslo and have a cat"), said(9, "I moved to Lima")

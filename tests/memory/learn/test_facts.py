@@ -19,7 +19,7 @@ def test_a_fact_is_a_line_with_its_date_and_message(fact, line):
 
 
 def test_only_the_end_of_a_fact_line_cites_a_message():
-    assert cited(f"See [m5].\n{LIMA.line}\r\n- Said [m6] twice. [m2]\n{CAT.line}") == [412, 2]
+    assert cited(f"See [m5].\n{LIMA.line}\r\n- Utterance [m6] twice. [m2]\n{CAT.line}") == [412, 2]
 
 
 def test_a_patch_without_changes_is_falsy_even_with_warnings():

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from handoff.errors import ContextOverflowError
-from handoff.memory.learn.lesson import Said
+from handoff.memory.learn.lesson import Utterance
 from handoff.models.base import Reply
 from handoff.models.cache import ReplyCache
 from handoff.summary.estimate import Estimator
@@ -121,7 +121,7 @@ def test_equal_words_are_answered_from_the_cache_whatever_their_id_and_time(tmp_
 def test_many_messages_are_batched_and_the_last_can_correct_the_first():
     texts = ["I live in Oslo.", *(f"I keep {word(n)}." for n in range(200)), "I now live in Lima."]
     model = ScriptedModel(noting, context_window=4000)
-    patch, _ = patch_for(model, [Said(number, None, text) for number, text in enumerate(texts)])
+    patch, _ = patch_for(model, [Utterance(number, None, text) for number, text in enumerate(texts)])
     assert [(fact.message, fact.text) for fact in patch.added] == list(enumerate(texts))[1:]
     assert 1 < len(model.prompts) < 10
     assert max(len(re.findall("[(]fact[)]", prompt)) for prompt in model.prompts) < 150

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from handoff.memory.learn.lesson import Said
+from handoff.memory.learn.lesson import Utterance
 from tests.memory.learn.kit import LIMA, OSLO, learned, said
 from tests.support.scripted import ScriptedModel
 
@@ -31,12 +31,12 @@ def test_a_small_model_ends_with_the_correction_in_any_order(calls):
 
 def test_the_hour_orders_a_backfill_from_the_same_day():
     block = '- 2026-03-09 "I moved to Lima." [m1]'
-    morning = Said(2, datetime(2026, 3, 9, 8), "I live in Oslo.")
+    morning = Utterance(2, datetime(2026, 3, 9, 8), "I live in Oslo.")
     assert learned(agreeable(), [morning], block, small=True, when={1: datetime(2026, 3, 9, 20)}) == block
 
 
 def test_undated_messages_are_ordered_as_they_were_stored():
-    messages = [Said(1, None, "I live in Oslo."), Said(2, None, "I moved to Lima.")]
+    messages = [Utterance(1, None, "I live in Oslo."), Utterance(2, None, "I moved to Lima.")]
     assert learned(agreeable(), messages, small=True) == '- "I moved to Lima." [m2]'
 
 

@@ -11,6 +11,7 @@ from alembic import op
 from handoff.memory import names
 from handoff.memory.log import ledger, rules_and_pins
 from handoff.memory.log.events import Event, as_message
+from handoff.memory.log.rows import StreamRows
 
 revision = "0004"
 down_revision = "0003"
@@ -55,14 +56,14 @@ def _fill_views(connection: sa.Connection) -> None:
                     KeyError, TypeError, ValueError
                 ):  # One damaged record must not close the store.
                     event = Event(row.id, epoch, "", topic, kind, json.loads(row.data))
-                    circle = names.digest(*event.data["participants"])
+                    own = StreamRows(connection, stream, names.digest(*event.data["participants"]))
                     if kind == "heritage":
-                        rules_and_pins.add_heritage(connection, stream, circle, event)
+                        rules_and_pins.add_inherited(own, [event])
                     elif event.data.keys() >= {"conversation", "number", "at"}:
                         said.append((event, as_message(event.data)))
             if said:
-                ledger.add_entries(connection, stream, circle, said)
-                rules_and_pins.find_rules(connection, stream, circle, said)
+                ledger.add_entries(own, said)
+                rules_and_pins.find_rules(own, said)
         after = rows[-1].id
 
 

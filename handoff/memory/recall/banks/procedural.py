@@ -17,7 +17,7 @@ _SEARCHED = 1000  # The latest skills.
 _OPENING = 1000  # Characters of a skill that a task is matched with, beside its name.
 
 
-def _matching(transaction: Transaction, task: str) -> list[Memory]:
+def _find_skills(transaction: Transaction, task: str) -> list[Memory]:
     skills = notes.load(transaction, "skill", limit=_SEARCHED)
     texts = {
         n: Message(role="user", speaker=one["key"], text=one["text"][:_OPENING])
@@ -55,20 +55,17 @@ class Skills:
     def find(self, task: str) -> list[str]:
         """The names of the skills that suit ``task``, the best first."""
         with self._stream.read() as transaction:
-            return [str(memory.speaker) for memory in _matching(transaction, notes.storable(task, "A task"))]
+            return [
+                str(memory.speaker) for memory in _find_skills(transaction, notes.storable(task, "A task"))
+            ]
 
     def __iter__(self) -> Iterator[str]:
         with self._stream.read() as transaction:
             return iter(sorted(note["key"] for note in notes.load(transaction, "skill")))
 
 
-@dataclass
-class Procedural:
-    view: View
-    title = "Skills"
-
-    def recall(self, query: Query) -> Iterator[Memory]:
-        for skill in _matching(self.view.transaction, query.text):
-            # Half a procedure is worse than none.
-            is_whole = tokens.fits(skill.line(), query.budget - 1)
-            yield skill if is_whole else Memory("(too long to show here)", speaker=skill.speaker)
+def recall_skills(view: View, query: Query) -> Iterator[Memory]:
+    for skill in _find_skills(view.transaction, query.text):
+        # Half a procedure is worse than none.
+        is_whole = tokens.fits(skill.line(), query.budget - 1)
+        yield skill if is_whole else Memory("(too long to show here)", speaker=skill.speaker)

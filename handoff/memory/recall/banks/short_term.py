@@ -39,16 +39,10 @@ class ShortTerm:
         self.set("", participants=participants)
 
 
-@dataclass
-class Doing:
-    view: View
-    title = "Doing now"
-
-    def recall(self, query: Query) -> Iterator[Memory]:
-        view = self.view
-        keys = [names.circle_topic(view.audience), *(circle.topic for circle in view.circles[:_LOOKED_AT])]
-        theirs = [schema.notes.c.key.in_(keys)] if view.audience else []
-        for note in notes.load(view.transaction, "short-term", *theirs, limit=_LOOKED_AT):
-            others = "" if tuple(note["participants"]) == view.audience else ", ".join(note["participants"])
-            text = tokens.ends(note["text"], max(query.budget * 3 // 4, 8))
-            yield Memory(text, speaker=f"with {others}" if others else None)
+def recall_current_work(view: View, query: Query) -> Iterator[Memory]:
+    keys = [names.circle_topic(view.audience), *(circle.topic for circle in view.circles[:_LOOKED_AT])]
+    theirs = [schema.notes.c.key.in_(keys)] if view.audience else []
+    for note in notes.load(view.transaction, "short-term", *theirs, limit=_LOOKED_AT):
+        others = "" if tuple(note["participants"]) == view.audience else ", ".join(note["participants"])
+        text = tokens.ends(note["text"], max(query.budget * 3 // 4, 8))
+        yield Memory(text, speaker=f"with {others}" if others else None)

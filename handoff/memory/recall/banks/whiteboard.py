@@ -118,25 +118,17 @@ def whiteboard_of(agent: Stream) -> Whiteboard:
         return Whiteboard(Stream(agent.access, "teams", transaction.team), agent.name)
 
 
-@dataclass
-class Board:
+def recall_whiteboard(view: View, query: Query) -> Iterator[Memory]:
     """The team's affairs are the owner's: no audience sees them."""
-
-    view: View
-    title = "Whiteboard"
-
-    def recall(self, query: Query) -> Iterator[Memory]:
-        own = self.view.transaction
-        team = Stream(own.stream.access, "teams", own.team or "")
-        if self.view.audience or not own.team or not team.allows("read", "whiteboard"):
-            return
-        transaction = team.within(own.connection)
-        items = [
-            _item(note)
-            for is_open in (True, False)
-            for note in notes.load(
-                transaction, "whiteboard", schema.notes.c.is_open == is_open, limit=_LOOKED_AT
-            )
-        ]
-        for item in sorted(items, key=lambda item: (item.done, item.claimed_by != query.agent)):
-            yield Memory(tokens.ends(str(item), _ITEM_TOKENS), item.date)
+    own = view.transaction
+    team = Stream(own.stream.access, "teams", own.team or "")
+    if view.audience or not own.team or not team.allows("read", "whiteboard"):
+        return
+    transaction = team.within(own.connection)
+    items = [
+        _item(note)
+        for is_open in (True, False)
+        for note in notes.load(transaction, "whiteboard", schema.notes.c.is_open == is_open, limit=_LOOKED_AT)
+    ]
+    for item in sorted(items, key=lambda item: (item.done, item.claimed_by != query.agent)):
+        yield Memory(tokens.ends(str(item), _ITEM_TOKENS), item.date)

@@ -4,31 +4,51 @@ Only visible messages are compared, so hidden ones cannot change the answer. Rea
 history's vectors from SQLite would take most of a second, so their sketches first make a shortlist.
 """
 
-from dataclasses import dataclass
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, func, select, text
 
+from handoff.errors import HandoffError, HandoffWarning
+from handoff.loop import run_sync
 from handoff.memory import names
 from handoff.memory.db.schema import messages, vectors
 from handoff.memory.log.audience import View
-from handoff.memory.log.vectors import import_numpy, is_current, is_ready, make_sketch, packed
-from handoff.models.embedder import Vector
+from handoff.memory.log.vectors import (
+    EMBEDDED_CHARACTERS,
+    import_numpy,
+    is_current,
+    is_ready,
+    make_sketch,
+    packed,
+)
+from handoff.models.embedder import Embedder, Vector, embed
+from handoff.search.words import clip
+from handoff.summary.redact import redact_text
 
 _MARGIN = 0.01
 _UNRELATED = 0.2  # A cosine that texts with nothing in common reach.
 _SHORTLIST = 2000
 
 
-@dataclass(frozen=True)
-class Probe:
-    """A query's vector, with the name of the embedder that made it."""
-
+class QueryVector(NamedTuple):
     embedder: str
     vector: Vector
 
 
-def nearest(view: View, probe: Probe, limit: int) -> dict[int, float]:
+def embed_query(embedder: Embedder | None, text: str) -> QueryVector | None:
+    """Without a vector, a search still goes by words."""
+    if embedder is None or not text.strip():
+        return None
+    try:
+        [vector] = run_sync(embed(embedder, [clip(redact_text(text), EMBEDDED_CHARACTERS)], once=True))
+    except HandoffError as error:
+        warnings.warn(f"Searching by words alone. {error}", HandoffWarning, stacklevel=2)
+        return None
+    return QueryVector(embedder.name, vector)
+
+
+def find_nearest(view: View, probe: QueryVector, limit: int) -> dict[int, float]:
     """The ids of the visible messages most like the probe, each with its cosine's lead over the rest."""
     connection = view.transaction.connection
     rows = (
@@ -39,9 +59,8 @@ def nearest(view: View, probe: Probe, limit: int) -> dict[int, float]:
     if not is_ready(connection):  # Then nothing was embedded.
         return {}
     if connection.dialect.name == "sqlite":
-        found = _in_numpy(
-            connection, rows.where(vectors.c.id.in_(_shortlist(view, probe))), probe.vector, limit
-        )
+        rows = rows.where(vectors.c.id.in_(_shortlist(view, probe)))
+        found = _in_numpy(connection, rows, probe.vector, limit)
     else:
         found = _in_pgvector(connection, rows, probe.vector, limit)
     # Embedders differ in how alike they find everything, so the last of a full list sets the level too.
@@ -69,7 +88,7 @@ def _in_numpy(connection: Connection, rows: Select[Any], vector: Vector, limit: 
     return [(ids[at], float(cosines[at])) for at in numpy.lexsort((ids, cosines))[::-1][:limit]]
 
 
-def _shortlist(view: View, probe: Probe) -> list[int]:
+def _shortlist(view: View, probe: QueryVector) -> list[int]:
     """The messages whose vectors have their positive numbers where the probe has its largest."""
     numpy, length = import_numpy(), len(make_sketch(0, probe.vector))
     own = (

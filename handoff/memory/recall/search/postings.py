@@ -1,82 +1,83 @@
-"""Reading the full-text index, with work that does not grow with the history."""
+"""Reading the full-text index: the newest visible messages that have some terms."""
 
+import json
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import dataclass
 
-from sqlalchemy import text
+from sqlalchemy import Connection
 
 from handoff.memory.log import word_index
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import Circle
+from handoff.memory.log.rows import statement
+
+Wanted = Sequence[Sequence[str]]
+"""Groups of terms. A message must have a term from every group."""
 
 _FEW_CIRCLES = 32  # The index itself narrows a search to this many. With more, each row found is checked.
 
-_SQLITE = "SELECT rowid FROM handoff_words WHERE handoff_words MATCH ? ORDER BY rowid DESC LIMIT ?"
-_SQLITE_WITH_CIRCLES = """
-    SELECT id, circle FROM handoff_words CROSS JOIN handoff_messages ON id = handoff_words.rowid
-    WHERE handoff_words MATCH ? ORDER BY handoff_words.rowid DESC"""
+_SQLITE = """
+    SELECT (SELECT json_group_array(rowid) FROM (
+        SELECT rowid FROM handoff_words AS found WHERE handoff_words MATCH asked.value {}
+        ORDER BY rowid DESC LIMIT :limit
+    )) FROM json_each(:queries) AS asked"""
 # "+ 0" keeps the planner from walking the whole primary key in search of a rare word.
 _POSTGRES = """
-    SELECT ARRAY(
-        SELECT id FROM handoff_words AS found WHERE terms @@ query {check} ORDER BY id + 0 DESC LIMIT :limit
-    )
-    FROM unnest(CAST(:queries AS tsquery[])) WITH ORDINALITY AS asked (query, place) ORDER BY place"""
-_IN_CIRCLES = "AND (SELECT circle FROM handoff_messages WHERE id = found.id) = ANY(:circles)"
+    SELECT to_json(ARRAY(
+        SELECT id FROM handoff_words AS found WHERE terms @@ query {} ORDER BY id + 0 DESC LIMIT :limit
+    )) FROM unnest(CAST(:queries AS tsquery[])) WITH ORDINALITY AS asked (query, place) ORDER BY place"""
+_IS_RECENT = " AND (SELECT at FROM handoff_messages WHERE id = found.{id}) >= :since"
+_IS_VISIBLE = """ AND (SELECT '§' || stream || 'c' || circle FROM handoff_messages WHERE id = found.{id})
+    IN (SELECT value FROM {each}(:circles))"""
 
 
-def newest(view: View, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
-    """For each query, the ids of the newest visible messages that have all its terms, the newest first."""
-    stream = view.transaction.id
-    circles = None if view.sees_all else [circle.key for circle in view.circles]
-    if circles == [] or not queries:
-        return [[] for _ in queries]
-    # Each query is a list of groups. A message must have a key from every group.
-    groups = [[[word_index.term_key(stream, term)] for term in query] for query in queries]
-    if circles and len(circles) <= _FEW_CIRCLES:
-        keys = [word_index.circle_key(stream, circle) for circle in circles]
-        groups, circles = [[*query, keys] for query in groups], None
-    groups = [query or [[word_index.stream_key(stream)]] for query in groups]
-    is_sqlite = view.transaction.connection.dialect.name == "sqlite"
-    return (_from_sqlite if is_sqlite else _from_postgres)(view, groups, circles, limit)
+@dataclass(frozen=True)
+class Postings:
+    """The index, as far as one search may see it. None stands for no bound."""
+
+    connection: Connection
+    stream: int | None
+    circles: Sequence[Circle] | None
+    since: float | None = None
+
+    def newest(self, queries: Sequence[Wanted], limit: int) -> list[list[int]]:
+        """For each query, the ids of the newest messages that match it, the newest first."""
+        if self.circles == [] or not queries:
+            return [[] for _ in queries]
+        circles = [word_index.circle_key(circle.stream, circle.key) for circle in self.circles or ()]
+        narrowing = [circles] if 0 < len(circles) <= _FEW_CIRCLES else []
+        everything = word_index.EVERY_STREAM if self.stream is None else word_index.stream_key(self.stream)
+        keys = [
+            [*([word_index.term_key(self.stream, term) for term in group] for group in query), *narrowing]
+            or [[everything]]
+            for query in queries
+        ]
+        checks = _IS_RECENT * (self.since is not None) + _IS_VISIBLE * (len(circles) > _FEW_CIRCLES)
+        values = {"limit": limit, "since": self.since, "circles": json.dumps(circles)}
+        if self.connection.dialect.name == "sqlite":
+            sql = statement(_SQLITE.format(checks.format(id="rowid", each="json_each")))
+            written = json.dumps([_write_query(query, '"', " AND ", " OR ") for query in keys])
+            return list(map(json.loads, self.connection.scalars(sql, values | {"queries": written})))
+
+        # Look in ever longer runs of the latest messages, so that a common word stops early.
+        sql = statement(_POSTGRES.format(checks.format(id="id", each="json_array_elements_text")))
+        found: dict[int, list[int]] = {at: [] for at in range(len(keys))}
+        for window in [*self._find_windows(limit), []]:
+            if short := [at for at in found if len(found[at]) < limit]:
+                asked = [_write_query([*keys[at], *window], "'", " & ", " | ") for at in short]
+                found.update(
+                    zip(short, self.connection.scalars(sql, values | {"queries": asked}), strict=True)
+                )
+        return list(found.values())
+
+    def _find_windows(self, limit: int) -> list[Wanted]:
+        # In a large table the planner would start the JIT compiler, which takes longer than the search.
+        query = "SELECT max(id), set_config('jit', 'off', true) FROM handoff_events"
+        own = "" if self.stream is None else " WHERE stream = :stream"
+        last = self.connection.scalar(statement(query + own), {"stream": self.stream}) or 0
+        spans = (span for span in word_index.SPANS if limit * 4 <= 1 << span < last // 2)
+        return [[[word_index.run_key(span, (last >> span) - back) for back in (0, 1)]] for span in spans]
 
 
-def _written(query: list[list[str]], quote: str, both: str, either: str) -> str:
+def _write_query(query: Wanted, quote: str, both: str, either: str) -> str:
     """Keys hold no quotes or operators, so nothing in them needs escaping."""
     return both.join("(" + either.join(quote + key + quote for key in group) + ")" for group in query)
-
-
-def _from_sqlite(
-    view: View, queries: list[list[list[str]]], circles: list[str] | None, limit: int
-) -> list[list[int]]:
-    execute, allowed = view.transaction.connection.exec_driver_sql, set(circles or ())
-    found = []
-    for query in queries:
-        match = _written(query, '"', " AND ", " OR ")
-        if circles is None:
-            found.append(list(execute(_SQLITE, (match, limit)).scalars().all()))
-        else:
-            with execute(_SQLITE_WITH_CIRCLES, (match,)) as rows:
-                found.append(list(islice((id for id, circle in rows if circle in allowed), limit)))
-    return found
-
-
-def _from_postgres(
-    view: View, queries: list[list[list[str]]], circles: list[str] | None, limit: int
-) -> list[list[int]]:
-    """Look in ever longer runs of the latest messages, so that a common word stops early."""
-    transaction = view.transaction
-    # In a large table the planner's estimate would start the compiler, which takes longer than the search.
-    transaction.connection.execute(text("SET LOCAL jit = off"))
-    statement = text(_POSTGRES.format(check=_IN_CIRCLES if circles else ""))
-    windows = [
-        [[word_index.run_key(transaction.id, span, run) for run in (last - 1, last)]]
-        for span in word_index.SPANS
-        if (last := transaction.last_number >> span) > 1
-    ]
-    found: list[list[int]] = [[] for _ in queries]
-    for window in [*windows, []]:
-        if short := [at for at, ids in enumerate(found) if len(ids) < limit]:
-            written = [_written(queries[at] + window, "'", " & ", " | ") for at in short]
-            values = {"queries": written, "limit": limit, "circles": circles}
-            for at, ids in zip(short, transaction.connection.scalars(statement, values), strict=True):
-                found[at] = ids
-    return found

@@ -12,8 +12,8 @@ from handoff.memory.ingest.appending import append_part
 from handoff.memory.ingest.conversation import Conversation
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream
-from handoff.memory.recall.bank import Query
-from handoff.memory.recall.banks.search import Search, embed_query
+from handoff.memory.recall.search.finding import search_agent
+from handoff.memory.recall.search.nearest import embed_query
 
 
 def user(text):
@@ -43,10 +43,9 @@ class Searcher:
         return replace(self.stream, access=Access(self.database, "guest", policy))
 
     def find(self, text, audience=(), embedder=None, budget=2000, policy=None):
-        probe = embed_query(embedder, text)
+        vector = embed_query(embedder, text)
         with self.under(policy).read() as transaction:
-            bank = Search(View(transaction, tuple(audience)), probe)
-            return bank.passages(Query(self.stream.name, text, tuple(audience), budget))
+            return search_agent(View(transaction, tuple(audience)), text, budget, vector)
 
     def texts(self, text, **options):
         return [memory.text for memory in self.find(text, **options)]

@@ -3,7 +3,9 @@
 import pytest
 
 from handoff import InputError, Store
+from handoff.memory.recall.search import postings
 from tests.support.command import run
+from tests.support.scripted import assistant, user
 from tests.support.stored import said
 
 
@@ -25,7 +27,9 @@ def test_it_names_the_agent_the_date_and_the_message(db_url):
     assert lines[1:] == ["pond [m1] 2026-03-09 user: Herons nest by the pond."]
 
 
-def test_audiences_dates_the_policy_and_forgetting_hold(db_url, store):
+@pytest.mark.parametrize("few_circles", [0, 32])
+def test_audiences_dates_the_policy_and_forgetting_hold(db_url, store, monkeypatch, few_circles):
+    monkeypatch.setattr(postings, "_FEW_CIRCLES", few_circles)
     assert agents_in(store.recall("heron", audience=["ana"])) == ["bar"]
     assert store.recall("heron", audience=["ana", "ben"]) == []
     assert agents_in(store.recall("heron", since="2026-03-05")) == ["pond"]
@@ -51,3 +55,9 @@ def test_the_list_gives_each_a_title_and_a_time_from_what_may_be_seen(store):
     bar, shed = store.agents(audience=["ana"])
     assert (bar.title, bar.messages, f"{bar.active:%F}") == ("The heron took a fish.", 2, "2026-03-01")
     assert shed.name == "shed"
+
+
+def test_a_title_is_found_behind_many_steps_and_is_cut_at_a_word(store):
+    request = "Please rename the exporter, and then update every one of its documentation pages."
+    store.agent("late").append([*(assistant(f"Step {number}.") for number in range(20)), user(request)])
+    assert store.agents()[1].title == "Please rename the exporter, and then update every one of its…"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from handoff import Message, ToolCall, tokens
 from handoff.memory.db.database import Database
 from handoff.memory.log import views, word_index
-from handoff.memory.recall.search import candidates, postings
+from handoff.memory.recall.search import finding, postings
 from tests.memory.recall.search.kit import Searcher, assistant, user
 
 
@@ -113,15 +113,32 @@ def test_one_rare_word_in_a_long_query_is_not_buried_by_its_other_words(floyd):
     assert "The vault word is zanzibar." in floyd.texts(query)[:20]
 
 
-def test_old_messages_are_found_by_a_rare_word_or_by_common_words_together(floyd):
+def test_an_old_message_with_more_of_the_words_beats_hundreds_of_newer_ones(floyd):
+    words = ["amber", "bison", "cedar", "delta", "ember", "fjord", "grove", "haven", "inlet", "jetty"]
+    floyd.say("The inlet jetty.")
+    floyd.say(*[f"The {word} {number}." for number in range(130) for word in words], "Inlet.", "Jetty.")
+    assert floyd.texts(" ".join(words))[0] == "The inlet jetty."
+
+
+def test_quoted_passages_keep_the_line_break_between_them(floyd):
+    floyd.say(text := f"{'Install it first, ' * 15}then `git push`\nWant {'me and ' * 25}you to deploy?")
+    assert floyd.texts("push deploy") == [text]
+
+
+def test_past_the_postings_that_are_read_old_messages_are_found_by_their_words_together(floyd, monkeypatch):
+    monkeypatch.setattr(finding, "_POSTINGS_OF_AN_AGENT", 0)
+    floyd.say("A green gnome.")
+    floyd.say(*[f"Gnome {number}." for number in range(100)])
     floyd.say("The vault word is zanzibar.")
     floyd.say("A red van.")
-    floyd.say(*["A red door.", "A green van."] * candidates.POSTINGS * 2)
+    floyd.say(*["A red door.", "A green van."] * 256)
     assert floyd.texts("red zanzibar")[0] == "The vault word is zanzibar."
     assert "A red van." in floyd.texts("red van")
+    assert "A green gnome." in floyd.texts("green gnome")
 
 
-def test_both_databases_give_the_same_answer(tmp_path, postgres_url):
+def test_both_databases_give_the_same_answer(tmp_path, postgres_url, monkeypatch):
+    monkeypatch.setattr(finding, "_POSTINGS_OF_AN_AGENT", 0)
     answers = []
     for url in (tmp_path / "memory.db", postgres_url):
         database = Database(url)
@@ -135,7 +152,9 @@ def test_both_databases_give_the_same_answer(tmp_path, postgres_url):
     assert answers[0] == answers[1]
 
 
-def test_hidden_messages_change_neither_what_is_found_nor_its_order(floyd):
+@pytest.mark.parametrize("postings_read", [0, 10_000])
+def test_hidden_messages_change_neither_what_is_found_nor_its_order(floyd, monkeypatch, postings_read):
+    monkeypatch.setattr(finding, "_POSTINGS_OF_AN_AGENT", postings_read)
     twin = Searcher(floyd.database, "twin")
     for seed in range(3):
         floyd.say(*chatter(150, seed), to=["john"])
