@@ -24,9 +24,7 @@ _NAMES: dict[FileKind, str] = {
 _OPENINGS: dict[FileKind, re.Pattern[bytes]] = {
     "document": re.compile(rb'\{\s*"format":\s*"handoff",\s*"version"'),
     "page": re.compile(rb"\s*<!doctype html>.*<title>Handoff: ", re.DOTALL),
-    "store": re.compile(
-        rb"SQLite format 3\0|\x37\x7f\x06[\x82\x83]"
-    ),  # The database, or its write-ahead log.
+    "store": re.compile(rb"SQLite format 3\0|\x37\x7f\x06[\x82\x83]"),  # Or its write-ahead log.
 }
 _DRAFT_PREFIX, _DRAFT_SUFFIX = ".handoff-", ".tmp"
 

@@ -107,10 +107,8 @@ def _with_folders(line: str, folder: str | None) -> Iterator[tuple[str | None, C
         by_depth = by_depth[: command.shared_depth + 1]
         by_depth += [by_depth[-1]] * (command.depth + 1 - len(by_depth))
         yield by_depth[-1], command
-        if command.program in ("popd", "pop-location") or (command.program, *command.arguments) == (
-            "cd",
-            "-",
-        ):
+        goes_back = command.program == "cd" and command.arguments == ["-"]
+        if goes_back or command.program in ("popd", "pop-location"):
             by_depth[-1] = earlier.pop() if earlier else None
         elif command.program in _CHANGES_FOLDER:
             earlier.append(by_depth[-1])

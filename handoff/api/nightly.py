@@ -75,11 +75,8 @@ async def carry_out(
 def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     """Bad usage is refused here, before it could fail every file in turn."""
     refuse_unknown_keywords("nightly", options, NightlyOptions)
-    agent_from, format, timezone = (
-        options.get("agent_from", "file"),
-        options.get("format"),
-        options.get("timezone"),
-    )
+    agent_from = options.get("agent_from", "file")
+    format, timezone = options.get("format"), options.get("timezone")
     if agent_from not in get_args(AgentFrom):
         raise InputError(f"An agent cannot come from {agent_from!r}. Choose file or dir.")
     if format is not None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from enum import Enum
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -20,8 +19,6 @@ def name_value(annotation: Any) -> str:
     """What help calls a value of this type, looking inside ``list[…]`` and ``… | None``."""
     if get_origin(annotation) is Literal:
         return "|".join(get_args(annotation))
-    if isinstance(annotation, type) and issubclass(annotation, Enum):
-        return "|".join(choice.value for choice in annotation)
     if inner := get_args(annotation):
         return name_value(inner[0])
     return _VALUE_NAMES.get(annotation, "TEXT")

@@ -56,12 +56,8 @@ def show(
 
     record = api.load(doc)._record
     if html:
-        write_output(
-            html,
-            page(*compose(record, Templates(), SeedRequest(seed_budget(budget), task))),
-            "page",
-            keep=doc,
-        )
+        seed, draft = compose(record, Templates(), SeedRequest(seed_budget(budget), task))
+        write_output(html, page(seed, draft), "page", keep=doc)
     else:
         print_tree(record)
 

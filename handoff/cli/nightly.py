@@ -4,9 +4,8 @@ import json
 import sys
 import time
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -24,11 +23,6 @@ if TYPE_CHECKING:
 _WARNINGS_SHOWN = 20
 
 
-class AgentFrom(StrEnum):
-    file = "file"
-    dir = "dir"
-
-
 def nightly(
     paths: Annotated[
         list[str] | None,
@@ -38,8 +32,8 @@ def nightly(
         Path | None, Option(metavar="DIR", help="Write each changed agent's Handoff here.")
     ] = None,
     agent_from: Annotated[
-        AgentFrom, Option(help="Whether a file or a folder is one agent.")
-    ] = AgentFrom.file,
+        Literal["file", "dir"], Option(help="Whether a file or a folder is one agent.")
+    ] = "file",
     participants: Annotated[
         list[str] | None,
         Option(
@@ -88,7 +82,7 @@ def nightly(
     paths = paths or []
     settings = NightlyOptions(
         db=db,
-        agent_from=agent_from.value,
+        agent_from=agent_from,
         participants=participants,
         exclude=exclude,
         format=format,

@@ -1,4 +1,4 @@
-"""``handoff worker``, and the side of ``handoff nightly`` that uses Temporal. It is imported on use."""
+"""``handoff worker``, and the side of ``handoff nightly`` that uses Temporal."""
 
 import asyncio
 import json

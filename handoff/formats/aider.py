@@ -96,9 +96,8 @@ def _read_output(lines: list[str], out: Builder, time: datetime | None) -> None:
     for _ in missed:
         out.result("The text to replace is not in the file.", failed=True)
     for asked, line in pairwise(lines):
-        if asked.startswith("Run shell command") and line.startswith(
-            _RUNNING
-        ):  # The log does not say how it ended.
+        # The log does not say how a command ended, so it gets no result.
+        if asked.startswith("Run shell command") and line.startswith(_RUNNING):
             out.call("shell", {"command": line.removeprefix(_RUNNING)}, time=time)
     rest = [line for line in lines if not line.startswith(_EDITED) and not _BANNER.match(line)]
     out.notice("aider", "\n".join(rest).strip(), time)

@@ -37,10 +37,8 @@ def _looks_inverted(messages: list[Record]) -> bool:
     if not messages or len(messages) % 2:
         return False
     for index, message in enumerate(messages):
-        if role_of(message) != ("user" if index % 2 else "assistant") or list(message)[:2] != [
-            "content",
-            "role",
-        ]:
+        is_in_turn = role_of(message) == ("user" if index % 2 else "assistant")
+        if not is_in_turn or list(message)[:2] != ["content", "role"]:
             return False
     asked, answered = (sum(len(string(one, "content")) for one in messages[side::2]) for side in (0, 1))
     return answered > 2 * asked > 0 and not _GREETING.match(string(messages[0], "content")[:200])

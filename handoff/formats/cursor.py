@@ -22,9 +22,8 @@ def read(data: Any, out: Builder) -> None:
         content = obj(line, "message").get("content")
         if role_of(line) == "assistant":
             draft = read_reply(content, out)
-            draft.texts = [
-                joined(draft.texts).removesuffix("[REDACTED]").rstrip()
-            ]  # It stands for reasoning.
+            # Cursor writes this mark where the reasoning was.
+            draft.texts = [joined(draft.texts).removesuffix("[REDACTED]").rstrip()]
         elif role_of(line) in ("user", "tool"):
             read_prompt([typed_query(text_of(read_results(content, out)))], out, None)
         elif line.get("type") != "turn_ended":

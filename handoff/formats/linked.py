@@ -33,9 +33,8 @@ def read_subagents(
     """Add what each subagent changed, from its own log. Its report is in its parent's log already."""
     missing = [name for name, path in logs.items() if path is None or not path.is_file()]
     if missing:
-        names = ", ".join(missing[:_NAMED]) + (
-            f" and {len(missing) - _NAMED} more" if missing[_NAMED:] else ""
-        )
+        more = f" and {len(missing) - _NAMED} more" if missing[_NAMED:] else ""
+        names = ", ".join(missing[:_NAMED]) + more
         out.warn(f"Left out the steps of subagents whose logs were not found: {names}.")
     for name, path in logs.items():
         if path is None or name in missing or path in out.files_read:

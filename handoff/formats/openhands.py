@@ -122,10 +122,8 @@ def _exit_code(record: Record) -> int | None:
 
 
 def _read_hosted_call(event: Record, out: Builder) -> None:
-    name, id = (
-        _HOSTED_TOOLS.get(string(event, "tool_kind"), string(event, "title")),
-        event.get("tool_call_id"),
-    )
+    name = _HOSTED_TOOLS.get(string(event, "tool_kind"), string(event, "title"))
+    id = event.get("tool_call_id")
     out.call(name, event.get("raw_input"), id, time_of(event))
     failed = bool(event.get("is_error")) or event.get("status") == "failed"
     if failed or event.get("status") == "completed":

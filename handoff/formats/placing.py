@@ -9,6 +9,8 @@ from handoff.formats.names import ROLES
 from handoff.formats.position import Turn, position, prefixed, replaced, user_turn
 from handoff.wrapper import Wrapped
 
+COMPACTIONS = ("compaction", "compaction_summary")
+
 _CALLS = {"tool_use", "toolUse", "tool-call"}
 _RESULTS = {"tool_result", "toolResult"}
 
@@ -45,7 +47,7 @@ def place_in_chat(target: Any, seed: Wrapped, *, alternate: bool = False, as_blo
 
 def _start_of_view(messages: list[Any], seed: Wrapped) -> int:
     """A provider shows its model nothing before its last compaction. An older seed there is taken out."""
-    start = max((at + 1 for at, message in enumerate(messages) if _is_compaction(message)), default=0)
+    start = max((at + 1 for at, message in enumerate(messages) if is_compaction(message)), default=0)
     for index in reversed(range(start)):
         message = _editable(messages[index])
         if role_of(message) == "user" and replace_in(message, "content", seed):
@@ -57,10 +59,18 @@ def _start_of_view(messages: list[Any], seed: Wrapped) -> int:
     return start
 
 
-def _is_compaction(message: Any) -> bool:
-    view = obj(plain(message))
-    kinds = {string(one, "type") for one in (view, *records(view.get("content")))}
-    return bool(kinds & {"compaction", "compaction_summary"})
+def is_compaction(message: Any) -> bool:
+    """Whether a provider reads this message in place of all that came before it."""
+    record = obj(plain(message))
+    blocks = records(record.get("content") or record.get("parts"))
+    return any(string(one, "type", "part_kind") in COMPACTIONS for one in (record, *blocks))
+
+
+def compaction_awaits_results() -> InputError:
+    return InputError(
+        "The provider has just compacted this history, in a reply whose tool calls await their results, "
+        "so the model would not see a seed. Inject after the results."
+    )
 
 
 def _without(content: Any, seed: Wrapped) -> Any:
@@ -77,10 +87,7 @@ def _without(content: Any, seed: Wrapped) -> Any:
 def _after_results(views: list[Record], start: int) -> tuple[int, int | None]:
     """The place after the results of the calls in a compacted reply, and the message that holds them."""
     if start == len(views):
-        raise InputError(
-            "The provider has just compacted this history, in a reply whose tool calls await their results, "
-            "so the model would not see a seed. Inject after the results."
-        )
+        raise compaction_awaits_results()
     if role_of(views[start]) == "user":
         return start + 1, start
     return next((at for at in range(start, len(views)) if role_of(views[at]) != "tool"), len(views)), None
@@ -108,9 +115,8 @@ def replace_in(holder: Any, key: str | int, seed: Wrapped) -> bool:
         if isinstance(block, str) and replace_in(content, index, seed):
             return True
         editable = _editable(block)
-        is_text = editable.get("type", "text") in ("text", "input_text") and isinstance(
-            editable.get("text"), str
-        )
+        has_text = isinstance(editable.get("text"), str)
+        is_text = has_text and editable.get("type", "text") in ("text", "input_text")
         if is_text and replace_in(editable, "text", seed):
             content[index] = editable
             return True

@@ -27,19 +27,16 @@ def read(data: Any, out: Builder) -> None:
             read_content(message | {"role": "model"}, out, time=time)
         elif kind == "tool_result":
             failed = obj(line, "toolCallResult").get("status") in ("error", "cancelled")
-            for response in filter(
-                None, (obj(part, "functionResponse") for part in records(message.get("parts")))
-            ):
+            responses = (obj(part, "functionResponse") for part in records(message.get("parts")))
+            for response in filter(None, responses):
                 read_response(response, out, failed)
         elif kind != "system":
             out.skip(kind, line)
 
 
 def _is_typed(line: Record) -> bool:
-    return line.get("provenance", "real_user") == "real_user" and line.get("subtype") not in (
-        "notification",
-        "cron",
-    )
+    is_automatic = line.get("subtype") in ("notification", "cron")
+    return line.get("provenance", "real_user") == "real_user" and not is_automatic
 
 
 def _is_prompt(line: Record) -> bool:

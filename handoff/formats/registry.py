@@ -1,17 +1,17 @@
 """The known formats, and the choice of one for a source."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Any
 
-from handoff.errors import HandoffWarning, InputError
+from handoff.errors import InputError
 from handoff.formats.base import Format
 from handoff.formats.data import items, obj
 from handoff.formats.source import Source
 from handoff.formats.tools import Tools
+from handoff.plugins import load_plugins, warn_of_broken_plugin
 
 ENTRY_POINT_GROUP = "handoff.formats"
 
@@ -66,7 +66,7 @@ _MODULES = (
 @cache
 def formats() -> tuple[Format, ...]:
     """Plug-ins come first, as theirs is often a dialect of a general format."""
-    return (*_plug_ins(), *_built_ins())
+    return (*map(_guarded, load_plugins(ENTRY_POINT_GROUP, Format)), *_built_ins())
 
 
 def _built_ins() -> list[Format]:
@@ -162,22 +162,6 @@ def _nearest(data: Any) -> str:
     return f" The nearest format is {kind.name}, but {cause}."
 
 
-def _plug_ins() -> list[Format]:
-    from importlib.metadata import entry_points
-
-    found = []
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
-        try:
-            kind = entry.load()
-            if not isinstance(kind, Format):
-                raise TypeError(f"{entry.value} is not a handoff.formats.Format")
-        except Exception as error:
-            _warn_broken(entry.name, error)
-        else:
-            found.append(_guarded(kind))
-    return found
-
-
 def _guarded(kind: Format) -> Format:
     """``kind``, unable to break the reading of other formats or to raise an untyped error."""
 
@@ -185,7 +169,7 @@ def _guarded(kind: Format) -> Format:
         try:
             return kind.detect(data)
         except Exception as error:
-            _warn_broken(kind.name, error)
+            warn_of_broken_plugin(Format, kind.name, error)
             return False
 
     def typed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -206,8 +190,3 @@ def _guarded(kind: Format) -> Format:
         place=typed(kind.place) if kind.place else None,
         split=typed(kind.split) if kind.split else None,
     )
-
-
-def _warn_broken(name: str, error: Exception) -> None:
-    message = f"Skipped the format plug-in {name} ({error!r}). Upgrade or uninstall it."
-    warnings.warn(message, HandoffWarning, stacklevel=2)

@@ -26,7 +26,7 @@ def is_typed_result(text: str) -> bool:
     return bool(_RESULT.match(text))
 
 
-def read_typed_calls(draft: Draft, output: str | None, out: Builder) -> bool:
+def read_typed_calls(draft: Draft, output: str, out: Builder) -> bool:
     """Make calls of those typed in ``draft``, which ``output`` answers. False if it has none."""
     calls = [call for text in draft.texts for call in typed_calls(text)] if not draft.calls else []
     if not calls:
@@ -34,8 +34,7 @@ def read_typed_calls(draft: Draft, output: str | None, out: Builder) -> bool:
     draft.texts = [_FUNCTION.sub("", text).strip() for text in draft.texts]
     for name, arguments in calls:
         out.call(name, arguments, by=draft)
-    if output is not None:
-        for _ in calls[1:]:  # One screen answers a whole batch of commands.
-            out.result("")
-        out.result(_RESULT.sub("", output, count=1) if is_typed_result(output) else output)
+    for _ in calls[1:]:  # One screen answers a whole batch of commands.
+        out.result("")
+    out.result(_RESULT.sub("", output, count=1) if is_typed_result(output) else output)
     return True

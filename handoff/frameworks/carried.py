@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from handoff.formats.data import obj, plain, string
-from handoff.frameworks.lists import COMPACTIONS, Shape
+from handoff.formats.placing import COMPACTIONS
+from handoff.frameworks.lists import Shape
 from handoff.frameworks.seed_messages import edited, field_of
 
 _TOLD_ITEMS = ("reasoning", "mcp_approval_request", "mcp_approval_response")

@@ -10,12 +10,11 @@ from handoff.errors import InputError
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed
 from handoff.formats.data import Record, as_text, obj, plain, records, role_of, string
 from handoff.formats.names import ROLES
+from handoff.formats.placing import COMPACTIONS
 from handoff.frameworks import sizes
 from handoff.wrapper import Wrapped, unwrap_all
 
 Side = Literal["system", "user", "assistant", "result"]
-
-COMPACTIONS = ("compaction", "compaction_summary")
 
 _SIDES: dict[str, Side] = {"tool": "result", "function": "result", "functionexecutionresult": "result"}
 _SIDES |= {"response": "assistant"}

@@ -55,7 +55,7 @@ async def inject(target: Any, seed: str) -> Any:
 
 
 async def _add_to_session(session: Any, seed: str) -> None:
-    """The seed goes last, where any limit shows it. The older one leaves next, so a fault loses nothing."""
+    """Add the seed last, where any limit shows it, and only then remove the older one."""
     limits = (getattr(layer, "session_settings", None) for layer in session_edits.list_layers(session))
     if any(getattr(settings, "limit", None) == 0 for settings in limits):
         raise InputError("This session's limit is 0, so no run would see a seed. Give it as the run's input.")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from handoff import formats, wrapper
-from handoff.errors import InputError
-from handoff.formats.data import copy_containers, message_list, obj, plain, records, string
+from handoff.formats.data import copy_containers, message_list
+from handoff.formats.placing import compaction_awaits_results, is_compaction
 from handoff.frameworks import lists
 from handoff.frameworks.base import SeedText
 from handoff.frameworks.seed_messages import without_seeds
@@ -23,13 +23,6 @@ def place_after_compaction(shapes: Sequence[lists.Shape]) -> int | None:
     return next((cut for cut in (*lists.cuts(shapes), *end) if cut >= start), None)
 
 
-def is_compaction(message: Any) -> bool:
-    """Whether a provider reads this message in place of all that came before it."""
-    record = obj(plain(message))
-    blocks = records(record.get("content") or record.get("parts"))
-    return any(string(one, "type", "part_kind") in lists.COMPACTIONS for one in (record, *blocks))
-
-
 def place_in_view(messages: list[Any], seed: Wrapped, place: Callable[[list[Any]], list[Any]]) -> list[Any]:
     """What ``place`` makes of ``messages``, with the seed after any compaction by the provider."""
     start = max((at + 1 for at, message in enumerate(messages) if is_compaction(message)), default=0)
@@ -43,10 +36,7 @@ def place_in_view(messages: list[Any], seed: Wrapped, place: Callable[[list[Any]
     # The exchange in progress began before the compaction, so the seed goes inside it.
     cut = place_after_compaction([lists.shape(message) for message in messages])
     if cut is None:
-        raise InputError(
-            "The provider has just compacted this history, in a reply whose tool calls await their results, "
-            "so the model would not see a seed. Inject after the results."
-        )
+        raise compaction_awaits_results()
     return [*messages[:cut], *place([]), *messages[cut:]]
 
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-Record = dict[str, Any]
+from handoff.formats.data import Record
 
 _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 1 << 16

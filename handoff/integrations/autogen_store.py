@@ -151,7 +151,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         return any(key.startswith(own) for message in held for key in contexts.seed_keys(message))
 
     async def _run_of(self, context: ChatCompletionContext) -> tuple[_Run, bool]:
-        """Its run, and whether it was just met with a restored history."""
+        """What is known of ``context``, and whether it is new to us but holds a restored history."""
         # Kept on the context, so that a run lives as long as its agent and no longer.
         runs: dict[StoreMemory, _Run] = vars(context).setdefault("_handoff_runs", {})
         if self in runs:

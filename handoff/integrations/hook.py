@@ -27,7 +27,7 @@ class HookEvent(BaseModel):
     source: str | None = None
     trigger: str | None = None
     agent_id: str | None = None  # A subagent's event carries its parent's session_id.
-    host: Literal["opencode"] | None = None  # Our own plugin says so.
+    host: Literal["opencode"] | None = None  # Set by our plugin. Other hosts are told by their events.
 
     @property
     def host_name(self) -> str:

@@ -33,7 +33,7 @@ class ModelAndPins(Value):
 
 
 class HookJob(Value):
-    """One compaction's export. The session's size tells it from the session's other compactions."""
+    """The export for one compaction. ``size`` is what tells two compactions of a session apart."""
 
     host: str
     session_id: str

@@ -27,7 +27,7 @@ class Cursor:
 
 @dataclass(frozen=True)
 class DuePage:
-    """It may be short or empty. Only a ``next`` of None ends the list."""
+    """Some due agents. A page may be short or empty: only a ``next`` of None ends the list."""
 
     names: tuple[str, ...]
     next: Cursor | None

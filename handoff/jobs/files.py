@@ -59,7 +59,7 @@ def ingest_all(access: Access, plan: Plan) -> Iterator[Outcome]:
 
 
 def scan(access: Access, plan: Plan) -> Scan:
-    """An unchanged file costs one stat and its share of a lookup."""
+    """Find the files that have changed. An unchanged one costs one stat and its share of a query."""
     found, changed = Scan(), list[File]()
     homes: dict[str, str] = {}
     clashes: dict[str, str] = {}
@@ -110,12 +110,12 @@ def _key(file: File) -> str:
 
 
 def _mark(plan: Plan, file: File) -> str | None:
-    """Its stamp was taken before the read, so a write during the read shows next time."""
+    """What is saved once a file is read. The stamp is from before the read, so a later write shows."""
     return file.stamp and " ".join([file.stamp, str(plan.format), str(plan.timezone), *plan.participants])
 
 
 def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
-    """Each one's agent is chosen when it is asked for, so store one before taking the next."""
+    """A file's conversations. Store each before taking the next: its agent depends on what is stored."""
     try:
         stamp = stamp_file(file.path, None)
         histories = formats.read_all(file.path, format=plan.format)
@@ -125,10 +125,8 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
         if file.is_empty or has_not_begun(file.name, error) or _is_a_document(file):
             return
         raise
-    place, agent = (
-        names.checked(file.name, "a transcript's name"),
-        names.checked(file.agent, "an agent's name"),
-    )
+    place = names.checked(file.name, "a transcript's name")
+    agent = names.checked(file.agent, "an agent's name")
     participants = participants_for(plan, file)
     for number, history in enumerate(histories):
         if not history.messages:
@@ -181,7 +179,7 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     outcome = Outcome(agent)
     for reading in readings:
         if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.history):
-            continue  # Even a time zone would put it back on the roster.
+            continue  # All of it was forgotten, and storing even a time zone would list the agent again.
         if change := agent_settings.changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
@@ -196,7 +194,7 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
 
 
 def give_a_zone(transaction: Transaction, timezone: str | None) -> None:
-    """For an agent that its own program feeds. It keeps a zone that the program gave it."""
+    """Set the time zone of an agent that has none, such as one that its own program feeds."""
     has_none = transaction.exists and transaction.zone is UTC
     if has_none and (change := agent_settings.changes(transaction, timezone, None)):
         transaction.record("", "settings", change)

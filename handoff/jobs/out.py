@@ -90,13 +90,11 @@ def is_owed() -> ColumnElement[bool]:
 
 
 def write(stream: Stream, folder: str) -> bool:
-    """Whether it had to be written. The mark comes after the file, so the next run mends a kill."""
+    """False if it was up to date. The store notes the file last, so after a kill it is written again."""
     path = Path(folder, file_name(stream.name))
     with stream.read() as transaction:
-        key, version = (
-            f"{_KEY}{transaction.id}",
-            transaction.connection.scalar(select(_version(transaction.id))),
-        )
+        key = f"{_KEY}{transaction.id}"
+        version = transaction.connection.scalar(select(_version(transaction.id)))
         is_current = marks.get(transaction.connection, key) == version and path.exists()
         if is_current or not (view := View(transaction)).circles:
             return False

@@ -20,7 +20,7 @@ from handoff.messages import Message
 
 
 def participants_for(plan: Plan, file: File) -> names.People | None:
-    """None leaves a stored conversation with those that it has."""
+    """The ids that ``--with`` gives this file. With None, a stored conversation keeps its own."""
     path = Path(file.path)
     ids = [
         one.replace("{folder}", path.parent.name).replace("{stem}", path.stem) for one in plan.participants
@@ -81,7 +81,7 @@ def not_forgotten(transaction: Transaction, history: HistoryToStore) -> list[Mes
 
 
 def _has_forgotten(transaction: Transaction, history: HistoryToStore) -> bool:
-    """Another history may open with the same short exchange."""
+    """Whether the agent forgot this history, and not only a short exchange that any history may have."""
     kept = set(map(id, not_forgotten(transaction, history)))
     return not kept or not could_recur([message for message in history.said if id(message) not in kept])
 

@@ -32,11 +32,8 @@ class Run:
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self._access, self._plan, self._chosen, self._embedder = access, plan, chosen, embedder
-        self._client, self._templates, self._progress = (
-            chosen.client,
-            Templates(plan.options.get("templates")),
-            progress,
-        )
+        self._client, self._progress = chosen.client, progress
+        self._templates = Templates(plan.options.get("templates"))
         self._tally = Tally()
         self._queue: deque[str] = deque()
         self._last: deque[str] = deque()

@@ -19,7 +19,7 @@ from handoff.templates import Templates
 
 
 def begin(access: Access, plan: Plan, client: Client, templates: Templates) -> None:
-    """A bad template, episode size or folder is bad usage, and must not be each agent's failure."""
+    """Raise now for a bad template, episode size or folder, which would otherwise fail every agent."""
     Writer(plan.options, client, templates, plan.budget)
     if plan.out:
         out.prepare(access, plan.out)
@@ -42,8 +42,9 @@ async def refresh(
     embedder: Embedder | None = None,
     if_cancelled: Callable[[Outcome], None] | None = None,
 ) -> Outcome:
-    """It raises nothing but a cancellation. ``chosen.client.failure`` tells of a fault that dooms all.
+    """Summarize one agent, write its document and embed it. Any error becomes part of the outcome.
 
+    ``chosen.client.failure`` is set by a fault that stops the whole run. If this is cancelled,
     ``if_cancelled`` is told what was spent until then.
     """
     stream, client = Stream(access, "agents", name), chosen.client.share()
@@ -95,7 +96,7 @@ async def _embed(stream: Stream, embedder: Embedder, client: Client) -> None:
 
 
 def _ending(name: str, error: Exception, client: Client) -> Outcome:
-    """An agent that may have stopped the run is named, and so goes last in the next one."""
+    """An agent fails if its own text may be the cause, and only waits if the run stopped around it."""
     if isinstance(error, CostLimitError):
         return Outcome(name, "waiting")
     # Each call that was in flight when a key was refused has an error of its own, in the same words.

@@ -112,14 +112,8 @@ class _Walker:
         elif stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for a writer.
             is_fresh = min(abs(now - status.st_mtime), abs(now - status.st_ctime)) < SETTLING_SECONDS
             stamp = None if is_fresh else f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            yield File(
-                path,
-                name,
-                agent_of(self.plan.agent_from, path, name),
-                status.st_mtime,
-                stamp,
-                not status.st_size,
-            )
+            agent = agent_of(self.plan.agent_from, path, name)
+            yield File(path, name, agent, status.st_mtime, stamp, is_empty=not status.st_size)
 
 
 def agent_of(agent_from: str, path: str, name: str) -> str:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -44,21 +44,15 @@ class ReplyCache:
         if row is None:
             return None
         self._run(lambda db: db.execute(f"UPDATE replies SET used = {_NEXT_USE} WHERE key = ?", (key,)))
-        return row[0] if isinstance(row[0], str) else bytes(row[0]).decode(errors="surrogatepass")
+        return str(row[0])
 
     def put(self, key: str, value: str) -> None:
         def store(db: sqlite3.Connection) -> None:
-            db.execute(f"INSERT OR REPLACE INTO replies VALUES (?, {_NEXT_USE}, ?)", (key, _storable(value)))
+            db.execute(f"INSERT OR REPLACE INTO replies VALUES (?, {_NEXT_USE}, ?)", (key, value))
             self._evict(db)
 
         if len(value) < self._max_bytes:  # A larger one would push out all the rest, and then itself.
             self._run(store)
-
-    def delete(self, keys: Iterable[str]) -> None:
-        """Remove replies from the disk, not only from the table."""
-        rows = [(key,) for key in keys]
-        self._run(lambda db: db.executemany("DELETE FROM replies WHERE key = ?", rows))
-        self._run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
 
     def clear(self) -> None:
         """Remove every reply from the disk, and close the file."""
@@ -101,15 +95,6 @@ class ReplyCache:
         while (pragma("page_count") - pragma("freelist_count")) * pragma("page_size") > self._max_bytes:
             if not db.execute(oldest).rowcount:
                 return
-
-
-def _storable(value: str) -> str | bytes:
-    """Text stays readable in the file, unless it has a lone surrogate, which SQLite refuses."""
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        return value.encode(errors="surrogatepass")
-    return value
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -47,11 +47,8 @@ def _read_table() -> dict[str, dict[str, Any]]:
     spec = find_spec("litellm")
     if spec is None or spec.origin is None:
         return {}
+    path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
     try:
-        return dict(
-            json.loads(
-                Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-            )
-        )
+        return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError):
         return {}

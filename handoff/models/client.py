@@ -1,4 +1,4 @@
-"""The one gate that every model call goes through."""
+"""The one client that every model call goes through."""
 
 import copy
 import threading

@@ -1,6 +1,5 @@
 """What handoff needs from an embedder, choosing one, and calling it with its answer checked."""
 
-import inspect
 import math
 from collections.abc import Awaitable, Sequence
 from typing import Any, Protocol
@@ -13,8 +12,8 @@ from handoff.models.embedder_hosted import HostedEmbedder
 from handoff.models.embedder_local import LocalEmbedder
 from handoff.models.failures import describe
 from handoff.models.gate import Call, Gate
+from handoff.models.own.base import call_users_code
 from handoff.models.retries import with_retries
-from handoff.models.threads import in_thread
 
 Vector = tuple[float, ...]
 """Of length 1, so that a dot product is a cosine."""
@@ -70,10 +69,7 @@ async def embed(embedder: Embedder, texts: list[str], once: bool = False) -> lis
 
 async def _call(embedder: Embedder, texts: list[str]) -> object:
     try:
-        if inspect.iscoroutinefunction(embedder.embed):
-            return await embedder.embed(texts)
-        answer = await in_thread(lambda: embedder.embed(texts))
-        return await answer if inspect.isawaitable(answer) else answer
+        return await call_users_code(embedder.embed, texts)
     except HandoffError:
         raise
     except Exception as error:

@@ -84,9 +84,8 @@ def _load(folder: Path, repository: str | None, process: int) -> tuple[Any, Any]
             _download(repository, name, folder)
     options = runtime.SessionOptions()
     options.log_severity_level = 4  # Its faults are raised as well.
-    options.add_session_config_entry(
-        "session.intra_op.allow_spinning", "0"
-    )  # Idle threads would burn a core.
+    # Idle threads would otherwise spin, and keep a core busy.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
         session = runtime.InferenceSession(

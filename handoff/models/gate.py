@@ -33,7 +33,7 @@ class Call:
 
 
 class Gate:
-    """A call holds its money from first to last, but a slot only while an attempt is under way.
+    """A call's worst cost is reserved until it ends, but it holds a slot only during an attempt.
 
     Built on thread locks, since asyncio's own are tied to one loop and a client is not.
     """

@@ -30,9 +30,8 @@ class HostedModel(RemoteModel):
         routed = f"{OLLAMA}/{name.removeprefix('ollama/')}" if name.startswith("ollama/") else name
         self._route = find_route(routed, api_base, "HANDOFF_API_KEY")
         self._is_ollama = self._route.provider == OLLAMA
-        if (
-            self._is_ollama
-        ):  # It takes memory for the whole window, and by default answers one call at a time.
+        # Ollama takes memory for the whole window, and by default answers one call at a time.
+        if self._is_ollama:
             window = window or min(listing.context_window or DEFAULT_WINDOW, DEFAULT_WINDOW)
             self.concurrency = 2
         super().__init__(name, listing, window)

@@ -23,9 +23,9 @@ from handoff.seed.compose import check_request
 from handoff.wrapper import COMPACTION_KEY, Wrapped
 
 _EARLY_SHARE = 0.88  # What is added after this share of the budget still fits in the tail.
-_NOTES_STEPS = 8
+_NOTES_STEPS = 8  # Notes are written ahead each time that the list grows by this part of the budget.
 _LONGEST_BRIEF = 4000  # A longer one is slow to write. Exact lines fill the rest of a larger seed.
-_KEY_TOKENS = 8  # A memory seed's key is settled last.
+_KEY_TOKENS = 8  # For the offset that a memory seed's key gets once the cut is known.
 
 
 class MemorySeeds(Protocol):
@@ -37,7 +37,7 @@ class MemorySeeds(Protocol):
         """The blocks, pins and rules as they are now."""
 
     def store_numbers(self, turns: int, /) -> Awaitable[StoreNumbers]:
-        """Where the store has a list of so many turns."""
+        """The store's message numbers for the last ``turns`` messages of this conversation."""
 
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
         """The standing seed, as it goes before the messages ``kept``."""
@@ -68,7 +68,8 @@ class Compactor:
             self._work_ahead(messages, shapes, size, memory)
             return messages
         if any(one.is_compaction for one in shapes[lists.settled_length(shapes) :]):
-            return messages  # It would hide a seed, and no request can be sent before its results come.
+            # The provider's compaction would hide a seed, and nothing is sent before its calls' results.
+            return messages
         return await self._summarize(_split(messages, shapes, memory), reserved, memory)
 
     def _work_ahead(

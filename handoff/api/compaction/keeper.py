@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class ContextKeeper:
-    """``conversation`` names the one conversation that it serves. With none, it serves any number."""
+    """Keeps message lists within a budget and a memory: any number of them, or the one ``conversation``."""
 
     def __init__(
         self,

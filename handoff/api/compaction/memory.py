@@ -45,7 +45,7 @@ def _id_for(name: str) -> str:
 
 
 class RunMemory:
-    """It keeps nothing about a list, so one serves any number of conversations, unless it is given one."""
+    """Records message lists in a stored agent. Each list's seed says which conversation it belongs to."""
 
     def __init__(
         self, agent: Agent, participants: Iterable[str] | None, conversation: str | None, pins: Sequence[str]
@@ -86,7 +86,7 @@ class RunMemory:
         return Recorded(self, conversation, None)
 
     def _open(self, spoken: Spoken, budget: int | None) -> "Recorded":
-        """A list with no seed is new, or else its caller keeps it whole and its opening names it."""
+        """Record a list with no memory seed: a new one, or one that is found again by its first words."""
         said = spoken.messages
         # An agent's greeting is the same in every conversation, so the opening runs to the first request.
         asked = next((at for at, message in enumerate(said) if message.role == "user"), 0)

@@ -95,9 +95,8 @@ def _choose_cut(
     request = max((at for at, one in enumerate(shapes) if one.side == "user"), default=0)
     while len(fitting) > 1 and fitting[-1] < request and shapes[fitting[-1]].side == "user":
         fitting.pop()
-    return min(
-        [lists.settled_length(shapes), *fitting]
-    )  # Calls that await results stay, whatever their size.
+    # Calls that await results stay, whatever their size.
+    return min([lists.settled_length(shapes), *fitting])
 
 
 def _open_request(

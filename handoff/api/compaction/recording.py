@@ -68,7 +68,7 @@ def _is_from_elsewhere(seed: Wrapped) -> bool:
 class StoredConversation:
     def __init__(self, agent: Agent, participants: People, id: str) -> None:
         self._agent, self.participants, self.id = agent, participants, id
-        self.name = f"run {names.digest(id, *participants)}"  # No key can name another person's.
+        self.name = f"run {names.digest(id, *participants)}"  # So no key can open another person's.
         here = schema.messages.c.conversation == names.digest(self.name)
         with agent._stream.read(names.circle_topic(participants)) as transaction:
             count = select(func.count()).where(transaction.own(schema.messages), here)

@@ -136,7 +136,7 @@ class Summarizer:
         """Once for each ``step`` of a list's growth. A failure is not reported: the export meets it again."""
         earlier = (self.find((keys[1], done)) for done in range(step))
         if any(job and not job.future.done() for job in earlier):
-            return  # It would ask for the notes that are being written.
+            return  # A second job would pay again for the notes that the first is writing.
         options = self._with_cache(keys[1])
 
         async def write_notes() -> None:

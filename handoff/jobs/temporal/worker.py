@@ -25,7 +25,7 @@ def make_worker(queue: Queue, access: Access, defaults: RunOptions, agents: int)
         activities=[steps.begin, steps.page, steps.refresh, steps.finish],
         max_concurrent_activities=agents,
         disable_eager_activity_execution=True,  # Or the worker that has the workflow gets most of the agents.
-        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # The run's wait, should that one die.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # How long a dead worker delays the run.
         max_heartbeat_throttle_interval=timedelta(seconds=1),  # A request to pause comes back with one.
         graceful_shutdown_timeout=timedelta(seconds=GRACE_SECONDS),
     )

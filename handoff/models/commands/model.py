@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from handoff.errors import ContextOverflowError, InputError, ModelError, ModelUnavailableError
-from handoff.models.backend import Backend, Readiness
+from handoff.models.backend import Backend, Readiness, split_system
 from handoff.models.base import Prompt, Reply
 from handoff.models.commands.process import Finished
 from handoff.models.failures import TimedOutError, describe
@@ -66,8 +66,8 @@ class CommandModel(Backend):
         program = shutil.which(self.tool)
         if program is None:
             raise InputError(f"{self.name} cannot run: {self.readiness().detail}")
-        system = "\n\n".join(message["content"] for message in messages if message["role"] == "system")
-        text = "\n\n".join(message["content"] for message in messages if message["role"] != "system")
+        system, turns = split_system(messages)
+        text = "\n\n".join(turn["content"] for turn in turns)
         try:
             with tempfile.TemporaryDirectory(prefix="handoff-", ignore_cleanup_errors=True) as scratch:
                 folder = Path(scratch).resolve()
