@@ -70,18 +70,18 @@ def write_atomically(path: Path, content: str | bytes, kind: FileKind | None = N
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # A pipe or a device must not be replaced.
         else:
-            _replace(path.resolve(), data)
+            _replace_file(path.resolve(), data)
     except OSError as error:
         raise HandoffError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _replace_file(path: Path, data: bytes) -> None:
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=_DRAFT_PREFIX, suffix=_DRAFT_SUFFIX)
     draft = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
             with suppress(OSError):  # Where there are no locks, no draft is cleared either.
-                _lock(file)
+                _lock_file(file)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -103,11 +103,11 @@ def _clear_abandoned_drafts(folder: Path, minute: int) -> None:
             may_be_about_to_lock = not status.st_size and time.time() - status.st_mtime < 60
             if draft.is_file() and not may_be_about_to_lock:
                 with draft.open("rb") as file:
-                    _lock(file)
+                    _lock_file(file)
                 draft.unlink()
 
 
-def _lock(file: BinaryIO) -> None:
+def _lock_file(file: BinaryIO) -> None:
     """Raise OSError if a running process holds the file. On Windows, deleting such a file raises it."""
     if sys.platform != "win32":
         import fcntl

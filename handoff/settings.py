@@ -100,7 +100,7 @@ def _read_file(path: Path, is_trusted: bool) -> dict[str, str]:
         data = _read_pipe(path) if path.is_fifo() else path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the settings in {path}: {error.strerror}. Check the path.") from error
-    return _parse(data, is_trusted)
+    return _parse_settings(data, is_trusted)
 
 
 @lru_cache
@@ -110,7 +110,7 @@ def _read_pipe(path: Path) -> bytes:
 
 
 @lru_cache(maxsize=8)
-def _parse(data: bytes, is_trusted: bool) -> dict[str, str]:
+def _parse_settings(data: bytes, is_trusted: bool) -> dict[str, str]:
     from dotenv import dotenv_values
 
     # Expanding ${NAME} in a stranger's file would let it send any variable of the user's as a key.

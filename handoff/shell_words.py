@@ -80,7 +80,7 @@ def split_commands(line: str) -> list[Command]:
 
 def _simple_commands(line: str) -> Iterator[Command]:
     command, redirect, in_test = Command(), "", False
-    for kind, text in _tokens(line):
+    for kind, text in _split_tokens(line):
         if kind == "word" and text in ("[[", "]]"):  # Between these, > compares.
             in_test = text == "[["
         if kind == "redirect":
@@ -100,7 +100,7 @@ def _simple_commands(line: str) -> Iterator[Command]:
             command, redirect = Command(depth=depth, shared_depth=shared), ""
 
 
-def _tokens(line: str) -> Iterator[tuple[str, str]]:
+def _split_tokens(line: str) -> Iterator[tuple[str, str]]:
     """Words without their quotes, redirections and endings. Here-documents are passed over."""
     is_windows = bool(_WINDOWS.search(line)) and "<<" not in line
     token, quoting = (_WINDOWS_TOKEN, _WINDOWS_QUOTING) if is_windows else (_POSIX_TOKEN, _POSIX_QUOTING)

@@ -7,7 +7,7 @@ import pytest
 from handoff import export, inject, read, tokens
 from handoff.loop import run_sync
 from handoff.models.client import Client
-from handoff.report.probes import Probe, ask
+from handoff.report.probes import ProbeQuestion, ask_probes
 from handoff.templates import Templates
 from tests.support.scripted import EXAMPLE, ROOT, as_data
 
@@ -76,8 +76,8 @@ def test_a_real_model_writes_notes_and_a_brief_that_a_child_receives(vcr):
 def test_a_real_model_answers_probes_from_a_seed():
     seed = (ROOT / "tests" / "api" / "version-1.short-seed.txt").read_text(encoding="utf-8")
     probes = [
-        Probe("How many customers were emailed twice?", ("212",)),
-        Probe("Who has to approve the production release?", ("Priya",)),
+        ProbeQuestion("How many customers were emailed twice?", ("212",)),
+        ProbeQuestion("Who has to approve the production release?", ("Priya",)),
     ]
-    answers = run_sync(ask(Client(**SERVER, concurrency=1), Templates(), seed, probes))
+    answers = run_sync(ask_probes(Client(**SERVER, concurrency=1), Templates(), seed, probes))
     assert [probe.answers[0] in answer for probe, answer in zip(probes, answers, strict=True)] == [True, True]

@@ -28,7 +28,7 @@ async def ainject(
     A path gives the file's new text; the file is not written.
     """
     from handoff import formats, frameworks, hosts
-    from handoff.frameworks.base import SeedText, wrapped
+    from handoff.frameworks.base import SeedText, parse_seed
     from handoff.frameworks.window import place_in_data
 
     if isinstance(doc, Handoff):
@@ -43,7 +43,7 @@ async def ainject(
         raise InputError(
             f"{into} can only be read. Use `handoff continue`, or `handoff setup` for the hooks."
         )
-    text = SeedText.of(wrapped(doc))
+    text = SeedText.of(parse_seed(doc))
     if framework := frameworks.find(into):
         return await framework.inject(into, text)
     if isinstance(into, str | os.PathLike):

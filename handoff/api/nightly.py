@@ -12,7 +12,7 @@ from handoff.errors import InputError
 from handoff.formats import registry
 from handoff.hosts.sessions import find_session, is_ref
 from handoff.jobs import out, walk
-from handoff.jobs.estimate import estimate
+from handoff.jobs.estimate import estimate_run
 from handoff.jobs.plan import AgentFrom, Plan, RunOptions
 from handoff.jobs.report import Report
 from handoff.jobs.run import Run
@@ -46,25 +46,25 @@ async def anightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
 
     Only bad arguments and a store that cannot be opened raise. All else is in the report: see its ``ok``.
     """
-    return await carry_out(paths, options)
+    return await run_nightly(paths, options)
 
 
 def nightly(*paths: Place, **options: Unpack[NightlyOptions]) -> Report:
     """``anightly`` for sync code. It also works inside a running event loop."""
-    return run_sync(carry_out(paths, options))
+    return run_sync(run_nightly(paths, options))
 
 
-async def carry_out(
+async def run_nightly(
     paths: Sequence[Place], options: NightlyOptions, on_start: Callable[[Run], None] | None = None
 ) -> Report:
     """``on_start`` gets the run, which can still report after this is cancelled."""
-    plan, progress = await in_thread(partial(plan_of, paths, options)), options.get("progress")
-    async with _opened(options.get("db")) as store:
+    plan, progress = await in_thread(partial(make_plan, paths, options)), options.get("progress")
+    async with _open_store(options.get("db")) as store:
         chosen = await in_thread(partial(choose, store._access, **plan.options))
         if options.get("dry_run"):
-            return await estimate(store._access, plan, chosen.client, progress)
+            return await estimate_run(store._access, plan, chosen.client, progress)
         if plan.out:
-            await in_thread(partial(out.prepare, store._access, plan.out))
+            await in_thread(partial(out.prepare_folder, store._access, plan.out))
         run = Run(store._access, plan, chosen, store._options.embedder, progress)
         if on_start:
             on_start(run)
@@ -72,7 +72,7 @@ async def carry_out(
         return run.report()
 
 
-def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
+def make_plan(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     """Bad usage is refused here, before it could fail every file in turn."""
     refuse_unknown_keywords("nightly", options, NightlyOptions)
     agent_from = options.get("agent_from", "file")
@@ -87,25 +87,25 @@ def plan_of(paths: Sequence[Place], options: NightlyOptions) -> Plan:
     writing = {name: options.get(name) for name in RunOptions.__annotations__ if name != "progress"}
     places = [find_session(str(path)).log if is_ref(path) else path for path in paths]
     return Plan(
-        paths=tuple(map(str, walk.roots([os.fspath(place) for place in places]))),
+        paths=tuple(map(str, walk.resolve_roots([os.fspath(place) for place in places]))),
         agent_from=agent_from,
         format=format,
         timezone=None if timezone is None else checked_timezone(timezone),
-        out=_absolute(options.get("out")),
+        out=_absolute_path(options.get("out")),
         rebuild=options.get("rebuild", False),
-        options=cast(RunOptions, writing | {"templates": _absolute(templates)}),
+        options=cast(RunOptions, writing | {"templates": _absolute_path(templates)}),
         participants=names.people(options.get("participants")),
         budget=options.get("budget"),
         exclude=(exclude,) if isinstance(exclude := options.get("exclude") or (), str) else tuple(exclude),
     )
 
 
-def _absolute(place: Place | None) -> str | None:
+def _absolute_path(place: Place | None) -> str | None:
     return None if place is None else str(Path(place).expanduser().absolute())
 
 
 @asynccontextmanager
-async def _opened(db: Store | Place | None) -> AsyncIterator[Store]:
+async def _open_store(db: Store | Place | None) -> AsyncIterator[Store]:
     if isinstance(db, Store):
         yield db
         return

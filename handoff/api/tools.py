@@ -28,7 +28,7 @@ class Tools(list[Callable[..., str]]):
 
     def schemas(self, api: Literal["chat", "responses", "anthropic"] = "chat") -> list[dict[str, Any]]:
         """The ``tools`` of a request to OpenAI's Chat Completions or Responses, or to Anthropic."""
-        described = [_described(tool) for tool in self]
+        described = [_describe_tool(tool) for tool in self]
         if api == "chat":
             return [{"type": "function", "function": tool} for tool in described]
         if api == "responses":
@@ -46,12 +46,12 @@ class Tools(list[Callable[..., str]]):
             given = json.loads(arguments) if isinstance(arguments, str) else arguments
             bound = inspect.signature(tool).bind(**given)  # type: ignore[arg-type]
         except (TypeError, ValueError, RecursionError):
-            schema = json.dumps(_described(tool)["parameters"])
+            schema = json.dumps(_describe_tool(tool)["parameters"])
             return f"The arguments were not understood. Send a JSON object that fits this schema: {schema}"
         return tool(*bound.args)
 
 
-def _described(tool: Callable[..., str]) -> dict[str, Any]:
+def _describe_tool(tool: Callable[..., str]) -> dict[str, Any]:
     description, _, arguments = (inspect.getdoc(tool) or "").partition("\n\nArgs:\n")
     notes = dict(line.strip().split(": ", 1) for line in arguments.splitlines())
     schema = TypeAdapter(cast(Any, tool)).json_schema()
@@ -61,7 +61,7 @@ def _described(tool: Callable[..., str]) -> dict[str, Any]:
     return {"name": tool.__name__, "description": description, "parameters": schema}
 
 
-def _search(record: Record, query: object) -> str:
+def _search_record(record: Record, query: object) -> str:
     words = str(query) if isinstance(query, str | int | float) else ""
     if not words.strip():
         return "Give the words to look for, as text."
@@ -72,7 +72,7 @@ def _search(record: Record, query: object) -> str:
     )
 
 
-def _expand(record: Record, node: object, page: object) -> str:
+def _expand_node(record: Record, node: object, page: object) -> str:
     try:
         return page_of(browse.expand(record, str(node)[:40]), page)
     except InputError as error:
@@ -101,7 +101,7 @@ def tools(record: Callable[[], Record], prefix: str = "") -> Tools:
         Args:
             query: Words that the passage would contain, such as a name, a path or an error.
         """
-        return _search(record(), query)
+        return _search_record(record(), query)
 
     def expand(node: str, page: int = 1) -> str:
         """Open one part of the record of the earlier agent's work, to read what lies under it.
@@ -110,7 +110,7 @@ def tools(record: Callable[[], Record], prefix: str = "") -> Tools:
             node: A summary (s1), an episode (e1), a message (m0) or "ledger", as the handoff names them.
             page: Which page of a long part, from 1.
         """
-        return _expand(record(), node, page)
+        return _expand_node(record(), node, page)
 
     return named([search, expand], prefix)
 

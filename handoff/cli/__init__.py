@@ -45,7 +45,7 @@ app = typer.Typer(
 def _add_commands(job: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         name = "continue" if command is switch.continue_session else None  # A keyword of Python.
-        kind = hook.Forgiving if command is hook.hook else PlainCommand
+        kind = hook.ForgivingCommand if command is hook.hook else PlainCommand
         app.command(name, cls=kind, rich_help_panel=job)(command)
 
 
@@ -72,7 +72,7 @@ def _print_version(is_asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _read_global_options(
     context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")

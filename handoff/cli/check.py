@@ -33,18 +33,18 @@ def check(
 ) -> None:
     """Report what a seed keeps and loses. Exits with 1 if too few probes pass."""
     from handoff.models.client import Client
-    from handoff.report.account import report
-    from handoff.report.probes import ask, read_probes
+    from handoff.report.account import write_report
+    from handoff.report.probes import ask_probes, read_probes
 
     questions, layout = read_probes(probes) if probes else [], Templates(templates)
     loaded = api.load(doc)
     request = SeedRequest(seed_budget(budget), task, advice=loaded._advice)
     seed, draft = compose(loaded._record, layout, request)
-    result("\n".join(report(seed, draft)))
+    result("\n".join(write_report(seed, draft)))
     if not questions:
         return
     client = Client(model, api_base=api_base, context_window=context_window, concurrency=concurrency)
-    replies = run_sync(ask(client, layout, seed.text, questions))
+    replies = run_sync(ask_probes(client, layout, seed.text, questions))
     result(f"\nProbes, answered by {client.name}:")
     passed = 0
     for probe, reply in zip(questions, replies, strict=True):

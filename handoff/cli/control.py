@@ -27,7 +27,7 @@ def _as_json(value: object) -> str:
     return json.dumps(value, default=datetime.isoformat)
 
 
-def _age(time: datetime | None) -> str:
+def _describe_age(time: datetime | None) -> str:
     if time is None:
         return "-"
     seconds = (datetime.now(UTC) - time).total_seconds()
@@ -51,7 +51,7 @@ def agents(audience: options.Audience = None, as_json: options.Json = False, db:
             f"{one.active.astimezone():%Y-%m-%d %H:%M}" if one.active else "-",
             f"{one.messages:,}",
             f"{one.unsummarized:,}",
-            _age(one.waiting_since),
+            _describe_age(one.waiting_since),
             one.title,
         )
         for one in found
@@ -61,7 +61,7 @@ def agents(audience: options.Audience = None, as_json: options.Json = False, db:
     return result("\n".join("  ".join(line).rstrip() for line in cells))
 
 
-def _gist(event: "Event") -> str:
+def _describe_event(event: "Event") -> str:
     data = event.data
     if "message" in data:
         message = data["message"]
@@ -91,7 +91,11 @@ def log(
                 start = (
                     f"{event.id} {event.time:%Y-%m-%dT%H:%M:%SZ} {event.author} {event.kind} {event.topic}"
                 )
-                result(_as_json(asdict(event)) if as_json else inline(f"{start} {_gist(event)[:_GIST]}"))
+                result(
+                    _as_json(asdict(event))
+                    if as_json
+                    else inline(f"{start} {_describe_event(event)[:_GIST]}")
+                )
             after = events[-1].id
 
 

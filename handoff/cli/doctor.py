@@ -16,7 +16,7 @@ from handoff.text import counted
 from handoff.wrapper import printable
 
 
-def _model(model: str | None, api_base: str | None, context_window: int | None) -> str:
+def _check_model(model: str | None, api_base: str | None, context_window: int | None) -> str:
     from handoff.models.client import HARMLESS_PROMPT, Client
 
     client = Client(model, api_base=api_base, context_window=context_window)
@@ -31,7 +31,7 @@ def _model(model: str | None, api_base: str | None, context_window: int | None) 
     return f"{found} It answered a test prompt."
 
 
-def _home() -> str:
+def _check_home() -> str:
     folder = settings.home()
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -39,7 +39,7 @@ def _home() -> str:
     return str(folder)
 
 
-def _store(db: str | None) -> str:
+def _check_store(db: str | None) -> str:
     from handoff.memory.consolidate.model_choice import last_used
     from handoff.memory.db.address import locate
 
@@ -56,7 +56,7 @@ def _store(db: str | None) -> str:
         return f"{access.database.name}, {counted(len(store.agents()), 'agent')}, last model: {model}"
 
 
-def _settings() -> str:
+def _check_settings() -> str:
     settings.seed_budget(None)
     places = {name: place for place, values in reversed(settings.read_sources().items()) for name in values}
     named = [f"{name} ({place})" for name, place in sorted(places.items()) if name.startswith("HANDOFF_")]
@@ -79,11 +79,11 @@ def doctor(
     """Check the model, cache, store and settings. A hosted model gets one tiny test prompt."""
     checks: dict[str, Callable[[], str]] = {
         "handoff": lambda: f"{version('handoff-context')} on Python {sys.version.split()[0]}",
-        "settings": _settings,
+        "settings": _check_settings,
         "tokens": lambda: f"o200k_base counts 'hello world' as {tokens.count('hello world')}",
-        "cache": _home,
-        "store": lambda: _store(db),
-        "model": lambda: _model(model, api_base, context_window),
+        "cache": _check_home,
+        "store": lambda: _check_store(db),
+        "model": lambda: _check_model(model, api_base, context_window),
     }
     failed = []
     for name, check in checks.items():

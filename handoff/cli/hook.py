@@ -20,7 +20,7 @@ _OWN_SECONDS = 50  # On top of --wait. Gemini CLI ends a hook after 60, and the 
 _LARGEST_EVENT = 1 << 24
 
 
-class Forgiving(PlainCommand):
+class ForgivingCommand(PlainCommand):
     """A command whose bad usage is reported, but is no failure."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -51,13 +51,13 @@ def show(
     task: options.Task = None,
 ) -> None:
     """Show a document's brief, and its layers as a tree."""
-    from handoff.report.page import page
+    from handoff.report.page import render_page
     from handoff.report.tree import print_tree
 
     record = api.load(doc)._record
     if html:
         seed, draft = compose(record, Templates(), SeedRequest(seed_budget(budget), task))
-        write_output(html, page(seed, draft), "page", keep=doc)
+        write_output(html, render_page(seed, draft), "page", keep=doc)
     else:
         print_tree(record)
 

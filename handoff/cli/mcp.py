@@ -48,15 +48,15 @@ def mcp(
             "A DOC or a session does not say who may see what. Leave out --for, or serve only the store. "
             "`handoff ingest DOC --agent A --with PERSON` puts a document there."
         )
-    from handoff.integrations.mcp import server
+    from handoff.integrations.mcp import make_server
 
     paths, tokens = [doc.expanduser() for doc in docs or ()], seed_budget(budget)
     if not uses_store:
-        server(paths, tokens, with_sessions=sessions).run("stdio")
+        make_server(paths, tokens, with_sessions=sessions).run("stdio")
         return
     from handoff.memory import names
 
     people = names.audience(audience or None)
     with open_store(db, may_create=not all_agents or db is None) as store:
         memory = store if agent is None else store.agent(agent, team=team)
-        server(paths, tokens, memory, people or None, sessions).run("stdio")
+        make_server(paths, tokens, memory, people or None, sessions).run("stdio")

@@ -76,7 +76,7 @@ def nightly(
     task_queue: worker.TaskQueue = None,
 ) -> None:
     """Store new transcripts, and summarize what is new for every agent."""
-    from handoff.api.nightly import NightlyOptions, plan_of
+    from handoff.api.nightly import NightlyOptions, make_plan
 
     started, code = time.monotonic(), 0
     paths = paths or []
@@ -107,14 +107,14 @@ def nightly(
     elif schedule is not None:
         if dry_run:
             raise InputError("A schedule cannot be a dry run. Leave out --schedule to get the estimate.")
-        worker.create_schedule(temporal, schedule, task_queue, db, plan_of(paths, settings), as_json)
+        worker.create_schedule(temporal, schedule, task_queue, db, make_plan(paths, settings), as_json)
         return
     with progress_bar() as progress:
         if temporal is None or dry_run:
             report, code = _run_here(paths, settings | {"progress": progress})
         else:
-            report = worker.submit(temporal, task_queue, db, plan_of(paths, settings), progress)
-    _show(report, as_json, time.monotonic() - started)
+            report = worker.submit_run(temporal, task_queue, db, make_plan(paths, settings), progress)
+    _print_report(report, as_json, time.monotonic() - started)
     if code or not report.ok:
         sys.exit(code or 1)
 
@@ -123,11 +123,11 @@ def _run_here(paths: list[str], settings: "NightlyOptions") -> tuple["Report", i
     """The report, and the exit code that a signal calls for. A signal drops the calls in flight."""
     import signal
 
-    from handoff.api.nightly import carry_out
+    from handoff.api.nightly import run_nightly
     from handoff.jobs.signals import until_a_signal
 
     runs: list[Run] = []
-    ending = until_a_signal(carry_out(paths, settings, runs.append))
+    ending = until_a_signal(run_nightly(paths, settings, runs.append))
     if not isinstance(ending, signal.Signals):
         return ending, 0
     if not runs:
@@ -135,7 +135,7 @@ def _run_here(paths: list[str], settings: "NightlyOptions") -> tuple["Report", i
     return runs[0].report(f"Stopped by {ending.name}. The next run goes on from here."), 128 + ending
 
 
-def _show(report: "Report", as_json: bool, seconds: float) -> None:
+def _print_report(report: "Report", as_json: bool, seconds: float) -> None:
     warnings = [f"{one.name}: {warning}" for one in report.agents for warning in one.warnings]
     for warning in warnings[:_WARNINGS_SHOWN]:
         say(f"Warning: {warning}")
@@ -149,10 +149,10 @@ def _show(report: "Report", as_json: bool, seconds: float) -> None:
     if as_json:
         result(json.dumps({"ok": report.ok, "seconds": round(seconds, 3)} | asdict(report), indent=2))
     else:
-        result(_in_a_line(report, seconds))
+        result(_describe_totals(report, seconds))
 
 
-def _in_a_line(report: "Report", seconds: float) -> str:
+def _describe_totals(report: "Report", seconds: float) -> str:
     totals = report.totals
     others = {"failed": totals.failed, "left waiting": totals.waiting, "held by another run": totals.skipped}
     rest = "".join(f", {count:,} {what}" for what, count in others.items() if count)

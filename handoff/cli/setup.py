@@ -13,7 +13,7 @@ from handoff.files import write_atomically
 from handoff.wrapper import printable
 
 if TYPE_CHECKING:
-    from handoff.hosts.settings_files import Change, Commands
+    from handoff.hosts.settings_files import Commands, SettingsChange
 
 
 def setup(
@@ -31,12 +31,12 @@ def setup(
     host = find_host(tool)
     if model and not undo:
         _check_model(model)
-    planned = host.plan_setup(Commands() if undo else _commands(model))
+    planned = host.plan_setup(Commands() if undo else _build_commands(model))
     changes = [change for change in planned if change.lines]
     for change in changes:
         result(printable("\n  ".join([str(change.path), *change.lines])))
         if not dry_run:
-            _apply(change)
+            _apply_change(change)
     if not changes:
         result(f"Nothing to change: {tool} is {'not' if undo else 'already'} set up.")
     if model and not undo and not any(model in change.text for change in planned):
@@ -58,7 +58,7 @@ def _check_model(model: str) -> None:
         say(f"Warning: {model} cannot summarize yet. {readiness.detail}")
 
 
-def _commands(model: str | None) -> "Commands":
+def _build_commands(model: str | None) -> "Commands":
     """They name this Python, as a coding agent's PATH may lack handoff."""
     from handoff.hosts.settings_files import RUN_HANDOFF, Commands
 
@@ -70,7 +70,7 @@ def _commands(model: str | None) -> "Commands":
     return Commands(hook, [*handoff, "mcp", "--sessions"])
 
 
-def _apply(change: "Change") -> None:
+def _apply_change(change: "SettingsChange") -> None:
     from handoff.hosts.settings_files import note_path
 
     note = note_path(change.path)

@@ -65,7 +65,7 @@ def continue_session(
         timeout=timeout,
         pins=pin or (),
     )
-    doc = _export(source, budget, settings, tool)
+    doc = _export_source(source, budget, settings, tool)
     folder = _choose_folder(session.cwd if session else _folder_of_local_log(source, doc))
     launch = prepare_launch(host, doc, source, budget, task, arguments or (), sys.stdin.isatty())
 
@@ -94,7 +94,7 @@ def _choose_folder(folder: Path | None) -> Path:
     return folder or Path.cwd()
 
 
-def _export(source: str, budget: int, settings: ExportOptions, tool: str) -> api.Handoff:
+def _export_source(source: str, budget: int, settings: ExportOptions, tool: str) -> api.Handoff:
     if find_kind(Path(source)) == "document":
         return api.load(source).amend(pins=settings["pins"])
     is_chosen = bool(settings["model"] or setting("model"))

@@ -44,7 +44,7 @@ def worker(
     """Do the work of nightly runs that are submitted to Temporal."""
     from handoff.jobs.plan import RunOptions
     from handoff.jobs.temporal.connection import connect, shared_store
-    from handoff.jobs.temporal.worker import make_worker, serve
+    from handoff.jobs.temporal.worker import make_worker, serve_until_stopped
     from handoff.memory.consolidate.model_choice import choose
 
     defaults = RunOptions(
@@ -56,7 +56,9 @@ def worker(
         with shared_store(db) as access:
             if model:
                 choose(access, **defaults)  # A bad flag shows now, not tonight.
-            await serve(make_worker(await connect(temporal, task_queue), access, defaults, agents))
+            await serve_until_stopped(
+                make_worker(await connect(temporal, task_queue), access, defaults, agents)
+            )
 
     asyncio.run(work())
 
@@ -67,7 +69,7 @@ def refuse_without_temporal(schedule: str | None, task_queue: str | None) -> Non
         raise InputError(f"{flag} is for a run on Temporal. Add --temporal ADDRESS, or leave it out.")
 
 
-def submit(
+def submit_run(
     address: str,
     task_queue: str | None,
     db: str | None,

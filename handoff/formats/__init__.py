@@ -10,7 +10,7 @@ from handoff.formats import registry
 from handoff.formats.base import Format
 from handoff.formats.builder import Answer, Builder
 from handoff.formats.data import copy_containers, plain
-from handoff.formats.source import Source, load
+from handoff.formats.source import ParsedSource, load_source
 from handoff.formats.tools import name_tools
 from handoff.formats.zones import in_timezone
 from handoff.messages import History
@@ -45,16 +45,16 @@ def read(
 
     Times are given in ``timezone``, or else in the zone that the log states.
     """
-    loaded = load(source)
-    found = registry.conversations(loaded, format)
+    loaded = load_source(source)
+    found = registry.find_conversations(loaded, format)
     if conversation is None and len(found) > 1:
-        raise InputError(_choices(loaded, found))
+        raise InputError(_list_choices(loaded, found))
     number = conversation or 0
     if not 0 <= number < len(found):
         raise InputError(
             f"{loaded.name} has no conversation {number}. Choose one from 0 to {len(found) - 1}."
         )
-    history = _history(loaded, *found[number], is_named=bool(format))
+    history = _read_history(loaded, *found[number], is_named=bool(format))
     if not history.messages:
         raise _no_messages(loaded, history)
     return in_timezone(history, timezone)
@@ -70,11 +70,11 @@ class Part:
 
 
 def read_part(source: Readable) -> Part:
-    loaded, builder = load(source), Builder()
-    found = registry.conversations(loaded, None)
+    loaded, builder = load_source(source), Builder()
+    found = registry.find_conversations(loaded, None)
     if len(found) > 1:
         raise InputError(f"{loaded.name} holds {len(found)} conversations. Give the messages of one.")
-    part = Part(_history(loaded, *found[0], builder), builder.call_ids(), builder.answers())
+    part = Part(_read_history(loaded, *found[0], builder), builder.call_ids(), builder.answers())
     if not part.history.messages and not part.answers:
         raise _no_messages(loaded, part.history)
     return part
@@ -82,9 +82,10 @@ def read_part(source: Readable) -> Part:
 
 def read_all(source: Readable, *, format: str | None = None) -> list[History]:
     """Every conversation in ``source``. An empty one keeps its place, so the numbers match ``read``."""
-    loaded = load(source)
+    loaded = load_source(source)
     histories = [
-        _history(loaded, *one, is_named=bool(format)) for one in registry.conversations(loaded, format)
+        _read_history(loaded, *one, is_named=bool(format))
+        for one in registry.find_conversations(loaded, format)
     ]
     if not any(history.messages for history in histories):
         raise _no_messages(loaded, histories[0])
@@ -95,19 +96,19 @@ def place(target: Target, seed: str | Wrapped, *, format: str | None = None) -> 
     """A copy of ``target`` that holds ``seed`` once."""
     if not isinstance(target, list | tuple | dict):
         raise InputError(f"Cannot place a seed in a {type(target).__name__}. Give a list of messages.")
-    return cast(Target, _placed(Source("The target", plain(target)), target, seed, format))
+    return cast(Target, _place_in_source(ParsedSource("The target", plain(target)), target, seed, format))
 
 
 def place_in_file(path: str | os.PathLike[str], seed: str | Wrapped, *, format: str | None = None) -> str:
     """The text that the file at ``path`` would have with ``seed`` in it. The file is not written."""
-    loaded = load(path)
-    placed = _placed(loaded, loaded.data, seed, format)
+    loaded = load_source(path)
+    placed = _place_in_source(loaded, loaded.data, seed, format)
     return loaded.rewritten(placed)
 
 
-def _placed(source: Source, original: Any, seed: str | Wrapped, format: str | None) -> Any:
+def _place_in_source(source: ParsedSource, original: Any, seed: str | Wrapped, format: str | None) -> Any:
     wrapped = _one_seed(seed)
-    found = registry.conversations(source, format)
+    found = registry.find_conversations(source, format)
     if len(found) > 1:
         raise InputError(f"{source.name} holds {len(found)} conversations. Save the one to seed by itself.")
     kind, conversation = found[0]
@@ -130,8 +131,12 @@ def _one_seed(text: str | Wrapped) -> Wrapped:
     return seed
 
 
-def _history(
-    source: Source, kind: Format, conversation: Any, builder: Builder | None = None, is_named: bool = False
+def _read_history(
+    source: ParsedSource,
+    kind: Format,
+    conversation: Any,
+    builder: Builder | None = None,
+    is_named: bool = False,
 ) -> History:
     builder = builder or Builder()
     builder.tools, builder.path = (kind.tools, registry.known_tools()), source.path
@@ -153,17 +158,17 @@ def _history(
     return history
 
 
-def _no_messages(source: Source, history: History) -> InputError:
+def _no_messages(source: ParsedSource, history: History) -> InputError:
     skipped = "".join(f" {warning}" for warning in history.warnings[:2])
     return InputError(
         f"{source.name} holds no messages (read as {history.format}).{skipped} Give a history with a turn."
     )
 
 
-def _choices(source: Source, found: list[tuple[Format, Any]]) -> str:
+def _list_choices(source: ParsedSource, found: list[tuple[Format, Any]]) -> str:
     lines = [f"{source.name} holds {len(found)} conversations. Choose one with --conversation N:"]
     for number, one in enumerate(found[:_LISTED]):
-        messages = _history(source, *one, is_named=True).messages
+        messages = _read_history(source, *one, is_named=True).messages
         opening = next((message.text for message in messages if message.role == "user"), "")
         lines.append(f"  {number}: {len(messages)} messages. {inline(opening[:200])[:60]}".rstrip())
     if len(found) > _LISTED:

@@ -10,17 +10,18 @@ from handoff.formats.gemini import read_content
 from handoff.formats.tools import name_tools
 
 
-def _events(data: Any) -> list[Any]:
+def _find_events(data: Any) -> list[Any]:
     return items(obj(data).get("events")) or items(data)
 
 
-def _invocation(event: Record) -> str:
+def _invocation_id(event: Record) -> str:
     return string(event, "invocation_id", "invocationId")
 
 
 def detect(data: Any) -> bool:
     return any(
-        "author" in one and one.keys() & {"invocation_id", "invocationId"} for one in records(_events(data))
+        "author" in one and one.keys() & {"invocation_id", "invocationId"}
+        for one in records(_find_events(data))
     )
 
 
@@ -30,9 +31,9 @@ def read(data: Any, out: Builder) -> None:
         scope = (string(session, "app_name", "appName"), string(session, "user_id", "userId"))
         out.id = "/".join(filter(None, (*scope, id)))
     starts: dict[str, int] = {}
-    for event in out.records(_events(data)):
+    for event in out.records(_find_events(data)):
         author, time, actions = string(event, "author"), time_of(event), obj(event, "actions")
-        starts.setdefault(_invocation(event), out.place)
+        starts.setdefault(_invocation_id(event), out.place)
         rewound = string(actions, "rewind_before_invocation_id", "rewindBeforeInvocationId")
         if rewound and rewound in starts:
             place = starts[rewound]

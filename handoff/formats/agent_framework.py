@@ -21,7 +21,7 @@ _HOLDERS = (
 _SILENT = ("reasoning", "textreasoning", "usage", "functionapprovalrequest", "functionapprovalresponse")
 
 
-def _messages(data: Any) -> list[Record]:
+def _find_messages(data: Any) -> list[Record]:
     if entries := records(obj(data, "data").get("conversationHistory")):
         # A request's messages have no time of their own.
         return [
@@ -34,17 +34,17 @@ def _messages(data: Any) -> list[Record]:
 
 
 def detect(data: Any) -> bool:
-    return any("role" in message and records(message.get("contents")) for message in _messages(data))
+    return any("role" in message and records(message.get("contents")) for message in _find_messages(data))
 
 
 def read(data: Any, out: Builder) -> None:
     out.id = string(obj(data), "session_id", "conversationId", "service_thread_id")
-    for message in _messages(data):
+    for message in _find_messages(data):
         label, time = role_of(message) or string(obj(message, "role"), "value"), time_of(message)
         contents = [
             (plain_name(string(one, "$type", "type")), one) for one in records(message.get("contents"))
         ]
-        text = joined(_words(kind, content, out, time) for kind, content in contents)
+        text = joined(_read_words(kind, content, out, time) for kind, content in contents)
         role = ROLES.get(label)
         if role:
             out.say(
@@ -60,7 +60,7 @@ def read(data: Any, out: Builder) -> None:
                 out.result(first(content, "result", "exception"), id, failed=bool(error))
 
 
-def _words(kind: str, content: Record, out: Builder, time: datetime | None) -> str:
+def _read_words(kind: str, content: Record, out: Builder, time: datetime | None) -> str:
     if kind == "error":
         out.notice("error", string(content, "message"), time)
     elif kind not in (*_SILENT, "functioncall", "functionresult"):

@@ -8,7 +8,7 @@ from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
-from handoff.formats.data import moment
+from handoff.formats.data import parse_time
 
 _SESSION = "# aider chat started at "
 _OWN_OUTPUT = re.compile(r"^> (?:\$ aider|Aider v\d|Applied edit to |Added .* to the chat)", re.MULTILINE)
@@ -35,10 +35,10 @@ def read(data: Any, out: Builder) -> None:
     time = None  # Only a session's start is recorded.
     begun, unanswered = False, ""
     lines = data.split("\n") if isinstance(data, str) else []
-    for kind, group in groupby(_classified(lines), key=lambda line: line[0]):
+    for kind, group in groupby(_classify_lines(lines), key=lambda line: line[0]):
         texts = [text for _, text in group]
         if kind == "session":
-            time = moment(texts[-1])
+            time = parse_time(texts[-1])
         elif kind == "user":
             typed = "\n".join(texts).strip()
             if typed != unanswered:  # aider logs the words of an /ask again as a prompt of their own.
@@ -52,7 +52,7 @@ def read(data: Any, out: Builder) -> None:
         begun = begun or kind != "model"
 
 
-def _classified(lines: list[str]) -> Iterator[tuple[str, str]]:
+def _classify_lines(lines: list[str]) -> Iterator[tuple[str, str]]:
     # aider ends its own lines with two spaces, which tells them from a model's headings and quotes.
     marked = [line.endswith("  ") for line in lines if line.startswith(("#### ", "> "))]
     is_log = any(line.startswith(_SESSION) for line in lines)

@@ -11,8 +11,8 @@ from handoff.formats.data import (
     Record,
     first,
     message_records,
-    moment,
     obj,
+    parse_time,
     records,
     role_of,
     string,
@@ -36,7 +36,7 @@ def read(data: Any, out: Builder) -> None:
         out.locate(folder, string(git, "ref").removeprefix("refs/heads/"), string(git, "sha"))
     for message in message_records(data):
         blocks = records(message.get("content"))
-        time = moment(obj(message, "meta").get("sentAt")) or time_of(obj(message, "usage"))
+        time = parse_time(obj(message, "meta").get("sentAt")) or time_of(obj(message, "usage"))
         if role_of(message) == "assistant":
             read_reply(blocks, out, time=time)
         elif role_of(message) == "user":

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Any
 
-from handoff.formats.data import as_text, decoded, first, items, obj, records, string
+from handoff.formats.data import as_text, decode_json, first, items, obj, records, string
 from handoff.shell_words import inner_script
 
 Todo = tuple[str, str]
@@ -46,14 +46,14 @@ def script_in(arguments: Any) -> str:
     return str(arguments) if is_script else ""
 
 
-def unescaped(source: str) -> str:
+def unescape_literal(source: str) -> str:
     return re.sub(r"""\\([n\\"'`])""", lambda found: "\n" if found[1] == "n" else found[1], source)
 
 
 def command_in(arguments: Any) -> str | None:
     if script := script_in(arguments):
         literals = _SCRIPT_COMMAND.findall(script) if re.search(r"tools\.(?:exec|shell)", script) else []
-        return "\n".join(unescaped(literal[1:-1]) for literal in literals) or None
+        return "\n".join(unescape_literal(literal[1:-1]) for literal in literals) or None
     value = first(obj(arguments), *_COMMAND_KEYS) or arguments
     if not isinstance(value, list):
         return value.strip() if isinstance(value, str) else None
@@ -66,7 +66,9 @@ def command_in(arguments: Any) -> str | None:
 def folder_in(arguments: Any) -> str:
     """The folder that a command is to run in."""
     folders = set(_SCRIPT_FOLDER.findall(script_in(arguments)))
-    return unescaped(folders.pop()[1:-1]) if len(folders) == 1 else string(obj(arguments), *_FOLDER_KEYS)
+    return (
+        unescape_literal(folders.pop()[1:-1]) if len(folders) == 1 else string(obj(arguments), *_FOLDER_KEYS)
+    )
 
 
 def paths_in(arguments: Any) -> list[str]:
@@ -78,7 +80,7 @@ def paths_in(arguments: Any) -> list[str]:
 def patched_files(arguments: Any) -> list[str]:
     """The files of a patch in the ``*** Update File:`` notation, under whichever key it stands."""
     if script := script_in(arguments):
-        texts = [unescaped(script)] if "apply_patch" in script else []
+        texts = [unescape_literal(script)] if "apply_patch" in script else []
     elif string(obj(arguments), *_PATH_KEYS):  # Then the text of a patch is only that file's content.
         texts = []
     else:
@@ -91,8 +93,8 @@ def todos_in(arguments: Any) -> list[Todo] | None:
     """The items of a list, given as objects or as a Markdown checklist."""
     if script := script_in(arguments):
         steps = _SCRIPT_STEP.findall(script) if "tools.update_plan(" in script else []
-        return [(unescaped(text[1:-1]), todo_status(state)) for text, state in steps] or None
-    for value in (decoded(obj(arguments).get(key)) for key in _TODO_KEYS):
+        return [(unescape_literal(text[1:-1]), todo_status(state)) for text, state in steps] or None
+    for value in (decode_json(obj(arguments).get(key)) for key in _TODO_KEYS):
         if isinstance(value, list):
             texts = (string(one, "content", "step", "description", "title", "task") for one in records(value))
             states = (todo_status(one.get("status")) for one in records(value))

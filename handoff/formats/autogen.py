@@ -11,7 +11,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.content import opens_with_seed, prompt_text
 from handoff.formats.data import Record, message_list, message_records, obj, plain, records, string
 from handoff.formats.placing import place_in_chat, replace_in
-from handoff.formats.position import Turn, position, user_turn
+from handoff.formats.position import Turn, choose_position, user_turn
 from handoff.wrapper import Wrapped
 
 _PROMPTS = ("UserMessage", "SystemMessage", "TextMessage", "MultiModalMessage")
@@ -28,46 +28,48 @@ def detect(data: Any) -> bool:
     return _is_state(data) or any(map(is_message, message_records(data))) or autogen_v02.detect(data)
 
 
-def _states(state: Record) -> Iterator[Record]:
+def _walk_states(state: Record) -> Iterator[Record]:
     """``state``, then the states inside it: a team's members, and theirs."""
     yield state
     for inner in (*obj(state, "agent_states").values(), state.get("agent_state")):
         if isinstance(inner, dict):
-            yield from _states(inner)
+            yield from _walk_states(inner)
 
 
-def _lists(candidates: list[Any]) -> list[list[Any]]:
+def _keep_lists(candidates: list[Any]) -> list[list[Any]]:
     return [messages for messages in candidates if isinstance(messages, list)]
 
 
-def _contexts(state: Record) -> list[list[Any]]:
-    return _lists(
-        [obj(one, "llm_context").get("messages", one.get("llm_messages")) for one in _states(state)]
+def _find_contexts(state: Record) -> list[list[Any]]:
+    return _keep_lists(
+        [obj(one, "llm_context").get("messages", one.get("llm_messages")) for one in _walk_states(state)]
     )
 
 
-def _threads(state: Record) -> list[list[Any]]:
+def _find_threads(state: Record) -> list[list[Any]]:
     """The outermost manager's thread, if there is one."""
     managers = (state, *obj(state, "agent_states").values())
-    return _lists([obj(manager).get("message_thread") for manager in managers])[:1]
+    return _keep_lists([obj(manager).get("message_thread") for manager in managers])[:1]
 
 
-def _seeds(messages: list[Any]) -> list[str]:
+def _find_seeds(messages: list[Any]) -> list[str]:
     prompts = (message for message in records(messages) if message.get("type") in _PROMPTS)
     return [text for message in prompts if opens_with_seed(text := prompt_text(message.get("content")))]
 
 
 def _seeds_beyond(messages: list[Any], state: Record) -> list[str]:
     """A running team's members are given a seed directly, so its thread lacks it."""
-    known = set(_seeds(messages))
-    held = dict.fromkeys(seed for context in _contexts(state) for seed in _seeds(context))
+    known = set(_find_seeds(messages))
+    held = dict.fromkeys(seed for context in _find_contexts(state) for seed in _find_seeds(context))
     return [seed for seed in held if seed not in known]
 
 
 def read(data: Any, out: Builder) -> None:
     if _is_state(data):
         # Each member's context repeats the team's thread.
-        messages = max(_threads(data), key=len, default=[]) or max(_contexts(data), key=len, default=[])
+        messages = max(_find_threads(data), key=len, default=[]) or max(
+            _find_contexts(data), key=len, default=[]
+        )
         members = {name.partition("/")[0] for name in obj(data, "agent_states")}
         for seed in _seeds_beyond(messages, data):
             out.say("user", seed)
@@ -86,14 +88,14 @@ def place(target: Any, seed: Wrapped) -> Any:
         for_model = kinds & {"UserMessage", "AssistantMessage", "SystemMessage"}
         _place_in(message_list(target) or [], seed, "UserMessage" if for_model else "TextMessage")
         return target
-    if not _contexts(target):
+    if not _find_contexts(target):
         raise InputError(
             "This AutoGen state has no agent with a model context. "
             "Send the output of `handoff seed DOC` as its task."
         )
-    for context in _contexts(target):
+    for context in _find_contexts(target):
         _place_in(context, seed, "UserMessage")
-    for thread in _threads(target):  # So that an export of the team carries the seed on.
+    for thread in _find_threads(target):  # So that an export of the team carries the seed on.
         _place_in(thread, seed, "TextMessage")
     return target
 
@@ -106,11 +108,11 @@ def _place_in(messages: list[Any], seed: Wrapped, kind: str) -> None:
             if replace_in(message, "content", seed):
                 messages[index] = message
                 return
-    index = position([_turn(view) for view in views])
+    index = choose_position([_classify_turn(view) for view in views])
     messages.insert(index, {"content": seed.text, "source": "handoff", "type": kind})
 
 
-def _turn(message: Record) -> Turn:
+def _classify_turn(message: Record) -> Turn:
     kind, content = message.get("type"), message.get("content")
     if kind == "SystemMessage":
         return "system"

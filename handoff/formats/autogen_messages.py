@@ -28,14 +28,14 @@ def is_message(record: Record) -> bool:
 
 
 def read_messages(messages: list[Any], out: Builder, members: set[str]) -> None:
-    people = _people(records(messages), members)
+    people = _find_people(records(messages), members)
     for message in out.records(messages):
         kind, source, content = string(message, "type"), string(message, "source"), message.get("content")
         speaker, time = None if source.lower() in (*ROLES, "handoff") else source, time_of(message)
         if kind in _RESULTS:
             read_results(content, out)
         elif kind == "SystemMessage":
-            out.say("system", _text(content))
+            out.say("system", _content_text(content))
         elif kind in ("AssistantMessage", "ToolCallRequestEvent") and isinstance(content, list):
             out.say("assistant", string(message, "thought"), speaker, time)
             read_calls(content, out)
@@ -45,7 +45,7 @@ def read_messages(messages: list[Any], out: Builder, members: set[str]) -> None:
             continue
         elif content is not None:
             is_user = source in people and kind != "AssistantMessage"
-            out.say("user" if is_user else "assistant", _text(content), speaker, time)
+            out.say("user" if is_user else "assistant", _content_text(content), speaker, time)
         else:
             out.skip(kind)
 
@@ -61,7 +61,7 @@ def read_results(results: Any, out: Builder) -> None:
         out.result(result.get("content"), result.get("call_id"), string(result, "name"), failed=failed)
 
 
-def _people(messages: list[Record], members: set[str]) -> set[str]:
+def _find_people(messages: list[Record], members: set[str]) -> set[str]:
     """Other agents' turns are user messages too, so a person is told by name, or by opening the chat."""
     sources = [string(message, "source") for message in messages if "source" in message]
     people = {source for source in sources if is_person(source)}
@@ -73,7 +73,7 @@ def _people(messages: list[Record], members: set[str]) -> set[str]:
     return people
 
 
-def _text(content: Any) -> str:
+def _content_text(content: Any) -> str:
     if isinstance(content, dict):  # A structured message.
         return as_text(content)
     return prompt_text(["[image]" if "data" in obj(part) else part for part in blocks_of(content)])

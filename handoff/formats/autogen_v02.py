@@ -15,7 +15,7 @@ _GREETING = re.compile(r"\W*(?:hi|hello|hey|welcome|good \w+)\b|.*\b(?:I|we) (?:
 
 
 def detect(data: Any) -> bool:
-    messages = _spoken(data)
+    messages = _spoken_messages(data)
     return _looks_inverted(messages) or any(
         role_of(message).startswith("orchestrator")
         or "tool_responses" in message
@@ -24,7 +24,7 @@ def detect(data: Any) -> bool:
     )
 
 
-def _spoken(data: Any) -> list[Record]:
+def _spoken_messages(data: Any) -> list[Record]:
     messages = message_records(data)
     return [one for one in messages if role_of(one) and not opens_with_seed(string(one, "content"))]
 
@@ -44,13 +44,15 @@ def _looks_inverted(messages: list[Record]) -> bool:
     return answered > 2 * asked > 0 and not _GREETING.match(string(messages[0], "content")[:200])
 
 
-def _party(message: Record) -> str:
+def _party_name(message: Record) -> str:
     return string(message, "name") or string(message, "role").partition(" (")[0]
 
 
 def read(data: Any, out: Builder) -> None:
     parties = [
-        _party(message) for message in _spoken(data) if role_of(message) not in ("system", "tool", "function")
+        _party_name(message)
+        for message in _spoken_messages(data)
+        if role_of(message) not in ("system", "tool", "function")
     ]
     # Of two parties, the one that opens stands for the person throughout. In a group it is one more agent.
     asker = parties[0] if len(set(parties)) in (1, 2) else None
@@ -60,7 +62,7 @@ def read(data: Any, out: Builder) -> None:
         )
     opened = False
     for message in out.records(message_list(data)):
-        party, text = _party(message), text_of(message.get("content"))
+        party, text = _party_name(message), text_of(message.get("content"))
         speaker = None if party.lower() in ROLES else party
         if message.get("tool_responses"):
             for response in records(message["tool_responses"]):

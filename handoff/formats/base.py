@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from handoff.formats.builder import Builder
-from handoff.formats.tools import Tools
+from handoff.formats.tools import ToolKinds
 from handoff.wrapper import Wrapped
 
 
@@ -24,5 +24,5 @@ class Format:
     """The advice for someone who tries to inject, when there is no ``place``."""
     keys: str = ""
     """Keys that such a file has, with spaces between. They name the nearest format of an unknown file."""
-    tools: Tools = field(default_factory=dict, compare=False)
+    tools: ToolKinds = field(default_factory=dict, compare=False)
     """What the agent's own tools do, from ``name_tools``."""

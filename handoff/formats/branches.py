@@ -8,7 +8,7 @@ from handoff.formats.data import Record, string
 _START = -1
 
 
-def branch(nodes: dict[str, Record], leaf: str, parent_key: str) -> list[Record]:
+def walk_branch(nodes: dict[str, Record], leaf: str, parent_key: str) -> list[Record]:
     """The nodes from the root down to ``leaf``. A cycle ends the walk."""
     walked: dict[str, Record] = {}
     while leaf in nodes and leaf not in walked:

@@ -10,11 +10,11 @@ from typing import Any
 
 from handoff.decoding import well_formed
 from handoff.formats.content import output_text, without_thinking
-from handoff.formats.data import Record, as_text, decoded, items
-from handoff.formats.drafts import Call, Draft, clean_text, finish_message
-from handoff.formats.results import Outcome, outcome, polled_command
+from handoff.formats.data import Record, as_text, decode_json, items
+from handoff.formats.drafts import DraftCall, DraftTurn, clean_text, finish_message
+from handoff.formats.results import ToolOutput, polled_command, read_output
 from handoff.formats.todo_lists import follow_todo_list
-from handoff.formats.tools import Tools
+from handoff.formats.tools import ToolKinds
 from handoff.formats.zones import local_time
 from handoff.messages import History, Message, Role, Status, Workspace
 from handoff.wrapper import inline
@@ -55,18 +55,20 @@ class Builder:
         self.files_read: set[Path] = set()
         self.is_subagent = False
         self.misfits: dict[str, None] = {}  # Turns and calls that the reader could not explain.
-        self.tools: tuple[Tools, ...] = ()
+        self.tools: tuple[ToolKinds, ...] = ()
         self.id = ""  # The conversation's own.
         self.zone: tzinfo | None = None  # The user's, once the log has stated it.
         self._workspace: dict[str, str] = {}
         self._folder = ""
-        self._drafts: list[Draft] = []
-        self._open: Draft | None = None  # The assistant turn that a call would join.
-        self._caller: Draft | None = None
-        self._by_id: dict[str, tuple[Draft, deque[Call]]] = {}
-        self._by_name: dict[str | None, deque[Call]] = {}  # The latest caller's calls; None has them all.
-        self._running: dict[str, Call] = {}
-        self._orphans: list[tuple[Answer, Draft]] = []
+        self._drafts: list[DraftTurn] = []
+        self._open: DraftTurn | None = None  # The assistant turn that a call would join.
+        self._caller: DraftTurn | None = None
+        self._by_id: dict[str, tuple[DraftTurn, deque[DraftCall]]] = {}
+        self._by_name: dict[
+            str | None, deque[DraftCall]
+        ] = {}  # The latest caller's calls; None has them all.
+        self._running: dict[str, DraftCall] = {}
+        self._orphans: list[tuple[Answer, DraftTurn]] = []
         self._skipped: Counter[str] = Counter()
         self._notes: dict[str, None] = {}
 
@@ -76,9 +78,11 @@ class Builder:
         stated = {"folder": self._workspace.get("folder") or folder, "branch": branch, "commit": commit}
         self._workspace |= {name: value for name, value in stated.items() if value}
 
-    def say(self, role: Role, text: str, speaker: str | None = None, time: datetime | None = None) -> Draft:
+    def say(
+        self, role: Role, text: str, speaker: str | None = None, time: datetime | None = None
+    ) -> DraftTurn:
         text = without_thinking(text) if role == "assistant" else text
-        draft = Draft(role, speaker or None, local_time(time, self.zone), [text])
+        draft = DraftTurn(role, speaker or None, local_time(time, self.zone), [text])
         self._drafts.append(draft)
         self._open = draft if role == "assistant" else None
         return draft
@@ -88,11 +92,16 @@ class Builder:
         self.say("system", text, speaker or "notice", time)
 
     def call(
-        self, name: str, arguments: Any, id: Any = None, time: datetime | None = None, by: Draft | None = None
-    ) -> Call:
+        self,
+        name: str,
+        arguments: Any,
+        id: Any = None,
+        time: datetime | None = None,
+        by: DraftTurn | None = None,
+    ) -> DraftCall:
         """Add a call to the turn ``by``, or to the assistant turn just before it, or to a new turn."""
         draft = by or self._open or self.say("assistant", "", time=time)
-        call = Call(name or "tool", decoded(arguments), as_text(id), folder=self._folder)
+        call = DraftCall(name or "tool", decode_json(arguments), as_text(id), folder=self._folder)
         draft.calls.append(call)
         if draft is not self._caller:
             self._caller, self._by_name = draft, {}
@@ -114,10 +123,10 @@ class Builder:
         failed: bool = False,
         exit_code: int | None = None,
         cut_off: bool = False,
-    ) -> Call | None:
+    ) -> DraftCall | None:
         """Answer the call with this id, or else the latest turn's first open call, by name if possible."""
         call = self._awaiting(as_text(id), name)
-        answered = call or Call(name, None, "")
+        answered = call or DraftCall(name, None, "")
         self.answer(answered, output, failed=failed, exit_code=exit_code, cut_off=cut_off)
         if call is None:
             text, status = answered.result or "", answered.status
@@ -130,7 +139,7 @@ class Builder:
 
     def answer(
         self,
-        call: Call,
+        call: DraftCall,
         output: Any,
         *,
         failed: bool = False,
@@ -139,7 +148,7 @@ class Builder:
     ) -> None:
         """Give this very call its result. ``cut_off`` is for one that was stopped before it ended."""
         self._open = None
-        found = outcome(output_text(output), exit_code)
+        found = read_output(output_text(output), exit_code)
         call.result, call.exit_code = found.text, found.exit_code
         call.status = (
             "no_result" if cut_off or found.cut_off else "failed" if failed or found.failed else "ok"
@@ -147,7 +156,7 @@ class Builder:
         self._follow_command(call, found)
 
     @property
-    def last_reply(self) -> Draft | None:
+    def last_reply(self) -> DraftTurn | None:
         """The assistant's turn, if nothing has come after it."""
         return self._open
 
@@ -155,13 +164,13 @@ class Builder:
     def awaits_result(self) -> bool:
         return self._awaiting("", "") is not None
 
-    def _awaiting(self, id: str, name: str) -> Call | None:
+    def _awaiting(self, id: str, name: str) -> DraftCall | None:
         if id in self._by_id:
             return _first_open(self._by_id[id][1])
         call = _first_open(self._by_name.get(name)) or _first_open(self._by_name.get(None))
         return None if call and call.id and id else call
 
-    def _follow_command(self, call: Call, found: Outcome) -> None:
+    def _follow_command(self, call: DraftCall, found: ToolOutput) -> None:
         """A command that outlives its call gets its status from the poll that sees it end."""
         polled = polled_command(call.arguments)
         started = self._running.get(polled)
@@ -250,7 +259,7 @@ class Builder:
         return [replace(answer, place=places.get(id(draft))) for answer, draft in self._orphans]
 
 
-def _changes_in(drafts: list[Draft], tools: tuple[Tools, ...]) -> list[Draft]:
+def _changes_in(drafts: list[DraftTurn], tools: tuple[ToolKinds, ...]) -> list[DraftTurn]:
     kept = ([call for call in draft.calls if call.has_changed_things(tools)] for draft in drafts)
     return [replace(draft, texts=[], calls=calls) for draft, calls in zip(drafts, kept, strict=True) if calls]
 
@@ -259,7 +268,7 @@ def _is_earlier(one: datetime | None, other: datetime | None) -> bool:
     return bool(one and other and one.tzinfo and other.tzinfo and one < other)
 
 
-def _first_open(calls: deque[Call] | None) -> Call | None:
+def _first_open(calls: deque[DraftCall] | None) -> DraftCall | None:
     while calls and calls[0].result is not None:
         calls.popleft()
     return calls[0] if calls else None

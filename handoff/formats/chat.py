@@ -8,7 +8,7 @@ from typing import Any
 from handoff.formats.builder import Builder
 from handoff.formats.content import block_text, blocks_of, joined, prompt_text, text_of
 from handoff.formats.data import Record, as_text, first, items, obj, records, role_of, string, time_of
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 from handoff.formats.names import ROLES
 from handoff.formats.typed_calls import is_typed_result, read_typed_calls
 from handoff.wrapper import inline
@@ -58,8 +58,8 @@ def read_message(message: Record, out: Builder, time: datetime | None = None) ->
 
 
 def read_reply(
-    content: Any, out: Builder, speaker: str = "", time: datetime | None = None, into: Draft | None = None
-) -> Draft:
+    content: Any, out: Builder, speaker: str = "", time: datetime | None = None, into: DraftTurn | None = None
+) -> DraftTurn:
     """Add an assistant turn, or add more blocks to the turn ``into``."""
     texts: list[str] = []
     calls, results = [], []
@@ -89,7 +89,7 @@ def read_reply(
     return draft
 
 
-def read_calls(message: Record, out: Builder, draft: Draft) -> None:
+def read_calls(message: Record, out: Builder, draft: DraftTurn) -> None:
     """Add the calls that stand beside a message's content."""
     known = {call.id for call in draft.calls if call.id}  # LangChain repeats the content's calls here.
     for call in records(first(message, "tool_calls", "toolCalls")) or records([message.get("function_call")]):
@@ -97,7 +97,7 @@ def read_calls(message: Record, out: Builder, draft: Draft) -> None:
             read_call(call, out, draft)
 
 
-def read_call(call: Record, out: Builder, draft: Draft) -> None:
+def read_call(call: Record, out: Builder, draft: DraftTurn) -> None:
     details = obj(call, "function") or obj(call, "custom") or call
     arguments = next((details[key] for key in ("arguments", "input", "args") if key in details), None)
     out.call(string(details, *_TOOL_NAME), arguments, first(call, *_CALL_ID), by=draft)

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from handoff.formats.base import Format
-from handoff.formats.branches import branch
+from handoff.formats.branches import walk_branch
 from handoff.formats.builder import Builder
 from handoff.formats.content import blocks_of, joined, text_of
 from handoff.formats.data import Record, obj, records, role_of, string, time_of
@@ -24,8 +24,8 @@ def read(data: Any, out: Builder) -> None:
     nodes = {id: obj(node) for id, node in obj(data, "mapping").items()}
     leaf = string(obj(data), "current_node")
     if nodes and leaf not in nodes:
-        leaf = max(reversed(nodes), key=lambda id: _created(nodes[id]))
-    messages = [obj(node, "message") for node in branch(nodes, leaf, "parent") if obj(node, "message")]
+        leaf = max(reversed(nodes), key=lambda id: _creation_time(nodes[id]))
+    messages = [obj(node, "message") for node in walk_branch(nodes, leaf, "parent") if obj(node, "message")]
     for is_output, run in groupby(messages, key=lambda message: role_of(obj(message, "author")) == "tool"):
         if is_output:
             _read_output(list(run), out)
@@ -41,18 +41,18 @@ def _read_output(messages: list[Record], out: Builder) -> None:
         or string(obj(message, "metadata", "aggregate_result"), "status").startswith("failed")
         for message in messages
     )
-    text = joined(_text(obj(message, "content")) for message in messages)
+    text = joined(_content_text(obj(message, "content")) for message in messages)
     out.result(text, name=string(obj(messages[0], "author"), "name"), failed=failed)
 
 
-def _created(node: Record) -> float:
+def _creation_time(node: Record) -> float:
     created = obj(node, "message").get("create_time")
     return created if isinstance(created, int | float) else 0
 
 
 def _read_message(message: Record, out: Builder) -> None:
     author, content, time = obj(message, "author"), obj(message, "content"), time_of(message)
-    role, kind, text = role_of(author), string(content, "content_type"), _text(content)
+    role, kind, text = role_of(author), string(content, "content_type"), _content_text(content)
     recipient = string(message, "recipient") or "all"
     if kind in ("thoughts", "reasoning_recap"):
         return
@@ -73,7 +73,7 @@ def _read_message(message: Record, out: Builder) -> None:
         out.skip(role)
 
 
-def _text(content: Record) -> str:
+def _content_text(content: Record) -> str:
     parts = [
         part | {"type": "text" if "text" in part else part.get("content_type")}
         if isinstance(part, dict)

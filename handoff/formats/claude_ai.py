@@ -3,7 +3,7 @@
 from typing import Any
 
 from handoff.formats.base import Format
-from handoff.formats.branches import branch
+from handoff.formats.branches import walk_branch
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_reply
 from handoff.formats.content import joined, prompt_text, without_tag
@@ -16,7 +16,7 @@ def detect(data: Any) -> bool:
 
 def read(data: Any, out: Builder) -> None:
     out.id = string(obj(data), "uuid")
-    for message in _live(list(out.records(obj(data).get("chat_messages"))), obj(data)):
+    for message in _keep_live_branch(list(out.records(obj(data).get("chat_messages"))), obj(data)):
         sender, time = string(message, "sender").lower(), time_of(message)
         content = first(message, "content", "text")
         if sender == "assistant":
@@ -32,13 +32,13 @@ def read(data: Any, out: Builder) -> None:
             out.skip(sender)
 
 
-def _live(messages: list[Record], conversation: Record) -> list[Record]:
+def _keep_live_branch(messages: list[Record], conversation: Record) -> list[Record]:
     """Without the branches that the user left, where the file says which those are."""
     if not all("parent_message_uuid" in message for message in messages):
         return messages
     nodes = {string(message, "uuid"): message for message in messages}
     leaf = string(conversation, "current_leaf_message_uuid")
-    return (branch(nodes, leaf, "parent_message_uuid") if leaf else []) or messages
+    return (walk_branch(nodes, leaf, "parent_message_uuid") if leaf else []) or messages
 
 
 FORMAT = Format(

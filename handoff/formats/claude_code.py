@@ -13,7 +13,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.chat import read_reply, read_results
 from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, text_of, without_tag
 from handoff.formats.data import Record, as_text, obj, records, string, time_of
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 from handoff.formats.linked import read_subagents
 from handoff.formats.prompts import is_notice, read_prompt
 from handoff.formats.tools import name_tools
@@ -50,7 +50,7 @@ def read(data: Any, out: Builder) -> None:
     # A subagent's own file is all sidechain, and there its caller gives the task.
     has_main = any(line.get("type") == "user" and not line.get("isSidechain") for line in lines)
     seen: dict[str, Record] = {}
-    replies: dict[str, Draft] = {}
+    replies: dict[str, DraftTurn] = {}
     typed_mid_turn = _only_in_queue(lines)
     for line in replay_tree(lines, out, "uuid", "parentUuid", _is_prompt):
         kind, aside = string(line, "type"), has_main and bool(line.get("isSidechain"))
@@ -142,7 +142,7 @@ def _read_user(line: Record, blocks: list[Any], out: Builder, aside: bool) -> No
         read_prompt(map(block_text, blocks), out, time, speaker, by_harness=bool(line.get("isMeta")))
 
 
-def _read_assistant(line: Record, out: Builder, replies: dict[str, Draft], speaker: str) -> None:
+def _read_assistant(line: Record, out: Builder, replies: dict[str, DraftTurn], speaker: str) -> None:
     message, time = obj(line, "message"), time_of(line)
     content, id = message.get("content"), string(message, "id")
     if text_of(content) in ("No response requested.", "(no content)"):

@@ -12,22 +12,22 @@ from handoff.formats.content import (
     blocks_of,
     joined,
     opens_with_seed,
-    tagged,
+    text_in_tag,
     text_of,
     without_tag,
 )
 from handoff.formats.data import (
     Record,
-    decoded,
+    decode_json,
     message_list,
     message_records,
-    moment,
     obj,
+    parse_time,
     records,
     role_of,
     string,
 )
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 from handoff.formats.placing import place_in_chat
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
@@ -66,7 +66,7 @@ def read(data: Any, out: Builder) -> None:
     out.id = string(obj(data), "sessionId")
     out.say("system", string(obj(data), "system_prompt"))
     for message in out.records(message_list(data)):
-        time = moment(message.get("ts"))
+        time = parse_time(message.get("ts"))
         if role_of(message) == "assistant":
             _read_xml_calls(read_reply(message.get("content"), out, time=time), out)
         elif role_of(message) == "user":
@@ -75,7 +75,7 @@ def read(data: Any, out: Builder) -> None:
             out.skip(role_of(message), message)
 
 
-def _read_xml_calls(draft: Draft, out: Builder) -> None:
+def _read_xml_calls(draft: DraftTurn, out: Builder) -> None:
     text = without_tag(joined(draft.texts), "thinking")
     draft.texts = [_XML_CALL.sub("", text).strip()]
     for name, body in _XML_CALL.findall(text):
@@ -96,7 +96,7 @@ def _read_user(blocks: list[Any], out: Builder, time: datetime | None) -> None:
             texts.append(f"[file: {string(block, 'path')}]")
         else:
             text = block_text(block)
-            if folder := _FOLDER.search(tagged(text, "environment_details")):
+            if folder := _FOLDER.search(text_in_tag(text, "environment_details")):
                 out.locate(folder[1])
             texts.append(without_tag(text, "environment_details").strip())
     if texts and _RESULT_HEAD.match(texts[0]):
@@ -110,7 +110,7 @@ def _read_user(blocks: list[Any], out: Builder, time: datetime | None) -> None:
 
 
 def _read_result_block(block: Record, out: Builder, time: datetime | None) -> None:
-    entries = [one for one in records(blocks_of(decoded(block.get("content")))) if "success" in one]
+    entries = [one for one in records(blocks_of(decode_json(block.get("content")))) if "success" in one]
     if not entries:
         _read_output(text_of(block.get("content")), block, out, time)
         return

@@ -9,8 +9,8 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.codex_commands import CommandEnds
 from handoff.formats.codex_files import find_rollout, read_bases, session_meta
-from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, tagged, text_of
-from handoff.formats.data import Record, as_text, decoded, items, obj, records, role_of, string, time_of
+from handoff.formats.content import block_text, blocks_of, joined, opens_with_seed, text_in_tag, text_of
+from handoff.formats.data import Record, as_text, decode_json, items, obj, records, role_of, string, time_of
 from handoff.formats.linked import read_subagents
 from handoff.formats.openai_responses import read_item
 from handoff.formats.prompts import read_prompt
@@ -131,14 +131,14 @@ class _Rollout:
             self._read_words([self._own_words(text, role_of(item), time) for text in texts], time)
             return
         if role_of(item) == "assistant":
-            self._plan = tagged(text_of(item.get("content")), "proposed_plan") or self._plan
+            self._plan = text_in_tag(text_of(item.get("content")), "proposed_plan") or self._plan
         call = read_item(item, self.out, time)
         if call and call.result is None:
             self.commands.add_call(call)
         elif call and call.name == "spawn_agent":
-            self.subagents += filter(None, [string(obj(decoded(call.result)), "agent_id")])
+            self.subagents += filter(None, [string(obj(decode_json(call.result)), "agent_id")])
         elif call and call.name == "request_user_input":
-            answers = obj(decoded(call.result), "answers")
+            answers = obj(decode_json(call.result), "answers")
             for question in records(obj(call.arguments).get("questions")):
                 for answer in items(obj(answers, string(question, "id")).get("answers")):
                     self.out.say(
@@ -153,15 +153,15 @@ class _Rollout:
         if role != "user" and opens_with_seed(text):
             self.out.notice("hook", text, time)
         elif tag:
-            self.out.notice(_NOTICES[tag], _report(tagged(text, tag) or text), time)
+            self.out.notice(_NOTICES[tag], _unpack_report(text_in_tag(text, tag) or text), time)
         elif text.startswith(_SUMMARY):
             self.out.notice("compaction summary", text, time)
         elif role != "user" or _HARNESS.match(text):
-            self._read_context(tagged(text, "cwd"), tagged(text, "timezone"))
+            self._read_context(text_in_tag(text, "cwd"), text_in_tag(text, "timezone"))
             self.out.say("system", text, time=time)
             if text.lstrip().startswith(_GOALS):
                 return self._new_goal(
-                    html.unescape(tagged(text, "objective") or tagged(text, "untrusted_objective"))
+                    html.unescape(text_in_tag(text, "objective") or text_in_tag(text, "untrusted_objective"))
                 )
         elif text.lstrip().startswith("# Context from my IDE setup") and _IDE_REQUEST in text:
             return text.partition(_IDE_REQUEST)[2].strip()
@@ -186,9 +186,9 @@ class _Rollout:
         read_prompt(texts, self.out, time, self.speaker)
 
 
-def _report(text: str) -> str:
+def _unpack_report(text: str) -> str:
     """A subagent's words, out of the JSON that they come in."""
-    report = string(obj(decoded(text), "status"), "completed")
+    report = string(obj(decode_json(text), "status"), "completed")
     return f"Finished:\n{report}" if report else text
 
 

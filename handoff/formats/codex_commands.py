@@ -3,17 +3,17 @@
 from handoff import shell
 from handoff.formats.arguments import command_in
 from handoff.formats.data import Record, string
-from handoff.formats.drafts import Call
+from handoff.formats.drafts import DraftCall
 
 _LOOK_BACK = 200  # Calls.
 
 
 class CommandEnds:
     def __init__(self) -> None:
-        self._calls: list[tuple[Call, str]] = []
-        self._ends: list[tuple[Call, int, str]] = []
+        self._calls: list[tuple[DraftCall, str]] = []
+        self._ends: list[tuple[DraftCall, int, str]] = []
 
-    def add_call(self, call: Call) -> None:
+    def add_call(self, call: DraftCall) -> None:
         if call.name == "exec" or command_in(call.arguments):
             self._calls.append((call, command_in(call.arguments) or ""))
 
@@ -25,7 +25,7 @@ class CommandEnds:
             is_no_match = code == 1 and shell.ends_in_search(line)
             self._ends.append((call, 0 if is_no_match else code, string(event, "aggregated_output")))
 
-    def _caller(self, id: str, line: str) -> Call | None:
+    def _caller(self, id: str, line: str) -> DraftCall | None:
         """An event's id is its call's, except for a command that a script ran."""
         recent = self._calls[: -_LOOK_BACK - 1 : -1]
         scripts = [(call, lines) for call, lines in recent if call.name == "exec"]

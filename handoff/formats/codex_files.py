@@ -15,7 +15,7 @@ _THREAD_ID = re.compile(r"[\w-]{1,80}")
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseRollout:
     """An earlier file's share of a session."""
 
     kept: list[Record]
@@ -38,7 +38,7 @@ def find_rollout(thread_id: str, near: Path | None) -> Path | None:
     return next((path for path in found if path != near), None)
 
 
-def read_bases(meta: Record, out: Builder) -> Iterator[Base]:
+def read_bases(meta: Record, out: Builder) -> Iterator[BaseRollout]:
     """The files that this one continues, newest first."""
     seen = set()
     while (thread_id := string(obj(meta, "history_base"), "thread_id")) and thread_id not in seen:
@@ -55,5 +55,5 @@ def read_bases(meta: Record, out: Builder) -> Iterator[Base]:
         later = (isinstance(end, int) and isinstance(one, int) and one >= end for one in ordinals)
         cut = next((number for number, is_later in enumerate(later) if is_later), len(lines))
         earlier = session_meta(lines)
-        yield Base(lines[:cut], lines[cut:] if earlier.get("id") == meta.get("id") else [])
+        yield BaseRollout(lines[:cut], lines[cut:] if earlier.get("id") == meta.get("id") else [])
         meta = earlier

@@ -60,21 +60,21 @@ def block_text(block: Any) -> str:
         words = string(block, "text", "content", "refusal") or string(obj(block, "text"), "value")
         if words or kind or "text" in block:
             return words
-    return _placeholder(kind, block)
+    return _write_placeholder(kind, block)
 
 
-def _placeholder(kind: str, block: Record) -> str:
+def _write_placeholder(kind: str, block: Record) -> str:
     inner = next((value for value in block.values() if isinstance(value, dict)), {})
     media_type = string(inner | block, "mimeType", "mime_type", "media_type", "mediaType", "modality")
     clues = f"{kind or ' '.join(block)} {media_type}".lower()
     word = next((word for word in _MEDIA if word in clues), None)
     if word is None and not kind:
-        return "[file]" if media_type else _brief(block)
+        return "[file]" if media_type else _show_small_data(block)
     name = string(inner | block, "filename", "file_name", "title")[:80]
     return f"[{word}: {name}]" if word and name else f"[{word or kind[:40]}]"
 
 
-def _brief(block: Record) -> str:
+def _show_small_data(block: Record) -> str:
     """Structured content that is no block, such as a typed reply, is kept while it is small."""
     text = as_text(block) if block else ""
     return text if len(text) <= 2000 else "[data]"
@@ -84,15 +84,15 @@ def without_data_urls(text: str) -> str:
     return _DATA_URL.sub(lambda url: f"[{url[1] if url[1] in _MEDIA else 'file'}]", text)
 
 
-def between(text: str, opening: str, closing: str) -> str | None:
+def text_between(text: str, opening: str, closing: str) -> str | None:
     """What stands between the first ``opening`` and the next ``closing``."""
     _, opened, rest = text.partition(opening)
     inside, closed, _ = rest.partition(closing)
     return inside if opened and closed else None
 
 
-def tagged(text: str, tag: str) -> str:
-    return (between(text, f"<{tag}>", f"</{tag}>") or "").strip()
+def text_in_tag(text: str, tag: str) -> str:
+    return (text_between(text, f"<{tag}>", f"</{tag}>") or "").strip()
 
 
 def without_tag(text: str, tag: str) -> str:

@@ -4,8 +4,8 @@ from typing import Any
 
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
-from handoff.formats.content import tagged
-from handoff.formats.data import Record, as_text, moment, obj, records, string, time_of
+from handoff.formats.content import text_in_tag
+from handoff.formats.data import Record, as_text, obj, parse_time, records, string, time_of
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
 
@@ -28,7 +28,7 @@ def read(data: Any, out: Builder) -> None:
             out.id = out.id or string(details, "sessionId")
             out.locate(string(context, "cwd"), string(context, "branch"), string(context, "headCommit"))
         elif kind == "user.message":
-            clock = moment(tagged(string(details, "transformedContent"), "current_datetime"))
+            clock = parse_time(text_in_tag(string(details, "transformedContent"), "current_datetime"))
             out.zone = clock.tzinfo if clock else out.zone
             is_typed = not is_subagent and details.get("source") in (None, "user")
             read_prompt([text], out, time, by_harness=not is_typed)
@@ -57,7 +57,7 @@ def read(data: Any, out: Builder) -> None:
 
 def _read_notification(details: Record, out: Builder, event: Record) -> None:
     text, about = string(details, "content"), obj(details, "kind")
-    out.notice("harness", tagged(text, "system_notification") or text, time_of(event))
+    out.notice("harness", text_in_tag(text, "system_notification") or text, time_of(event))
     if type(about.get("exitCode")) is int:
         out.end_command(as_text(about.get("shellId")), about["exitCode"])
 

@@ -97,10 +97,10 @@ def plain(value: Any, depth: int = 0) -> Any:
         return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset | deque):
         return [plain(item, depth + 1) for item in value]
-    return plain(_unpacked(value), depth)
+    return plain(_unpack_object(value), depth)
 
 
-def _unpacked(value: Any) -> Any:
+def _unpack_object(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, PurePath | UUID):
@@ -124,7 +124,7 @@ def copy_containers(value: Any) -> Any:
     return value
 
 
-def decoded(value: Any) -> Any:
+def decode_json(value: Any) -> Any:
     """What ``value`` says as JSON if it is such a string, else ``value``."""
     if not isinstance(value, str):
         return value
@@ -140,7 +140,7 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def moment(value: Any) -> datetime | None:
+def parse_time(value: Any) -> datetime | None:
     """An ISO or Unix time. Anything else is no time: one is never guessed."""
     try:
         if isinstance(value, str):
@@ -153,4 +153,4 @@ def moment(value: Any) -> datetime | None:
 
 
 def time_of(record: Record) -> datetime | None:
-    return moment(first(record, "timestamp", "created_at", "create_time", "createdAt", "time", "date"))
+    return parse_time(first(record, "timestamp", "created_at", "create_time", "createdAt", "time", "date"))

@@ -10,7 +10,7 @@ from handoff.decoding import well_formed
 from handoff.formats.arguments import Todo, command_in, folder_in, patched_files
 from handoff.formats.content import joined, without_data_urls
 from handoff.formats.data import plain
-from handoff.formats.tools import Tools, kind_of
+from handoff.formats.tools import ToolKinds, kind_of
 from handoff.messages import Effect, Message, Role, Status, ToolCall
 
 _COMPLAINT = re.compile(
@@ -19,7 +19,7 @@ _COMPLAINT = re.compile(
 
 
 @dataclass(eq=False)
-class Call:
+class DraftCall:
     name: str
     arguments: Any
     id: str
@@ -36,7 +36,7 @@ class Call:
             self.result = f"Exit code {exit_code}\n{self.result or ''}".rstrip()
         self.status, self.exit_code = "failed" if exit_code else "ok", exit_code
 
-    def has_changed_things(self, tools: tuple[Tools, ...]) -> bool:
+    def has_changed_things(self, tools: tuple[ToolKinds, ...]) -> bool:
         kind = kind_of(self.name, self.arguments, *tools)
         if kind == "runs":
             return bool(patched_files(self.arguments)) or not shell.is_looking(
@@ -46,19 +46,19 @@ class Call:
 
 
 @dataclass(eq=False)
-class Draft:
+class DraftTurn:
     role: Role
     speaker: str | None
     time: datetime | None
     texts: list[str]
-    calls: list[Call] = field(default_factory=list)
+    calls: list[DraftCall] = field(default_factory=list)
 
     @property
     def is_empty(self) -> bool:
         return not self.calls and not any(text.strip() for text in self.texts)
 
 
-def finish_message(draft: Draft, tools: tuple[Tools, ...], root: str) -> Message:
+def finish_message(draft: DraftTurn, tools: tuple[ToolKinds, ...], root: str) -> Message:
     """Every message of every source is made here, so this is where its text is made well formed."""
     return Message(
         role=draft.role,
@@ -73,8 +73,8 @@ def clean_text(text: str) -> str:
     return without_data_urls(well_formed(text))
 
 
-def _finish_call(call: Call, tools: tuple[Tools, ...], root: str) -> ToolCall:
-    effect = call.effect or _effect(call, tools, root)
+def _finish_call(call: DraftCall, tools: tuple[ToolKinds, ...], root: str) -> ToolCall:
+    effect = call.effect or _find_effect(call, tools, root)
     return ToolCall(
         name=well_formed(call.name),
         arguments=well_formed(plain(call.arguments)),
@@ -84,7 +84,7 @@ def _finish_call(call: Call, tools: tuple[Tools, ...], root: str) -> ToolCall:
     )
 
 
-def _effect(call: Call, tools: tuple[Tools, ...], root: str) -> Effect:
+def _find_effect(call: DraftCall, tools: tuple[ToolKinds, ...], root: str) -> Effect:
     if call.todos is not None:
         return Effect(kind="plans", todos=tuple(call.todos))
     kind = kind_of(call.name, call.arguments, *tools)
@@ -96,7 +96,7 @@ def _effect(call: Call, tools: tuple[Tools, ...], root: str) -> Effect:
     return Effect(kind=kind, folder=folder if folder not in ("", ".") else None)
 
 
-def _found_no_match(call: Call) -> bool:
+def _found_no_match(call: DraftCall) -> bool:
     return (
         call.status == "failed"
         and call.exit_code == 1

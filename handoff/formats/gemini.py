@@ -9,18 +9,18 @@ from handoff.formats.content import block_text, blocks_of, joined, prompt_text
 from handoff.formats.data import Record, first, message_list, obj, records, role_of, string
 
 
-def _contents(data: Any) -> list[Any]:
+def _find_contents(data: Any) -> list[Any]:
     return blocks_of(obj(data).get("contents")) or message_list(data) or []
 
 
 def detect(data: Any) -> bool:
-    return any("parts" in content and not content.get("content") for content in records(_contents(data)))
+    return any("parts" in content and not content.get("content") for content in records(_find_contents(data)))
 
 
 def read(data: Any, out: Builder) -> None:
     instruction = first(obj(data, "config") | obj(data), "systemInstruction", "system_instruction")
     out.say("system", prompt_text(obj(instruction).get("parts", instruction)))
-    for content in out.records(_contents(data)):
+    for content in out.records(_find_contents(data)):
         if "parts" in content:
             read_content(content, out)
         else:
@@ -28,7 +28,7 @@ def read(data: Any, out: Builder) -> None:
 
 
 def read_content(content: Record, out: Builder, speaker: str = "", time: datetime | None = None) -> None:
-    parts = [_present(part) for part in blocks_of(content.get("parts"))]
+    parts = [_drop_unset_fields(part) for part in blocks_of(content.get("parts"))]
     for response in records([first(part, "functionResponse", "function_response") for part in parts]):
         read_response(response, out)
     texts = [_part_text(part) for part in parts]
@@ -48,7 +48,7 @@ def read_response(response: Record, out: Builder, failed: bool = False) -> None:
     out.result(output, response.get("id"), string(response, "name"), failed=failed)
 
 
-def _present(part: Any) -> Record:
+def _drop_unset_fields(part: Any) -> Record:
     """The SDK lists every field of a part, and the one that is set says what the part is."""
     if isinstance(part, str):
         return {"text": part}

@@ -46,7 +46,7 @@ def _is_header(line: Record) -> bool:
 def read(data: Any, out: Builder) -> None:
     header = next((line for line in (obj(data), *message_records(data)) if "sessionId" in line), {})
     out.id, speaker = string(header, "sessionId"), TASK if header.get("kind") == "subagent" else ""
-    for is_rewound, messages in groupby(_replayed(data, out), key=lambda message: _REWOUND in message):
+    for is_rewound, messages in groupby(_replay_updates(data, out), key=lambda message: _REWOUND in message):
         place = out.place
         for message in messages:
             _read_message(message, out, speaker)
@@ -60,16 +60,20 @@ def read(data: Any, out: Builder) -> None:
 def _read_message(message: Record, out: Builder, speaker: str) -> None:
     kind, time = string(message, "type"), time_of(message)
     if kind == "gemini":
-        draft = out.say("assistant", _text(message), time=time)
+        draft = out.say("assistant", _message_text(message), time=time)
         for number, recorded in enumerate(records(message.get("toolCalls"))):
             call = recorded | {"id": number}  # A call holds its own result, whatever its id.
             out.call(string(call, "name"), call.get("args"), call.get("id"), by=draft)
             _read_result(call, out)
-    elif kind == "user" and "</state_snapshot>" in _text(message) and _text(message).startswith(_SUMMARY):
-        out.notice("compaction summary", _text(message), time)
+    elif (
+        kind == "user"
+        and "</state_snapshot>" in _message_text(message)
+        and _message_text(message).startswith(_SUMMARY)
+    ):
+        out.notice("compaction summary", _message_text(message), time)
     elif kind == "user":
-        by_harness = _text(message).startswith(_HARNESS)
-        if by_harness and (folder := _FOLDER.search(_text(message))):
+        by_harness = _message_text(message).startswith(_HARNESS)
+        if by_harness and (folder := _FOLDER.search(_message_text(message))):
             out.locate(folder[1])
         read_prompt(typed_texts(message.get("content")), out, time, speaker, by_harness)
     elif kind == "error":
@@ -90,11 +94,11 @@ def typed_texts(parts: Any) -> list[str]:
     return texts
 
 
-def _text(message: Record) -> str:
+def _message_text(message: Record) -> str:
     return joined(typed_texts(message.get("content")))
 
 
-def _replayed(data: Any, out: Builder) -> list[Record]:
+def _replay_updates(data: Any, out: Builder) -> list[Record]:
     """The messages as they last stood: the log writes a message again each time it changes."""
     messages: dict[str | int, Record] = {}
     for number, line in enumerate(out.records(message_list(data))):
@@ -123,12 +127,14 @@ def _replayed(data: Any, out: Builder) -> list[Record]:
 def _drop_copies(messages: dict[str | int, Record], originals: Container[str | int]) -> None:
     """A compression writes its summary, a canned reply, and the turns that it keeps under new ids."""
     new = list(takewhile(lambda id: id not in originals, reversed(messages)))[::-1] if originals else []
-    summary = next((at for at, id in enumerate(new) if "<state_snapshot>" in _text(messages[id])), None)
+    summary = next(
+        (at for at, id in enumerate(new) if "<state_snapshot>" in _message_text(messages[id])), None
+    )
     if summary is not None:
-        said = {_text(message) for id, message in messages.items() if id in originals}
+        said = {_message_text(message) for id, message in messages.items() if id in originals}
         for at, id in enumerate(new[summary + 1 :]):
             is_canned = at == 0 and messages[id].get("type") == "gemini"
-            if is_canned or (_text(messages[id]) in said and "toolCalls" not in messages[id]):
+            if is_canned or (_message_text(messages[id]) in said and "toolCalls" not in messages[id]):
                 del messages[id]
 
 

@@ -5,7 +5,17 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import block_text, joined, text_of
-from handoff.formats.data import Record, decoded, items, message_list, moment, obj, records, role_of, string
+from handoff.formats.data import (
+    Record,
+    decode_json,
+    items,
+    message_list,
+    obj,
+    parse_time,
+    records,
+    role_of,
+    string,
+)
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
 
@@ -13,7 +23,7 @@ _REQUESTS = ("toolRequest", "frontendToolRequest")
 _NOT_WORDS = (*_REQUESTS, "toolResponse", "toolConfirmationRequest", "actionRequired", "systemNotification")
 
 
-def _messages(data: Any) -> list[Any]:
+def _find_messages(data: Any) -> list[Any]:
     return (
         items(obj(data, "conversation").get("messages"))
         or items(obj(data).get("conversation"))
@@ -29,7 +39,7 @@ def _is_database(data: Any) -> bool:
 def detect(data: Any) -> bool:
     if _is_database(data):
         return True
-    messages = records(_messages(data))
+    messages = records(_find_messages(data))
     blocks = (block for message in messages for block in records(message.get("content")))
     has_header = any("working_dir" in one for one in (obj(data), *messages[:1])) and bool(messages)
     return has_header or any(block.get("type") in ("toolRequest", "toolResponse") for block in blocks)
@@ -37,8 +47,8 @@ def detect(data: Any) -> bool:
 
 def read(data: Any, out: Builder) -> None:
     out.locate(string(obj(data), "working_dir"))
-    for message in out.records(_messages(data)):
-        time, blocks = moment(message.get("created")), records(message.get("content"))
+    for message in out.records(_find_messages(data)):
+        time, blocks = parse_time(message.get("created")), records(message.get("content"))
         if not out.id and time and string(obj(data), "id"):
             out.id = f"{data['id']}/{message['created']}"  # Each machine counts its sessions from 1.
         out.locate(string(message, "working_dir"))
@@ -74,7 +84,7 @@ def split(data: Any) -> list[Record]:
         return []
     talks: dict[str, list[Record]] = {}
     for row in records(data["messages"]):
-        content, metadata = decoded(row.get("content_json")), decoded(row.get("metadata_json"))
+        content, metadata = decode_json(row.get("content_json")), decode_json(row.get("metadata_json"))
         message = {"role": row.get("role"), "created": row.get("created_timestamp")}
         talks.setdefault(string(row, "session_id"), []).append(
             message | {"content": content, "metadata": metadata}

@@ -11,11 +11,11 @@ from handoff.formats.data import Record, as_text, items, message_list, obj, reco
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "function"}
 
 
-def _messages(data: Any) -> list[Any]:
+def _find_messages(data: Any) -> list[Any]:
     return message_list(obj(data, "channel_values") or data) or []
 
 
-def _unpacked(record: Record) -> tuple[str, Record]:
+def _unpack_message(record: Record) -> tuple[str, Record]:
     """A message's kind, such as "ai", and its fields."""
     if record.get("type") == "constructor":
         name, fields = as_text(next(reversed(items(record.get("id"))), "")), obj(record, "kwargs")
@@ -25,13 +25,13 @@ def _unpacked(record: Record) -> tuple[str, Record]:
 
 
 def detect(data: Any) -> bool:
-    unpacked = (_unpacked(record) for record in records(_messages(data)) if "role" not in record)
+    unpacked = (_unpack_message(record) for record in records(_find_messages(data)) if "role" not in record)
     return any(kind in _ROLES and "content" in fields for kind, fields in unpacked)
 
 
 def read(data: Any, out: Builder) -> None:
-    for record in out.records(_messages(data)):
-        kind, fields = _unpacked(record)
+    for record in out.records(_find_messages(data)):
+        kind, fields = _unpack_message(record)
         role = _ROLES.get(kind) or string(fields, "role") or ("user" if kind == "user" else "")
         if role:
             read_message(_as_chat(role, fields), out)

@@ -9,7 +9,7 @@ from handoff.formats.content import blocks_of, joined, text_of, without_tag
 from handoff.formats.data import (
     Record,
     as_text,
-    decoded,
+    decode_json,
     first,
     items,
     message_list,
@@ -60,7 +60,9 @@ def read(data: Any, out: Builder) -> None:
     out.say("system", string(agent, "system"))
     for block in records(first(agent, "core_memory", "memory_blocks")):
         out.notice(f"memory block: {string(block, 'label')}", string(block, "value"))
-    speaks_by_tool = any(_name(call) == _SPEECH for one in message_records(data) for call in _calls(one))
+    speaks_by_tool = any(
+        _tool_name(call) == _SPEECH for one in message_records(data) for call in _find_calls(one)
+    )
     speeches: set[str] = set()
     for message in out.records(message_list(data)):
         role = role_of(message) or _API_ROLES.get(string(message, "message_type"), "")
@@ -80,17 +82,17 @@ def read(data: Any, out: Builder) -> None:
             out.skip(role or string(message, "message_type"))
 
 
-def _calls(message: Record) -> list[Record]:
+def _find_calls(message: Record) -> list[Record]:
     return records(blocks_of(first(message, "tool_calls", "tool_call")))
 
 
-def _name(call: Record) -> str:
+def _tool_name(call: Record) -> str:
     return string(obj(call, "function") or call, "name")
 
 
 def _read_user(message: Record, out: Builder) -> None:
     text = without_tag(text_of(message.get("content")), "system-reminder")
-    packed = obj(decoded(text))
+    packed = obj(decode_json(text))
     kind, time = packed.get("type"), time_of(message)
     if kind == "system_alert":
         out.notice("system alert", string(packed, "message"), time)
@@ -100,17 +102,17 @@ def _read_user(message: Record, out: Builder) -> None:
 
 
 def _read_assistant(message: Record, out: Builder, speaks_by_tool: bool, speeches: set[str]) -> None:
-    calls = _calls(message)
+    calls = _find_calls(message)
     # Beside a call, an older agent's content is its inner monologue.
     texts = [] if speaks_by_tool and calls else [text_of(message.get("content"))]
     for call in calls:
-        if _name(call) == _SPEECH:
-            arguments = decoded((obj(call, "function") or call).get("arguments"))
+        if _tool_name(call) == _SPEECH:
+            arguments = decode_json((obj(call, "function") or call).get("arguments"))
             texts.append(string(obj(arguments), "message") or as_text(arguments))
             speeches.add(string(call, "id", "tool_call_id"))
     draft = out.say("assistant", joined(texts), time=time_of(message))
     for call in calls:
-        if _name(call) != _SPEECH:
+        if _tool_name(call) != _SPEECH:
             speeches.discard(string(call, "id", "tool_call_id"))
             read_call(call, out, draft)
 
@@ -121,7 +123,7 @@ def _read_returns(message: Record, out: Builder, speeches: set[str]) -> None:
         if id in speeches:
             continue
         text = text_of(first(returned, "func_response", "tool_return") or message.get("content"))
-        packed = obj(decoded(text))
+        packed = obj(decode_json(text))
         is_packed = packed.keys() >= {"status", "message"}
         failed = returned.get("status") == "error" or (is_packed and packed["status"] == "Failed")
         out.result(packed["message"] if is_packed else text, id, string(message, "name"), failed=failed)

@@ -7,7 +7,7 @@ from typing import Any
 from handoff.errors import InputError
 from handoff.formats.builder import Builder
 from handoff.formats.content import blocks_of
-from handoff.formats.source import load
+from handoff.formats.source import load_source
 
 _NAMED = 3
 
@@ -18,7 +18,7 @@ def load_linked(path: Path | None, what: str, out: Builder) -> Any:
         out.warn(f"Left out {what}: its file was not found.")
         return None
     try:
-        source = load(path)
+        source = load_source(path)
     except InputError as error:
         out.warn(f"Left out {what}. {error}")
         return None

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from handoff.formats.builder import Builder
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 from handoff.messages import Role
 
 ROLES: dict[str, Role] = {
@@ -26,7 +26,7 @@ def role_for(name: str) -> Role:
     return ROLES.get(name.lower()) or ("assistant" if _MACHINE.fullmatch(name[:80]) else "user")
 
 
-def speak(out: Builder, name: str, text: str, time: datetime | None = None) -> Draft:
+def add_named_turn(out: Builder, name: str, text: str, time: datetime | None = None) -> DraftTurn:
     """Add a turn by ``name``. A name that only states the role is not kept as a speaker."""
     name = name.strip()
     role = role_for(name)

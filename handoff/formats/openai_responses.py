@@ -18,7 +18,7 @@ from handoff.formats.data import (
     records,
     string,
 )
-from handoff.formats.drafts import Call
+from handoff.formats.drafts import DraftCall
 from handoff.formats.placing import place_in_chat
 from handoff.wrapper import Wrapped
 
@@ -74,7 +74,7 @@ def read(data: Any, out: Builder) -> None:
         read_item(item, out)
 
 
-def read_item(item: Record, out: Builder, time: datetime | None = None) -> Call | None:
+def read_item(item: Record, out: Builder, time: datetime | None = None) -> DraftCall | None:
     """Add an item. If it is a call or a result, return the call."""
     kind = string(item, "type")
     id = first(item, "call_id", "callId", "id")

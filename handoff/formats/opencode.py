@@ -6,7 +6,16 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import joined, opens_with_seed
-from handoff.formats.data import Record, as_text, items, message_list, message_records, moment, obj, string
+from handoff.formats.data import (
+    Record,
+    as_text,
+    items,
+    message_list,
+    message_records,
+    obj,
+    parse_time,
+    string,
+)
 from handoff.formats.prompts import read_prompt
 from handoff.formats.tools import name_tools
 from handoff.messages import TASK
@@ -28,7 +37,7 @@ def read(data: Any, out: Builder) -> None:
     undone_from, undone_at = obj(session, "revert").get("messageID"), None
     for message in out.records(message_list(data)):
         info, parts = obj(message, "info"), list(out.records(message.get("parts")))
-        time = moment(obj(info, "time").get("created"))
+        time = parse_time(obj(info, "time").get("created"))
         if undone_from and info.get("id") == undone_from:
             undone_at = out.place
         for part in parts:

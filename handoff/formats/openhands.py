@@ -31,7 +31,7 @@ _NOT_ARGUMENTS = {
 }
 
 
-def _events(data: Any) -> list[Any]:
+def _find_events(data: Any) -> list[Any]:
     events = items(first(obj(data), "events", "trajectory")) or message_list(data) or []
     # Old evaluation output has [action, observation] pairs.
     return [event for item in events for event in (item if _is_pair(item) else [item])]
@@ -45,12 +45,12 @@ def detect(data: Any) -> bool:
     return any(
         "source" in event
         and (string(event, "kind").endswith("Event") or string(event, "observation") or "args" in event)
-        for event in records(_events(data))
+        for event in records(_find_events(data))
     )
 
 
 def read(data: Any, out: Builder) -> None:
-    events = list(out.records(_events(data)))
+    events = list(out.records(_find_events(data)))
     # A call by an agent that OpenHands only hosts is written again each time its status changes.
     latest = {string(event, "tool_call_id"): event for event in events if event.get("kind") == _HOSTED}
     for event in events:
@@ -70,7 +70,7 @@ def read(data: Any, out: Builder) -> None:
             out.skip(kind)
 
 
-def _arguments(action: Record) -> Record:
+def _action_arguments(action: Record) -> Record:
     return {key: value for key, value in action.items() if key not in _NOT_ARGUMENTS and value is not None}
 
 
@@ -96,7 +96,7 @@ def _read_action(kind: str, event: Record, out: Builder) -> None:
     else:
         out.say("assistant", "" if kind == "think" else string(args, "thought"), time=time)
         metadata = obj(event, "tool_call_metadata")
-        arguments = _models_arguments(metadata) or (args if kind == "think" else _arguments(args))
+        arguments = _models_arguments(metadata) or (args if kind == "think" else _action_arguments(args))
         out.call(string(metadata, "function_name") or kind, arguments, event.get("id"))
 
 
@@ -146,7 +146,7 @@ def _read_sdk_event(kind: str, event: Record, out: Builder) -> None:
         if name == "finish":
             draft.texts.append(string(obj(event, "action"), "message"))
         else:
-            out.call(name, call.get("arguments") or _arguments(obj(event, "action")), id)
+            out.call(name, call.get("arguments") or _action_arguments(obj(event, "action")), id)
     elif kind == "ObservationEvent":
         seen = obj(event, "observation")
         if name != "finish":

@@ -8,7 +8,7 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import read_message
 from handoff.formats.data import message_list, message_records, plain
-from handoff.formats.drafts import Call
+from handoff.formats.drafts import DraftCall
 from handoff.messages import Message
 
 
@@ -25,7 +25,7 @@ def read(data: Any, out: Builder) -> None:
             continue
         draft = out.say(message.role, message.text, message.speaker, message.time)
         draft.calls += [
-            Call(call.name, call.arguments, "", call.result, call.status, effect=call.effect)
+            DraftCall(call.name, call.arguments, "", call.result, call.status, effect=call.effect)
             for call in message.tool_calls
         ]
 

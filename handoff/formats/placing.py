@@ -6,7 +6,7 @@ from handoff.errors import InputError
 from handoff.formats.content import block_text, blocks_of, prompt_text
 from handoff.formats.data import Record, message_list, obj, plain, records, role_of, string
 from handoff.formats.names import ROLES
-from handoff.formats.position import Turn, position, prefixed, replaced, user_turn
+from handoff.formats.position import Turn, choose_position, prefix_with_seed, replace_seed, user_turn
 from handoff.wrapper import Wrapped
 
 COMPACTIONS = ("compaction", "compaction_summary")
@@ -26,12 +26,12 @@ def place_in_chat(target: Any, seed: Wrapped, *, alternate: bool = False, as_blo
     views = [obj(plain(message)) for message in messages]  # Some may be SDK objects.
     for index in range(start, len(views)):
         if ROLES.get(role_of(views[index])) in ("user", "system"):
-            message = _editable(messages[index])
+            message = _as_editable(messages[index])
             if replace_in(message, "content", seed):
                 messages[index] = message
                 return target
-    turns = [_turn(view) for view in views]
-    index = max(position(turns), start)
+    turns = [_classify_turn(view) for view in views]
+    index = max(choose_position(turns), start)
     is_converse = "modelId" in obj(target) or any(map(_has_untyped_blocks, views))
     block = {"text": seed.text} if is_converse else {"type": "text", "text": seed.text}
     neighbours = [near for near in (index, index - 1) if start <= near < len(turns)]
@@ -39,7 +39,7 @@ def place_in_chat(target: Any, seed: Wrapped, *, alternate: bool = False, as_blo
     if start and index == start and role_of(views[start - 1]) == "assistant" and turns[start - 1] == "tool":
         index, host = _after_results(views, start)
     if host is not None and (is_converse or (alternate and not views[host].get("name"))):
-        messages[host] = _with_seed(_editable(messages[host]), seed, block, as_block or is_converse)
+        messages[host] = _with_seed(_as_editable(messages[host]), seed, block, as_block or is_converse)
     else:
         messages.insert(index, {"role": "user", "content": [block] if is_converse else seed.text})
     return target
@@ -49,9 +49,9 @@ def _start_of_view(messages: list[Any], seed: Wrapped) -> int:
     """A provider shows its model nothing before its last compaction. An older seed there is taken out."""
     start = max((at + 1 for at, message in enumerate(messages) if is_compaction(message)), default=0)
     for index in reversed(range(start)):
-        message = _editable(messages[index])
+        message = _as_editable(messages[index])
         if role_of(message) == "user" and replace_in(message, "content", seed):
-            if content := _without(message["content"], seed):
+            if content := _without_seed(message["content"], seed):
                 messages[index] = message | {"content": content}
             else:
                 del messages[index]
@@ -73,13 +73,13 @@ def compaction_awaits_results() -> InputError:
     )
 
 
-def _without(content: Any, seed: Wrapped) -> Any:
+def _without_seed(content: Any, seed: Wrapped) -> Any:
     if isinstance(content, str):
         return content.replace(seed.text, "").strip()
     if isinstance(content, list):
-        return [kept for block in content if (kept := _without(block, seed))]
+        return [kept for block in content if (kept := _without_seed(block, seed))]
     if seed.text in string(obj(content), "text"):
-        text = _without(content["text"], seed)
+        text = _without_seed(content["text"], seed)
         return text and content | {"text": text}
     return content
 
@@ -99,7 +99,7 @@ def _has_untyped_blocks(message: Record) -> bool:
     return any("type" not in block and block.keys() & {"text", "toolUse", "toolResult"} for block in blocks)
 
 
-def _kind(block: Any) -> str:
+def _block_kind(block: Any) -> str:
     view = obj(plain(block))
     return string(view, "type") or next(iter(view), "")
 
@@ -108,13 +108,13 @@ def replace_in(holder: Any, key: str | int, seed: Wrapped) -> bool:
     """Replace the seed of the same key in the text, or the text blocks, under ``key``."""
     content: Any = holder.get(key) if isinstance(holder, dict) else holder[key]
     if isinstance(content, str):
-        if (text := replaced(content, seed)) is not None:
+        if (text := replace_seed(content, seed)) is not None:
             holder[key] = text
         return text is not None
     for index, block in enumerate(content if isinstance(content, list) else []):
         if isinstance(block, str) and replace_in(content, index, seed):
             return True
-        editable = _editable(block)
+        editable = _as_editable(block)
         has_text = isinstance(editable.get("text"), str)
         is_text = has_text and editable.get("type", "text") in ("text", "input_text")
         if is_text and replace_in(editable, "text", seed):
@@ -129,15 +129,15 @@ def place_in_notes(notes: list[Any], seed: Wrapped) -> None:
         notes.append(seed.text)
 
 
-def _editable(value: Any) -> Record:
+def _as_editable(value: Any) -> Record:
     if isinstance(value, dict):
         return value
     return {key: item for key, item in obj(plain(value)).items() if item is not None}
 
 
-def _turn(message: Record) -> Turn:
+def _classify_turn(message: Record) -> Turn:
     role = ROLES.get(role_of(message))
-    kinds = [_kind(block) for block in records(message.get("content"))]
+    kinds = [_block_kind(block) for block in records(message.get("content"))]
     if role == "system":
         return "system"
     if role == "user":
@@ -151,12 +151,14 @@ def _turn(message: Record) -> Turn:
 def _with_seed(message: Record, seed: Wrapped, seed_block: Record, as_block: bool) -> Record:
     content = message.get("content")
     if isinstance(content, str) and not as_block:
-        return message | {"content": prefixed(content, seed)}
+        return message | {"content": prefix_with_seed(content, seed)}
     blocks = [
         seed_block | {"text": block} if isinstance(block, str) else block
         for block in blocks_of(content)
         if block != ""
     ]
-    stays_first = [_kind(one) in _RESULTS or user_turn(block_text(plain(one))) == "seed" for one in blocks]
+    stays_first = [
+        _block_kind(one) in _RESULTS or user_turn(block_text(plain(one))) == "seed" for one in blocks
+    ]
     index = [*stays_first, False].index(False)
     return message | {"content": [*blocks[:index], seed_block, *blocks[index:]]}

@@ -10,7 +10,7 @@ Turn = Literal["system", "seed", "user", "assistant", "tool"]
 """``seed`` holds nothing but seeds, ``assistant`` is a finished reply, ``tool`` is a call or a result."""
 
 
-def position(turns: Sequence[Turn]) -> int:
+def choose_position(turns: Sequence[Turn]) -> int:
     """The index for a new seed: the end, or before the user turn that opened an unfinished exchange."""
     spoken = [index for index, turn in enumerate(turns) if turn not in ("system", "seed")]
     if not spoken or turns[spoken[-1]] == "assistant":
@@ -27,7 +27,7 @@ def user_turn(text: str) -> Turn:
     return "seed" if seeds and not rest else "user"
 
 
-def replaced(text: str, seed: Wrapped) -> str | None:
+def replace_seed(text: str, seed: Wrapped) -> str | None:
     """``text`` with ``seed`` in place of the one that it supersedes, or None if it opens with none."""
     seeds, rest = unwrap_all(text)
     if not any(replaces(seed, old) for old in seeds):
@@ -37,7 +37,7 @@ def replaced(text: str, seed: Wrapped) -> str | None:
     return joined([*(seed.text if replaces(seed, old) else old.text for old in seeds), rest])
 
 
-def prefixed(text: str, seed: Wrapped) -> str:
+def prefix_with_seed(text: str, seed: Wrapped) -> str:
     """``text`` with ``seed`` at its start, after any seeds that are there."""
     seeds, rest = unwrap_all(text)
     return joined([*(old.text for old in seeds), seed.text, rest])

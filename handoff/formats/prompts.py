@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from handoff.formats.builder import Builder
-from handoff.formats.content import SEED_START, joined, opens_with_seed, prompt_text, tagged, without_tag
+from handoff.formats.content import SEED_START, joined, opens_with_seed, prompt_text, text_in_tag, without_tag
 
 _LOCAL_COMMANDS = {
     *("add-dir", "agents", "clear", "compact", "config", "context", "cost", "doctor", "effort", "exit"),
@@ -83,9 +83,9 @@ def _typed_words(text: str, out: Builder, time: datetime | None) -> str:
     if bare.startswith(("<command-name>", "<command-message>")):
         return _command_words(bare, out, time)
     if bare.startswith("<bash-input>"):
-        out.notice("shell", f"$ {tagged(bare, 'bash-input')}", time)
+        out.notice("shell", f"$ {text_in_tag(bare, 'bash-input')}", time)
     elif bare.startswith(("<bash-stdout>", "<bash-stderr>")):
-        output = joined([tagged(bare, "bash-stdout"), tagged(bare, "bash-stderr")])
+        output = joined([text_in_tag(bare, "bash-stdout"), text_in_tag(bare, "bash-stderr")])
         out.notice("shell", output and f"[output]\n{output}", time)
     elif speaker := next((name for start, name in _NOTICES.items() if bare.startswith(start)), None):
         out.notice(speaker, bare, time)
@@ -98,7 +98,7 @@ def _typed_words(text: str, out: Builder, time: datetime | None) -> str:
 
 def _command_words(text: str, out: Builder, time: datetime | None) -> str:
     """A slash command's arguments are a request, unless the command only works the program."""
-    name, given = tagged(text, "command-name").lstrip("/"), tagged(text, "command-args")
+    name, given = text_in_tag(text, "command-name").lstrip("/"), text_in_tag(text, "command-args")
     for tag in _COMMAND_TAGS:
         text = without_tag(text, tag)
     if name in _LOCAL_COMMANDS:

@@ -16,15 +16,15 @@ def parse(text: str) -> list[Any] | dict[str, Any] | None:
     if len(text) > MAX_CHARACTERS:
         return None
     try:
-        value = _value(_tree(text))
+        value = _evaluate_node(_parse_expression(text))
     except (SyntaxError, ValueError, TypeError, OverflowError, MemoryError, RecursionError):
         return None
     return value if isinstance(value, list | dict) else None
 
 
-def rewritten(name: str, text: str, data: Any) -> str:
+def rewrite_repr(name: str, text: str, data: Any) -> str:
     try:
-        ast.literal_eval(_tree(text))
+        ast.literal_eval(_parse_expression(text))
     except (ValueError, TypeError):
         raise InputError(
             f"{name} shows Python objects that cannot be written back. Save it with json.dump."
@@ -32,23 +32,28 @@ def rewritten(name: str, text: str, data: Any) -> str:
     return pprint.pformat(data, sort_dicts=False, width=2**20) + "\n"
 
 
-def _tree(text: str) -> ast.expr:
+def _parse_expression(text: str) -> ast.expr:
     with warnings.catch_warnings(action="ignore"):  # An odd escape in a string is no news to the user.
         return ast.parse(text.strip(), mode="eval").body
 
 
-def _value(node: ast.expr | None) -> Any:
+def _evaluate_node(node: ast.expr | None) -> Any:
     match node:
         case ast.Dict():
-            return {str(_value(key)): _value(item) for key, item in zip(node.keys, node.values, strict=True)}
+            return {
+                str(_evaluate_node(key)): _evaluate_node(item)
+                for key, item in zip(node.keys, node.values, strict=True)
+            }
         case ast.List() | ast.Tuple():
-            return [_value(item) for item in node.elts]
+            return [_evaluate_node(item) for item in node.elts]
         case ast.Call(func=ast.Attribute(attr="datetime") | ast.Name(id="datetime")):
-            value = datetime(*(_value(part) for part in node.args[:7]))
+            value = datetime(*(_evaluate_node(part) for part in node.args[:7]))
             in_utc = any("utc" in ast.unparse(keyword).lower() for keyword in node.keywords)
             return (value.replace(tzinfo=UTC) if in_utc else value).isoformat()
         case ast.Call(func=ast.Name(id=name)):
-            return {"type": name} | {str(keyword.arg): _value(keyword.value) for keyword in node.keywords}
+            return {"type": name} | {
+                str(keyword.arg): _evaluate_node(keyword.value) for keyword in node.keywords
+            }
         case ast.Name(id="true" | "false" | "null" as word):
             return {"true": True, "false": False, "null": None}[word]
         case ast.Constant() | ast.UnaryOp():

@@ -9,8 +9,8 @@ from typing import Any
 from handoff.errors import InputError
 from handoff.formats.base import Format
 from handoff.formats.data import items, obj
-from handoff.formats.source import Source
-from handoff.formats.tools import Tools
+from handoff.formats.source import ParsedSource
+from handoff.formats.tools import ToolKinds
 from handoff.plugins import load_plugins, warn_of_broken_plugin
 
 ENTRY_POINT_GROUP = "handoff.formats"
@@ -64,9 +64,9 @@ _MODULES = (
 
 
 @cache
-def formats() -> tuple[Format, ...]:
+def list_formats() -> tuple[Format, ...]:
     """Plug-ins come first, as theirs is often a dialect of a general format."""
-    return (*map(_guarded, load_plugins(ENTRY_POINT_GROUP, Format)), *_built_ins())
+    return (*map(_guard_plugin, load_plugins(ENTRY_POINT_GROUP, Format)), *_built_ins())
 
 
 def _built_ins() -> list[Format]:
@@ -74,12 +74,12 @@ def _built_ins() -> list[Format]:
 
 
 @cache
-def known_tools() -> Tools:
+def known_tools() -> ToolKinds:
     """Every known agent's tools, for a history that does not say whose it is."""
     return {name: does for kind in reversed(_built_ins()) for name, does in kind.tools.items()}
 
 
-def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
+def find_conversations(source: ParsedSource, name: str | None) -> list[tuple[Format, Any]]:
     """Each conversation in ``source``, with the format that reads it. There is at least one."""
     data = source.data
     if isinstance(data, dict) and data.get("format") == "handoff" and "version" in data:
@@ -87,50 +87,52 @@ def conversations(source: Source, name: str | None) -> list[tuple[Format, Any]]:
             f"{source.name} is a Handoff document, not a history. Get its seed with `handoff seed`."
         )
     named = by_name(name) if name else None
-    found = _recognised(data, [named] if named else formats())
+    found = _recognise_conversations(data, [named] if named else list_formats())
     if named and not found:
         # The name overrules detection, which still tells where one conversation ends.
-        parts = [part for _, part in _recognised(data, formats())] or [data]
+        parts = [part for _, part in _recognise_conversations(data, list_formats())] or [data]
         found = [(named, part) for part in parts]
     if not found:
         raise InputError(
-            f"{source.name} is in an unknown format: {_described(data)}.{_nearest(data)} "
+            f"{source.name} is in an unknown format: {_describe_data(data)}.{_name_nearest_format(data)} "
             'Name its format with --format, or convert it to a JSON list of {"role", "content"} messages.'
         )
     return found
 
 
-def _recognised(data: Any, among: Sequence[Format]) -> list[tuple[Format, Any]]:
+def _recognise_conversations(data: Any, among: Sequence[Format]) -> list[tuple[Format, Any]]:
     def detected(value: Any) -> Format | None:
         return next((kind for kind in among if kind.detect(value)), None)
 
     if kind := detected(data):
-        return _split(kind, data)
+        return _split_conversations(kind, data)
     if isinstance(data, dict) and (kind := detected([data])):  # A log of one line.
-        return _split(kind, [data])
+        return _split_conversations(kind, [data])
     if isinstance(data, list):
         kinds = [detected(item) if isinstance(item, dict | list) else None for item in data]
         if usual := next(filter(None, kinds), None):
             return [
-                one for kind, item in zip(kinds, data, strict=True) for one in _split(kind or usual, item)
+                one
+                for kind, item in zip(kinds, data, strict=True)
+                for one in _split_conversations(kind or usual, item)
             ]
     return []
 
 
-def _split(kind: Format, data: Any) -> list[tuple[Format, Any]]:
+def _split_conversations(kind: Format, data: Any) -> list[tuple[Format, Any]]:
     parts = kind.split(data) if kind.split else []
     return [(kind, part) for part in parts or [data]]
 
 
 def by_name(name: str) -> Format:
-    for kind in formats():
+    for kind in list_formats():
         if kind.name == name:
             return kind
-    names = ", ".join(sorted(kind.name for kind in formats()))
+    names = ", ".join(sorted(kind.name for kind in list_formats()))
     raise InputError(f"There is no format named {name!r}. Choose from: {names}.")
 
 
-def _described(data: Any) -> str:
+def _describe_data(data: Any) -> str:
     if isinstance(data, str):
         return "text with no speakers, such as 'Name: words', at the start of its lines"
     first = data[0] if isinstance(data, list) and data else data
@@ -140,7 +142,7 @@ def _described(data: Any) -> str:
     return f"{'an object' if first is data else 'a list whose first item is an object'} with the keys {keys}"
 
 
-def _nearest(data: Any) -> str:
+def _name_nearest_format(data: Any) -> str:
     found, level = set[str](), [data]
     for _ in range(_LEVELS):
         found.update(key for value in level for key in obj(value))
@@ -150,7 +152,7 @@ def _nearest(data: Any) -> str:
         shared = len(found.intersection(kind.keys.split()))
         return shared / max(len(kind.keys.split()), 1), shared
 
-    kind = max(formats(), key=likeness)
+    kind = max(list_formats(), key=likeness)
     if not likeness(kind)[1]:
         return ""
     lacking = [key for key in kind.keys.split() if key not in found]
@@ -162,7 +164,7 @@ def _nearest(data: Any) -> str:
     return f" The nearest format is {kind.name}, but {cause}."
 
 
-def _guarded(kind: Format) -> Format:
+def _guard_plugin(kind: Format) -> Format:
     """``kind``, unable to break the reading of other formats or to raise an untyped error."""
 
     def detect(data: Any) -> bool:

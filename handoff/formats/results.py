@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from handoff.formats.content import between, without_tag
-from handoff.formats.data import as_text, decoded, first, obj, string
+from handoff.formats.content import text_between, without_tag
+from handoff.formats.data import as_text, decode_json, first, obj, string
 
 _STILL_RUNNING = -1  # What OpenHands reports as the exit code of a command that has not ended.
 _CODE = r"(-?\d{1,10})"
@@ -50,7 +50,7 @@ _UNTRUSTED = ("<untrusted_context>", "</untrusted_context>")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolOutput:
     text: str
     failed: bool
     running: str | None = None  # The handle by which a command that goes on will be polled.
@@ -67,37 +67,39 @@ def polled_command(arguments: Any) -> str:
     return as_text(first(obj(arguments), "session_id", "bash_id", "task_id", "shellId"))
 
 
-def outcome(output: str, exit_code: int | None = None) -> Outcome:
+def read_output(output: str, exit_code: int | None = None) -> ToolOutput:
     text = without_tag(output, "system-reminder")
     if text.startswith(_UNTRUSTED[0]):
         text = text.removeprefix(_UNTRUSTED[0]).rstrip().removesuffix(_UNTRUSTED[1]).strip()
     if exit_code == _STILL_RUNNING:
-        return Outcome(text, False, running="shell")
+        return ToolOutput(text, False, running="shell")
     if exit_code is not None:
-        return _exited(text, exit_code)
+        return _with_exit_code(text, exit_code)
     if _CUT_OFF.match(text):
-        return Outcome(text, False, cut_off=True)
+        return ToolOutput(text, False, cut_off=True)
     if text.startswith("<tool_use_error>"):
-        return Outcome(text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"), True)
-    if text.startswith(("Command: ", "Chunk ID: ", "Wall time: ", "Exit code: ")) and (found := _codex(text)):
+        return ToolOutput(text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>"), True)
+    if text.startswith(("Command: ", "Chunk ID: ", "Wall time: ", "Exit code: ")) and (
+        found := _read_codex_output(text)
+    ):
         return found
     if header := _SCRIPT_HEADER.match(text):
-        return _script(header[1], text[header.end() :])
+        return _read_script_output(header[1], text[header.end() :])
     if code := _RETURN_CODE.match(text):
         rest = text[code.end() :]
-        inside = between(rest + "\0", "<output>", "</output>\0") if rest.startswith("<output>") else None
-        return _exited(rest if inside is None else inside.strip("\n"), int(code[1]))
+        inside = text_between(rest + "\0", "<output>", "</output>\0") if rest.startswith("<output>") else None
+        return _with_exit_code(rest if inside is None else inside.strip("\n"), int(code[1]))
     if text.lstrip().startswith("{"):
-        return _structured(text)
+        return _read_json_output(text)
     if text.startswith(("Command: ", "Output: ")) and (codes := _GEMINI_CODE.findall(text[-400:])):
         shown = "".join(text.partition("\nOutput: ")[1:]) if text.startswith("Command: ") else text
         shown = _GEMINI_FILLER.sub("", shown or text).strip().removeprefix("Output: ")
-        return Outcome(shown, codes[-1] != "0", exit_code=int(codes[-1]))
+        return ToolOutput(shown, codes[-1] != "0", exit_code=int(codes[-1]))
     if started := _BACKGROUND.match(text) or _STILL_GOING.search(text[-400:]):
-        return Outcome(text, False, running=started[1])
+        return ToolOutput(text, False, running=started[1])
     if code := _stated_code(text):
-        return Outcome(text, int(code[1]) != 0, exit_code=int(code[1]))
-    return Outcome(text, bool(_ERROR.match(text)))
+        return ToolOutput(text, int(code[1]) != 0, exit_code=int(code[1]))
+    return ToolOutput(text, bool(_ERROR.match(text)))
 
 
 def _stated_code(text: str) -> re.Match[str] | None:
@@ -106,32 +108,36 @@ def _stated_code(text: str) -> re.Match[str] | None:
     return _OPENING_CODE.match(text) or _CLOSING_CODE.search(text[-1000:]) or _STATED_CODE.search(text[-100:])
 
 
-def _exited(text: str, code: int) -> Outcome:
-    return Outcome(f"Exit code {code}\n{text}".rstrip() if code else text, code != 0, exit_code=code)
+def _with_exit_code(text: str, code: int) -> ToolOutput:
+    return ToolOutput(f"Exit code {code}\n{text}".rstrip() if code else text, code != 0, exit_code=code)
 
 
-def _codex(text: str) -> Outcome | None:
+def _read_codex_output(text: str) -> ToolOutput | None:
     header = _CODEX_HEADER.search(text)
     if header is None:
         return None
     body = text[header.end() :]
     if code := _CODEX_EXIT.search(header[1]):
-        return _exited(body, int(code[1]))
+        return _with_exit_code(body, int(code[1]))
     session = _CODEX_SESSION.search(header[1])
     if session or header[1].count("\n") > 1:
-        return Outcome(body, False, session[1] if session else None)
-    return _structured(body) if body.lstrip().startswith("{") else Outcome(body, bool(_ERROR.match(body)))
+        return ToolOutput(body, False, session[1] if session else None)
+    return (
+        _read_json_output(body)
+        if body.lstrip().startswith("{")
+        else ToolOutput(body, bool(_ERROR.match(body)))
+    )
 
 
-def _script(state: str, body: str) -> Outcome:
+def _read_script_output(state: str, body: str) -> ToolOutput:
     """The output of a Codex script, which may have printed its commands' results as JSON."""
     if state.startswith("running"):
-        return Outcome(body, False, running=f"cell {state.split()[-1]}")
+        return ToolOutput(body, False, running=f"cell {state.split()[-1]}")
     if state != "completed":
-        return Outcome(body, state == "failed", cut_off=state == "terminated")
+        return ToolOutput(body, state == "failed", cut_off=state == "terminated")
     texts, codes, running = [], [], None
     for line in body.split("\n"):
-        printed = obj(decoded(line)) if line.startswith("{") else {}
+        printed = obj(decode_json(line)) if line.startswith("{") else {}
         is_result = "output" in printed and bool(printed.keys() & {"exit_code", "session_id"})
         texts.append(as_text(printed["output"]) if is_result else line)
         if is_result and type(printed.get("exit_code")) is int:
@@ -139,17 +145,17 @@ def _script(state: str, body: str) -> Outcome:
         elif is_result:
             running = as_text(printed.get("session_id"))
     if any(codes) or (codes and not running):
-        return _exited("\n".join(texts), next(filter(None, codes), 0))
-    return Outcome("\n".join(texts), False, running)
+        return _with_exit_code("\n".join(texts), next(filter(None, codes), 0))
+    return ToolOutput("\n".join(texts), False, running)
 
 
-def _structured(text: str) -> Outcome:
-    data = obj(decoded(text))
+def _read_json_output(text: str) -> ToolOutput:
+    data = obj(decode_json(text))
     code = first(obj(data, "metadata") | data, "exit_code", "returncode", "exitCode")
     if type(code) is int:
         if "output" in data and set(data) <= {"output", "metadata", "exit_code", "returncode"}:
-            return _exited(as_text(data["output"]), code)
-        return Outcome(text, code != 0, exit_code=code)
+            return _with_exit_code(as_text(data["output"]), code)
+        return ToolOutput(text, code != 0, exit_code=code)
     # A "status" may describe what was looked up, such as a failed payment, so only "error" counts.
     flagged = first(data, "error", "is_error", "isError") or string(data, "status").lower() == "error"
-    return Outcome(text, bool(flagged) or data.get("success") is False)
+    return ToolOutput(text, bool(flagged) or data.get("success") is False)

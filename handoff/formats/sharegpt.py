@@ -6,8 +6,8 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.chat import check_keys
 from handoff.formats.content import blocks_of, text_of
-from handoff.formats.data import decoded, message_list, message_records, obj, records, string
-from handoff.formats.names import speak
+from handoff.formats.data import decode_json, message_list, message_records, obj, records, string
+from handoff.formats.names import add_named_turn
 
 
 def detect(data: Any) -> bool:
@@ -20,14 +20,14 @@ def read(data: Any, out: Builder) -> None:
         check_keys(turn, out, known=("value",))
         who, value = string(turn, "from"), turn.get("value")
         if who.lower() in ("function_call", "tool_call"):
-            for call in records(blocks_of(decoded(value))) or [{"arguments": value}]:
+            for call in records(blocks_of(decode_json(value))) or [{"arguments": value}]:
                 out.call(string(call, "name"), call.get("arguments"))
         elif who.lower() in ("observation", "tool", "function", "function_response", "tool_response"):
             out.result(value)
         elif who.lower() in ("chatgpt", "bing", "bard"):
             out.say("assistant", text_of(value))
         elif who:
-            speak(out, who, text_of(value))
+            add_named_turn(out, who, text_of(value))
         else:
             out.skip("", turn)
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from handoff.decoding import decode_text
 from handoff.errors import InputError
 from handoff.formats import database, python_repr
-from handoff.formats.data import MAX_DEPTH, decoded, plain, too_deep
+from handoff.formats.data import MAX_DEPTH, decode_json, plain, too_deep
 from handoff.messages import History
 from handoff.wrapper import printable
 
@@ -27,7 +27,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
-class Source:
+class ParsedSource:
     name: str
     data: Any
     layout: Literal["json", "jsonl", "python", "text", "database"] = "json"
@@ -43,40 +43,40 @@ class Source:
         if data == self.data:
             return self.text
         if self.layout == "python":
-            return python_repr.rewritten(self.name, self.text, data)
+            return python_repr.rewrite_repr(self.name, self.text, data)
         if self.layout == "jsonl" or type(data) is not type(self.data):
-            text = "".join(_dumped(record, None) + "\n" for record in data)
+            text = "".join(_dump_json(record, None) + "\n" for record in data)
         else:
             indent = re.match(r"\s*[\[{]\r?\n([ \t]*)", self.text)
-            text = _dumped(data, indent[1] if indent else None) + "\n"
+            text = _dump_json(data, indent[1] if indent else None) + "\n"
         return text.replace("\n", "\r\n") if "\r\n" in self.text else text
 
 
-def _dumped(data: Any, indent: str | None) -> str:
+def _dump_json(data: Any, indent: str | None) -> str:
     # A lone surrogate goes back to the JSON escape that it came from.
     return json.dumps(data, indent=indent, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
-def load(source: Any) -> Source:
+def load_source(source: Any) -> ParsedSource:
     if isinstance(source, History):
         messages = plain(source.messages)
-        return Source("The history", messages, warnings=source.warnings, history=source)
+        return ParsedSource("The history", messages, warnings=source.warnings, history=source)
     if isinstance(source, bytes | bytearray):
-        return _parsed("The input", bytes(source))
+        return _parse_content("The input", bytes(source))
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
         if path == "-":
-            return _parsed("Standard input", _contents(path))
-        content = _contents(path)
+            return _parse_content("Standard input", _read_bytes(path))
+        content = _read_bytes(path)
         file = Path(path).expanduser()
-        return replace(_parsed(path, content, file), path=file)
+        return replace(_parse_content(path, content, file), path=file)
     data = plain(source)
     if not isinstance(data, list | dict):
         raise InputError(f"Cannot read a history from a {type(source).__name__}. Give a path or messages.")
-    return Source("The history", data)
+    return ParsedSource("The history", data)
 
 
-def _contents(path: str) -> bytes:
+def _read_bytes(path: str) -> bytes:
     if "\n" in path or len(path) > 4096:
         raise InputError("A string is taken as a path. To read the text itself, pass text.encode().")
     try:
@@ -98,25 +98,25 @@ def _too_large(name: str) -> InputError:
     return InputError(f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB. Split it into parts.")
 
 
-def _parsed(name: str, content: bytes, path: Path | None = None) -> Source:
+def _parse_content(name: str, content: bytes, path: Path | None = None) -> ParsedSource:
     if content.startswith(database.MAGIC):
-        return Source(name, database.read_tables(name, path), "database")
+        return ParsedSource(name, database.read_tables(name, path), "database")
     if content.startswith(_ZSTANDARD):
-        content = _decompressed(name, content)
+        content = _decompress_zstandard(name, content)
     if len(content) > MAX_BYTES:
         raise _too_large(name)
-    text, notes = _text(name, content)
+    text, notes = _decode_content(name, content)
     if not text.strip():
         raise InputError(f"{name} is empty. Give a file that holds a history; an empty list is written [].")
     try:
-        source = _structured(name, text) if _OPENS_AS_DATA.match(text) else _pasted(name, text)
+        source = _parse_structured(name, text) if _OPENS_AS_DATA.match(text) else _parse_pasted(name, text)
     except RecursionError:
         raise InputError(f"{name}: {too_deep()}") from None
     _check_depth(source)
     return replace(source, warnings=(*source.warnings, *notes))
 
 
-def _decompressed(name: str, content: bytes) -> bytes:
+def _decompress_zstandard(name: str, content: bytes) -> bytes:
     """Codex compresses a log that has been idle."""
     import zstandard
 
@@ -131,7 +131,7 @@ def _decompressed(name: str, content: bytes) -> bytes:
     return b"".join(parts)
 
 
-def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
+def _decode_content(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
     text = decode_text(content)
     start = text[:4096]
     if len(_CONTROL.findall(start)) > len(start) // 50 + 1:
@@ -140,24 +140,24 @@ def _text(name: str, content: bytes) -> tuple[str, tuple[str, ...]]:
     return text.lstrip("\ufeff"), ("Replaced bytes that are not valid text.",) if is_damaged else ()
 
 
-def _pasted(name: str, text: str) -> Source:
+def _parse_pasted(name: str, text: str) -> ParsedSource:
     """JSON under a comment or inside a Markdown fence. Anything else is text."""
     frame = _FRAME.match(text)
     if frame and _OPENS_AS_DATA.match(text, frame.end()):
         inside = text[frame.end() :].rstrip().removesuffix("```")
         if _json_values(inside)[1] is None:
-            return replace(_structured(name, inside), warnings=("Skipped the lines around the JSON.",))
-    return Source(name, printable(text), "text", text)
+            return replace(_parse_structured(name, inside), warnings=("Skipped the lines around the JSON.",))
+    return ParsedSource(name, printable(text), "text", text)
 
 
-def _structured(name: str, text: str) -> Source:
+def _parse_structured(name: str, text: str) -> ParsedSource:
     values, error = _json_values(text)
     if error is None:
         if len(values) > 1:
-            return Source(name, values, "jsonl", text)
-        return Source(name, decoded(values[0]), "json", text)  # Some tools encode their JSON twice.
+            return ParsedSource(name, values, "jsonl", text)
+        return ParsedSource(name, decode_json(values[0]), "json", text)  # Some tools encode their JSON twice.
     if not values and (data := python_repr.parse(text)) is not None:
-        return Source(name, data, "python", text)
+        return ParsedSource(name, data, "python", text)
     if log := _damaged_log(name, text):
         return log
     at_end = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
@@ -183,7 +183,7 @@ def _json_values(text: str) -> tuple[list[Any], json.JSONDecodeError | None]:
     return values, None
 
 
-def _damaged_log(name: str, text: str) -> Source | None:
+def _damaged_log(name: str, text: str) -> ParsedSource | None:
     """The good lines of a JSONL file whose writer was stopped in the middle of a line."""
     values, bad = [], []
     last = 0
@@ -204,10 +204,10 @@ def _damaged_log(name: str, text: str) -> Source | None:
         warning = f"Skipped line {bad[0]}, the last, which is half written."
     else:
         warning = f"Skipped {len(bad)} line(s) that are not valid JSON, starting with line {bad[0]}."
-    return Source(name, values, "jsonl", text, (warning,))
+    return ParsedSource(name, values, "jsonl", text, (warning,))
 
 
-def _check_depth(source: Source) -> None:
+def _check_depth(source: ParsedSource) -> None:
     level = [source.data]
     for _ in range(MAX_DEPTH):
         level = [

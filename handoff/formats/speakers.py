@@ -7,7 +7,7 @@ from handoff.formats.builder import Builder
 from handoff.formats.chat import check_keys
 from handoff.formats.content import text_of
 from handoff.formats.data import first, message_list, message_records, string, time_of
-from handoff.formats.names import speak
+from handoff.formats.names import add_named_turn
 
 _WHO = ("speaker", "author", "sender", "role")
 _WORDS = ("text", "content", "message", "utterance")
@@ -21,7 +21,7 @@ def read(data: Any, out: Builder) -> None:
     for turn in out.records(message_list(data)):
         check_keys(turn, out, known=_WORDS)
         if any(key in turn for key in _WORDS):
-            speak(out, string(turn, *_WHO), text_of(first(turn, *_WORDS)), time_of(turn))
+            add_named_turn(out, string(turn, *_WHO), text_of(first(turn, *_WORDS)), time_of(turn))
         else:
             out.skip(string(turn, "type"), turn)
 

@@ -9,7 +9,7 @@ from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import joined, without_tag
 from handoff.formats.cursor import typed_query
-from handoff.formats.data import Record, moment
+from handoff.formats.data import Record, parse_time
 from handoff.formats.prompts import read_prompt
 
 _HEADER = re.compile(r"_\*\*(User|Agent|Assistant)\b(.{0,200})\*\*_\s*$")
@@ -33,8 +33,8 @@ def read(data: Any, out: Builder) -> None:
         return
     out.id = session[1] if (session := _SESSION.search(data[:1000])) else ""
     time = None
-    for role, details, text in _turns(data):
-        time = moment(stated[0]) if (stated := _TIME.search(details)) else time
+    for role, details, text in _split_turns(data):
+        time = parse_time(stated[0]) if (stated := _TIME.search(details)) else time
         is_subagent = "sidechain" in details
         if role != "User":
             _read_reply(without_tag(text, "think"), out, time, "subagent" if is_subagent else "")
@@ -44,7 +44,7 @@ def read(data: Any, out: Builder) -> None:
             read_prompt([typed_query(text)], out, time)
 
 
-def _turns(text: str) -> Iterator[tuple[str, str, str]]:
+def _split_turns(text: str) -> Iterator[tuple[str, str, str]]:
     """A header inside a tool's output, as when the agent reads such a file, opens no turn."""
     turns: list[tuple[str, str, list[str]]] = []
     in_tool = False
@@ -70,12 +70,12 @@ def _read_reply(text: str, out: Builder, time: datetime | None, speaker: str) ->
         scripts = [block for _, language, block in blocks if language in ("bash", "sh", "shell")][:1]
         output = joined(block.rstrip() for _, _, block in blocks if block not in scripts)
         call = out.call(
-            name, _arguments(kind, summary, _FENCE.sub("", body).strip(), scripts, output), by=draft
+            name, _guess_arguments(kind, summary, _FENCE.sub("", body).strip(), scripts, output), by=draft
         )
         out.answer(call, output, failed=output.startswith(_REJECTED))
 
 
-def _arguments(kind: str, summary: str, words: str, scripts: list[str], output: str) -> Record:
+def _guess_arguments(kind: str, summary: str, words: str, scripts: list[str], output: str) -> Record:
     """The record shows a call only as prose. An edit's file may be named nowhere but in its output."""
     quoted = [found[1] for found in _CODE_SPAN.finditer(words)]
     if kind == "shell":

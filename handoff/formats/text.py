@@ -9,8 +9,8 @@ from handoff.formats import autogen_console
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.content import SEED_START
-from handoff.formats.names import speak
-from handoff.formats.text_speakers import Head, has_both_roles, is_name, states_role, third_parties
+from handoff.formats.names import add_named_turn
+from handoff.formats.text_speakers import TurnHead, has_both_roles, is_name, states_role, third_parties
 from handoff.formats.text_times import read_times, stamped_turns
 from handoff.wrapper import END
 
@@ -40,7 +40,7 @@ _INVISIBLE = str.maketrans({"\xa0": " ", "\u202f": " ", "\u200e": None, "\u200f"
 
 
 def detect(data: Any) -> bool:
-    return isinstance(data, str) and (autogen_console.detect(data) or bool(_heads(data.split("\n"))))
+    return isinstance(data, str) and (autogen_console.detect(data) or bool(_find_heads(data.split("\n"))))
 
 
 def read(data: Any, out: Builder) -> None:
@@ -50,7 +50,7 @@ def read(data: Any, out: Builder) -> None:
         autogen_console.read(data, out)
         return
     lines = data.split("\n")
-    heads = _heads(lines)
+    heads = _find_heads(lines)
     if not heads:
         return
     out.notice("preamble", "\n".join(lines[: heads[0].line]).strip())
@@ -63,15 +63,15 @@ def read(data: Any, out: Builder) -> None:
     for head, end, time in zip(heads, ends, times, strict=True):
         text = "\n".join([head.words, *lines[head.line + 1 : end]]).strip().removesuffix("\n---").rstrip()
         if head.name:
-            speak(out, head.name, text, time)
+            add_named_turn(out, head.name, text, time)
         else:
             out.notice("chat", text, time)
 
 
-def _heads(lines: list[str]) -> list[Head]:
+def _find_heads(lines: list[str]) -> list[TurnHead]:
     """The lines that open a turn, or none if this is not a conversation."""
     outside = [(number, line.translate(_INVISIBLE)) for number, line in _outside_blocks(lines)]
-    found = [_turns(style, outside) for style in _STYLES]
+    found = [_find_heads_in_style(style, outside) for style in _STYLES]
     # Labelled lines inside replies can outnumber the turns, so explicit roles decide first.
     best = max(found, key=lambda heads: (has_both_roles({head.name for head in heads}), len(heads)))
     stamped = stamped_turns(outside)
@@ -95,13 +95,13 @@ def _outside_blocks(lines: list[str]) -> Iterator[tuple[int, str]]:
             closing = mark if mark and last[mark] > number else None
 
 
-def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[Head]:
+def _find_heads_in_style(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[TurnHead]:
     heads = []
     for number, line in lines:
         if found := style.match(line):
             parts = found.groupdict()
             stamp = parts.get("before") or parts.get("after") or ""
-            heads.append(Head(number, parts["name"].strip(), line[found.end() :], stamp))
+            heads.append(TurnHead(number, parts["name"].strip(), line[found.end() :], stamp))
     counts = Counter(head.name for head in heads)
     if has_both_roles(set(counts)):
         # Here a one-off label is a part of a reply, and must not pass for the user's words.
@@ -116,7 +116,7 @@ def _turns(style: re.Pattern[str], lines: list[tuple[int, str]]) -> list[Head]:
     return heads if _is_conversation(heads, len(lines)) else []
 
 
-def _is_conversation(heads: list[Head], line_count: int) -> bool:
+def _is_conversation(heads: list[TurnHead], line_count: int) -> bool:
     names = {head.name for head in heads}
     if not heads or (len(names) == 1 and not states_role(heads[0].name)):
         return len(heads) == line_count > 1  # A monologue has nothing but turns.

@@ -22,7 +22,7 @@ _PARTICLES = ("de", "van", "von", "der", "da", "di", "la", "bin", "al")
 
 
 @dataclass(frozen=True)
-class Head:
+class TurnHead:
     """The line that opens a turn."""
 
     line: int
@@ -40,7 +40,7 @@ def has_both_roles(names: set[str]) -> bool:
     return has_user and any(role_for(name) == "assistant" for name in names)
 
 
-def third_parties(heads: list[Head]) -> set[str]:
+def third_parties(heads: list[TurnHead]) -> set[str]:
     """The assistant answers a person. A label in its reply is followed by the user's turn, or by nothing."""
     answered: set[str] = set()
     since_role: list[str] = []

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 
-from handoff.formats.data import moment
-from handoff.formats.text_speakers import LABELS, Head
+from handoff.formats.data import parse_time
+from handoff.formats.text_speakers import LABELS, TurnHead
 
 _LOCAL = re.compile(
     r"(\d{1,4})([/.-])(\d{1,2})\2(\d{1,4}),? {0,2}(\d{1,2})[:.](\d\d)(?:[:.](\d\d))? ?(?:([APap])\.? ?[Mm])?"
@@ -20,14 +20,16 @@ _TITLE_LINES = 5
 _STAMPED_NAME = re.compile(r"([^:*]{1,60}):(?: |$)")
 
 
-def stamped_turns(lines: list[tuple[int, str]]) -> list[Head]:
+def stamped_turns(lines: list[tuple[int, str]]) -> list[TurnHead]:
     """A messenger's export dates every turn, so there a name can be anything, and a label is never one."""
     heads = []
     for number, line in lines:
         if stamp := _STAMPED.match(line):
             named = _STAMPED_NAME.match(line, stamp.end())
             heads.append(
-                Head(number, named[1].strip("~ ") if named else "", line[(named or stamp).end() :], stamp[1])
+                TurnHead(
+                    number, named[1].strip("~ ") if named else "", line[(named or stamp).end() :], stamp[1]
+                )
             )
     names = [head.name for head in heads if head.name]
     if len(set(names)) < 2 or len(names) <= len(heads) / 2:
@@ -39,18 +41,18 @@ def stamped_turns(lines: list[tuple[int, str]]) -> list[Head]:
 
 def read_times(stamps: Sequence[str]) -> tuple[list[datetime | None], bool]:
     """Each stamp's time, and whether the order of day and month had to be assumed."""
-    day_first, month_first = ([_time(stamp, order) for stamp in stamps] for order in (True, False))
+    day_first, month_first = ([_parse_stamp(stamp, order) for stamp in stamps] for order in (True, False))
     if day_first == month_first:
         return day_first, False
-    if _oddness(day_first) != _oddness(month_first):
-        return min(day_first, month_first, key=_oddness), False
+    if _rate_oddness(day_first) != _rate_oddness(month_first):
+        return min(day_first, month_first, key=_rate_oddness), False
     is_american = any("/" in stamp and stamp.rstrip().endswith(("AM", "PM")) for stamp in stamps)
     return month_first if is_american else day_first, not any("." in stamp[:5] for stamp in stamps)
 
 
-def _time(stamp: str, day_first: bool) -> datetime | None:
+def _parse_stamp(stamp: str, day_first: bool) -> datetime | None:
     found = _LOCAL.match(stamp)
-    if (exact := moment(stamp)) or not found:
+    if (exact := parse_time(stamp)) or not found:
         return exact
     one, two, three, hour, minute, second = (int(found[at] or 0) for at in (1, 3, 4, 5, 6, 7))
     year, month, day = (
@@ -63,7 +65,7 @@ def _time(stamp: str, day_first: bool) -> datetime | None:
     return None
 
 
-def _oddness(times: list[datetime | None]) -> tuple[int, int, int]:
+def _rate_oddness(times: list[datetime | None]) -> tuple[int, int, int]:
     """The wrong order gives impossible dates, dates that run backward, or months between replies."""
     days = [time.toordinal() for time in times if time]
     backward = sum(later < earlier for earlier, later in pairwise(days))

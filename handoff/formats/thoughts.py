@@ -5,7 +5,7 @@ from typing import Any
 
 from handoff.formats.builder import Builder
 from handoff.formats.content import joined, opens_with_seed, text_of
-from handoff.formats.data import Record, as_text, decoded, first, obj, role_of, string
+from handoff.formats.data import Record, as_text, decode_json, first, obj, role_of, string
 
 _RETURNED = re.compile(r'Command "?[\w.-]+"?(?: with args .*)? returned ?:\s*')
 _FAILED = re.compile(
@@ -18,14 +18,14 @@ _PRODS_OF_LOOPGPT = ("INSTRUCTIONS:\n1 - ", "Do the following:\n1 - ")
 
 def is_proposal(message: Record) -> bool:
     content = string(message, "content")
-    return role_of(message) == "assistant" and obj(decoded(content)).keys() >= {"thoughts", "command"}
+    return role_of(message) == "assistant" and obj(decode_json(content)).keys() >= {"thoughts", "command"}
 
 
 def read_loop(messages: Any, out: Builder) -> None:
     for message in out.records(messages):
         role, text = role_of(message), text_of(message.get("content"))
         if role == "assistant":
-            proposal = obj(decoded(text))
+            proposal = obj(decode_json(text))
             if proposal.keys() & {"thoughts", "command"}:
                 read_proposal(proposal.get("thoughts"), obj(proposal, "command"), out)
             else:
@@ -35,7 +35,7 @@ def read_loop(messages: Any, out: Builder) -> None:
         elif text.startswith(_FEEDBACK):
             out.say("user", text.removeprefix(_FEEDBACK))
         elif returned := _RETURNED.match(text):
-            out.result(decoded(text[returned.end() :]))
+            out.result(decode_json(text[returned.end() :]))
         elif _FAILED.match(text):
             out.result(text, failed=True)
         elif message.get("type") == "action_result" or text == "Completed all user specified tasks.":

@@ -9,7 +9,7 @@ from handoff.formats.data import obj
 from handoff.formats.results import polled_command
 from handoff.messages import EffectKind
 
-Tools = Mapping[str, EffectKind]
+ToolKinds = Mapping[str, EffectKind]
 """From a tool's name, as ``plain_name`` gives it, to what the tool does."""
 
 _ASKING = ("get", "list", "search", "find", "read", "fetch", "lookup", "retrieve", "calculate")
@@ -25,7 +25,7 @@ def plain_name(name: str) -> str:
 
 def name_tools(
     *, reads: str = "", edits: str = "", runs: str = "", plans: str = "", looks: str = "", acts: str = ""
-) -> Tools:
+) -> ToolKinds:
     """A format's tools. Each argument lists names, with spaces between them."""
     listed: dict[EffectKind, str] = {
         "reads": reads,
@@ -38,7 +38,7 @@ def name_tools(
     return {plain_name(name): kind for kind, names in listed.items() for name in names.split()}
 
 
-def kind_of(name: str, given: Any, *tables: Tools) -> EffectKind:
+def kind_of(name: str, given: Any, *tables: ToolKinds) -> EffectKind:
     """What the first table to name the tool says, if the call's arguments bear that out."""
     key = plain_name(name)
     kind = next((table[key] for table in tables if key in table), None)

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from handoff.formats.arguments import unescaped
+from handoff.formats.arguments import unescape_literal
 from handoff.formats.builder import Builder
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 
 _KEYSTROKES = re.compile(
     r'"keystrokes":\s*"((?:\\.|[^"\\])*+)"|<keystrokes\b[^<>]{0,200}>([\s\S]*?)(?:</keystrokes>|\Z)'
@@ -17,7 +17,7 @@ _RESULT = re.compile(r"EXECUTION RESULT of \[([\w.-]*)\]:\s?")
 
 def typed_calls(text: str) -> list[tuple[str, dict[str, Any]]]:
     """The name and arguments of each call in a reply."""
-    typed = (unescaped(quoted) or tagged for quoted, tagged in _KEYSTROKES.findall(text))
+    typed = (unescape_literal(quoted) or tagged for quoted, tagged in _KEYSTROKES.findall(text))
     commands = [("bash", {"command": keys}) for keys in typed if keys.strip()]
     return [*commands, *((name, dict(_PARAMETER.findall(body))) for name, body in _FUNCTION.findall(text))]
 
@@ -26,7 +26,7 @@ def is_typed_result(text: str) -> bool:
     return bool(_RESULT.match(text))
 
 
-def read_typed_calls(draft: Draft, output: str, out: Builder) -> bool:
+def read_typed_calls(draft: DraftTurn, output: str, out: Builder) -> bool:
     """Make calls of those typed in ``draft``, which ``output`` answers. False if it has none."""
     calls = [call for text in draft.texts for call in typed_calls(text)] if not draft.calls else []
     if not calls:

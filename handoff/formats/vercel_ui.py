@@ -16,7 +16,7 @@ from handoff.formats.data import (
     string,
     time_of,
 )
-from handoff.formats.drafts import Draft
+from handoff.formats.drafts import DraftTurn
 from handoff.formats.names import ROLES
 
 _SILENT = ("step-start", "reasoning", "source", "data-")
@@ -44,7 +44,7 @@ def detect(data: Any) -> bool:
 def read(data: Any, out: Builder) -> None:
     for message in out.records(message_list(data)):
         role, time = ROLES.get(role_of(message)), time_of(obj(message, "metadata") | message)
-        parts = [part for part in _parts(message) if not string(part, "type").startswith(_SILENT)]
+        parts = [part for part in _find_parts(message) if not string(part, "type").startswith(_SILENT)]
         if role is None:
             out.skip(role_of(message), message)
         elif role != "assistant":
@@ -60,13 +60,13 @@ def read(data: Any, out: Builder) -> None:
                     draft.texts.append(block_text(part))
 
 
-def _parts(message: Record) -> list[Record]:
+def _find_parts(message: Record) -> list[Record]:
     """Version 4 kept the text and the calls in fields of the message."""
     calls = [{"type": "dynamic-tool"} | call for call in records(message.get("toolInvocations"))]
     return records(message.get("parts")) or [*calls, {"type": "text", "text": string(message, "content")}]
 
 
-def _read_tool(part: Record, out: Builder, draft: Draft) -> None:
+def _read_tool(part: Record, out: Builder, draft: DraftTurn) -> None:
     name, state = string(part, "toolName") or string(part, "type").removeprefix("tool-"), part.get("state")
     call = out.call(name, first(part, "input", "args", "rawInput"), part.get("toolCallId"), by=draft)
     if state in ("output-error", "output-denied"):

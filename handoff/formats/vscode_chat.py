@@ -8,7 +8,7 @@ from typing import Any
 from handoff.formats.base import Format
 from handoff.formats.builder import Builder
 from handoff.formats.data import Record, as_text, items, obj, records, string, time_of
-from handoff.formats.drafts import Call
+from handoff.formats.drafts import DraftCall
 from handoff.formats.tools import name_tools
 
 _SET, _PUSH = 1, 2
@@ -22,7 +22,7 @@ def detect(data: Any) -> bool:
 
 
 def read(data: Any, out: Builder) -> None:
-    session = _replayed(records(data)) if isinstance(data, list) else obj(data)
+    session = _replay_changes(records(data)) if isinstance(data, list) else obj(data)
     out.id = string(session, "sessionId")
     for request in out.records(session.get("requests")):
         time, text = time_of(request), string(obj(request, "message"), "text") or string(request, "message")
@@ -34,7 +34,7 @@ def read(data: Any, out: Builder) -> None:
         out.notice("error", string(obj(request, "result", "errorDetails"), "message"), time)
 
 
-def _replayed(changes: list[Record]) -> Record:
+def _replay_changes(changes: list[Record]) -> Record:
     """The first line is the session. Each later one sets, or adds to, the value at the path ``k``."""
     session = deepcopy(obj(changes[0], "v")) if changes else {}
     for change in changes[1:]:
@@ -68,7 +68,7 @@ def _read_response(request: Record, out: Builder, time: datetime | None) -> None
             call = out.call(string(asked, "name"), asked.get("arguments"), by=draft)
             result, invocation = obj(metadata, "toolCallResults", string(asked, "id")), next(displayed, {})
             if result or invocation.get("isComplete"):
-                _answer(call, _rendered(result.get("content")), invocation, out)
+                _answer_call(call, _render_node(result.get("content")), invocation, out)
 
 
 def _read_displayed(shown: list[Record], out: Builder, time: datetime | None) -> None:
@@ -92,23 +92,25 @@ def _read_displayed(shown: list[Record], out: Builder, time: datetime | None) ->
                 string(item, "toolId").removeprefix("copilot_"), {"command": line} if line else said
             )
             if item.get("isComplete"):
-                _answer(call, string(obj(item, "pastTenseMessage"), "value"), item, out)
+                _answer_call(call, string(obj(item, "pastTenseMessage"), "value"), item, out)
 
 
-def _answer(call: Call, output: str, invocation: Record, out: Builder) -> None:
+def _answer_call(call: DraftCall, output: str, invocation: Record, out: Builder) -> None:
     code = obj(invocation, "toolSpecificData", "terminalCommandState").get("exitCode")
     is_denied = invocation.get("isConfirmed") is False or obj(invocation, "isConfirmed").get("type") in (0, 5)
     failed = is_denied or bool(obj(invocation, "resultDetails").get("isError"))
     out.answer(call, output, failed=failed, exit_code=code if type(code) is int else None)
 
 
-def _rendered(node: Any) -> str:
+def _render_node(node: Any) -> str:
     """A result is a tree of prompt elements, with its words in the leaves."""
     if isinstance(node, list):
-        return "".join(map(_rendered, node))
+        return "".join(map(_render_node, node))
     if not isinstance(node, dict):
         return as_text(node)
-    return _rendered(next((node[key] for key in ("text", "value", "node", "children") if key in node), None))
+    return _render_node(
+        next((node[key] for key in ("text", "value", "node", "children") if key in node), None)
+    )
 
 
 TOOLS = name_tools(

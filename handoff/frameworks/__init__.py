@@ -1,10 +1,8 @@
 """Live agents: reading one, and injecting into one."""
 
-import warnings
 from functools import cache
 from importlib import import_module
 
-from handoff.errors import HandoffWarning
 from handoff.frameworks.base import Framework
 from handoff.plugins import load_plugins, warn_of_broken_plugin
 
@@ -17,7 +15,7 @@ _MODULES = ("autogen", "langchain", "pydantic_ai", "openai_agents", "loopgpt", "
 
 def find(agent: object) -> Framework | None:
     """The framework that ``agent`` belongs to, or None for a path or plain data."""
-    for framework in frameworks():
+    for framework in list_frameworks():
         try:
             if framework.detect(agent):
                 return framework
@@ -27,7 +25,7 @@ def find(agent: object) -> Framework | None:
 
 
 @cache
-def frameworks() -> tuple[Framework, ...]:
+def list_frameworks() -> tuple[Framework, ...]:
     """Plug-ins come first, as theirs may be built on another framework."""
     built_in = (import_module(f"{__name__}.{name}").FRAMEWORK for name in _MODULES)
     return (*load_plugins(ENTRY_POINT_GROUP, Framework), *built_in)

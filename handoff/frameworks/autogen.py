@@ -5,7 +5,7 @@ from typing import Any
 
 from handoff import formats
 from handoff.errors import InputError
-from handoff.frameworks.base import Framework, SeedText, holds, is_from, wrapped
+from handoff.frameworks.base import Framework, SeedText, holds_object_from, is_from, parse_seed
 from handoff.frameworks.window import without_replaced
 from handoff.messages import History
 from handoff.wrapper import Wrapped, unwrap
@@ -14,10 +14,10 @@ _PACKAGES = ("autogen_agentchat", "autogen_core")
 
 
 def detect(value: Any) -> bool:
-    return is_from(value, *_PACKAGES) or holds(value, *_PACKAGES)
+    return is_from(value, *_PACKAGES) or holds_object_from(value, *_PACKAGES)
 
 
-def _messages(value: Any) -> list[Any] | None:
+def _find_messages(value: Any) -> list[Any] | None:
     messages = value if isinstance(value, list | tuple) else getattr(value, "messages", None)
     return None if messages is None or hasattr(value, "save_state") else list(messages)
 
@@ -26,16 +26,16 @@ def _is_team(value: Any) -> bool:
     return hasattr(value, "_participants")
 
 
-def _contexts(value: Any) -> Iterator[Any]:
+def _find_contexts(value: Any) -> Iterator[Any]:
     """The model contexts of an agent, or of a team's members.
 
     Loading a team's state is no way in: it is refused during a run, and a selector's history doubles.
     """
     if _is_team(value):
         for member in value._participants:
-            yield from _contexts(member)
+            yield from _find_contexts(member)
     elif hasattr(value, "_wrapped_agent"):
-        yield from _contexts(value._wrapped_agent)
+        yield from _find_contexts(value._wrapped_agent)
     elif hasattr(value, "model_context"):
         yield value.model_context
     elif hasattr(value, "get_messages"):
@@ -48,9 +48,9 @@ async def stored_messages(context: Any) -> list[Any]:
 
 
 async def read(source: Any) -> History:
-    if (messages := _messages(source)) is not None:
+    if (messages := _find_messages(source)) is not None:
         return formats.read(messages, format="autogen")
-    if not _is_team(source) and (contexts := list(_contexts(source))):
+    if not _is_team(source) and (contexts := list(_find_contexts(source))):
         return formats.read(
             {"llm_context": {"messages": await stored_messages(contexts[0])}}, format="autogen"
         )
@@ -60,35 +60,35 @@ async def read(source: Any) -> History:
 
 
 async def inject(target: Any, seed: str) -> Any:
-    if (messages := _messages(target)) is not None:
-        is_for_model = holds(messages, "autogen_core")
+    if (messages := _find_messages(target)) is not None:
+        is_for_model = holds_object_from(messages, "autogen_core")
         placed = (
             _in_context(messages, seed) if is_for_model else formats.place(messages, seed, format="autogen")
         )
-        return [_typed(message) for message in placed]
-    members = list(_members(target))
+        return [_as_message_object(message) for message in placed]
+    members = list(_walk_members(target))
     if any(hasattr(member, "_max_stalls") for member in members):
         raise InputError(
             "A MagenticOne team resets its members as it starts, which would erase the seed. Give each "
             "member memory=[HandoffMemory(doc)], or put str(doc.seed()) in the task."
         )
-    contexts = [context for member in members if _asks_a_model(member) for context in _contexts(member)]
+    contexts = [context for member in members if _asks_a_model(member) for context in _find_contexts(member)]
     if not contexts:
         raise InputError(
             f"This AutoGen {type(target).__name__} has no model context. Send str(doc.seed()) as its task."
         )
     # No member changes until all are known to show the seed.
-    seeded = [await with_seed(context, wrapped(seed)) for context in contexts]
+    seeded = [await with_seed(context, parse_seed(seed)) for context in contexts]
     for context, content in zip(contexts, seeded, strict=True):
         await store_messages(context, content)
     return target
 
 
-def _members(value: Any) -> Iterator[Any]:
+def _walk_members(value: Any) -> Iterator[Any]:
     """``value``, and every team and agent in it."""
     yield value
     for member in getattr(value, "_participants", ()):
-        yield from _members(member)
+        yield from _walk_members(member)
 
 
 def _asks_a_model(member: Any) -> bool:
@@ -114,7 +114,7 @@ async def with_seed(context: Any, seed: Wrapped) -> list[Any]:
     try:
         for candidate in (_in_context(others, text), at_the_end):
             await store_messages(context, [*candidate, *coming])
-            if await shows(context, seed):
+            if await shows_seed(context, seed):
                 return candidate
     finally:
         await store_messages(context, stored)
@@ -124,7 +124,7 @@ async def with_seed(context: Any, seed: Wrapped) -> list[Any]:
     )
 
 
-async def shows(context: Any, seed: Wrapped) -> bool:
+async def shows_seed(context: Any, seed: Wrapped) -> bool:
     shown = [message.content for message in await context.get_messages()]
     return any(isinstance(text, str) and seed.text in text for text in shown)
 
@@ -134,7 +134,7 @@ def _in_context(messages: list[Any], seed: str) -> list[Any]:
     return list(state["llm_context"]["messages"])
 
 
-def _typed(message: Any) -> Any:
+def _as_message_object(message: Any) -> Any:
     """The object for a message that placing a seed made or changed."""
     if not isinstance(message, dict):
         return message

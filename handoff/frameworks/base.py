@@ -26,7 +26,7 @@ def is_from(value: object, *packages: str) -> bool:
     return any(str(kind.__module__).partition(".")[0] in packages for kind in type(value).__mro__)
 
 
-def holds(value: object, *packages: str) -> bool:
+def holds_object_from(value: object, *packages: str) -> bool:
     """Whether ``value`` is a list or a tuple with an object from one of ``packages``."""
     return isinstance(value, list | tuple) and any(is_from(item, *packages) for item in value)
 
@@ -43,7 +43,7 @@ class SeedText(str):
         return text
 
 
-def wrapped(seed: object) -> Wrapped:
+def parse_seed(seed: object) -> Wrapped:
     """The parts of a Seed, or of a seed's text."""
     if found := getattr(seed, "wrapped", None) or unwrap(str(seed)):
         return found

@@ -6,8 +6,8 @@ from typing import Any
 
 from handoff.formats.data import obj, plain, string
 from handoff.formats.placing import COMPACTIONS
-from handoff.frameworks.lists import Shape
-from handoff.frameworks.seed_messages import edited, field_of
+from handoff.frameworks.lists import MessageShape
+from handoff.frameworks.seed_messages import copy_with, field_of
 
 _TOLD_ITEMS = ("reasoning", "mcp_approval_request", "mcp_approval_response")
 _LOADING_ITEMS = ("tool_search_call", "tool_search_output")
@@ -16,12 +16,12 @@ _STATE_PARTS = ("capability-load-delta", "tool-availability-delta", "model-setti
 
 
 @dataclass(frozen=True)
-class Carried:
+class CarriedItems:
     before_seed: list[Any]  # A provider ignores what stands before its own compaction.
     after_seed: list[Any]
 
 
-def find_carried(messages: Sequence[Any], shapes: Sequence[Shape]) -> Carried:
+def find_carried(messages: Sequence[Any], shapes: Sequence[MessageShape]) -> CarriedItems:
     """The items and parts of ``messages`` that must stay in the list when the rest is summarized."""
     compaction: list[Any] = []
     others: dict[bytes, Any] = {}
@@ -30,15 +30,15 @@ def find_carried(messages: Sequence[Any], shapes: Sequence[Shape]) -> Carried:
             compaction = _opaque_compaction(message)
         elif hasattr(message, "parts"):
             if parts := [part for part in message.parts if _holds_state(part)]:
-                others[at.to_bytes(8)] = edited(message, parts=parts)
+                others[at.to_bytes(8)] = copy_with(message, parts=parts)
         elif _is_carried_item(message, shape, shapes[at + 1 : at + 2]):
             key = shape.digest + str(field_of(message, "id")).encode()
             others.pop(key, None)
             others[key] = message
-    return Carried(compaction, list(others.values()))
+    return CarriedItems(compaction, list(others.values()))
 
 
-def _is_carried_item(item: Any, shape: Shape, following: Sequence[Shape]) -> bool:
+def _is_carried_item(item: Any, shape: MessageShape, following: Sequence[MessageShape]) -> bool:
     kind = string(obj(plain(item)), "type")
     if kind in _LOADING_ITEMS:
         return True
@@ -65,4 +65,4 @@ def _opaque_compaction(message: Any) -> list[Any]:
         and (record.get("encrypted_content") or not record.get("content"))
     ]
     calls: dict[str, list[Any]] = {"tool_calls": []} if field_of(message, "tool_calls") else {}
-    return [edited(message, **{name: sealed}, **calls)] if sealed else []
+    return [copy_with(message, **{name: sealed}, **calls)] if sealed else []

@@ -10,9 +10,9 @@ from handoff.formats.content import prompt_text
 from handoff.formats.data import copy_containers
 from handoff.formats.langchain import without_preface
 from handoff.formats.placing import replace_in
-from handoff.formats.position import Turn, position, user_turn
+from handoff.formats.position import Turn, choose_position, user_turn
 from handoff.frameworks import langgraph_threads
-from handoff.frameworks.base import Framework, SeedText, holds, is_from, wrapped
+from handoff.frameworks.base import Framework, SeedText, holds_object_from, is_from, parse_seed
 from handoff.frameworks.window import place_in_view, without_replaced
 from handoff.messages import History
 from handoff.wrapper import Wrapped
@@ -22,10 +22,10 @@ _THREAD = 'Give a thread as (graph, {"configurable": {"thread_id": ...}}).'
 
 def detect(value: Any) -> bool:
     messages = value.get("messages") if isinstance(value, dict) else value
-    return is_from(value, "langgraph") or holds(messages, "langgraph", "langchain_core")
+    return is_from(value, "langgraph") or holds_object_from(messages, "langgraph", "langchain_core")
 
 
-def _thread(value: Any) -> tuple[Any, Any] | None:
+def _find_thread(value: Any) -> tuple[Any, Any] | None:
     """The graph and the config, if ``value`` names a thread."""
     is_pair = isinstance(value, list | tuple) and len(value) == 2 and hasattr(value[0], "get_state")
     if not is_pair and not hasattr(value, "get_state"):
@@ -40,7 +40,7 @@ def _thread(value: Any) -> tuple[Any, Any] | None:
     return graph, config
 
 
-def _listed(value: Any) -> Any:
+def _find_messages(value: Any) -> Any:
     """The messages of a snapshot, a run's output, a state or a list, as they are."""
     if is_from(value, "langgraph"):
         if hasattr(value, "next"):
@@ -49,7 +49,7 @@ def _listed(value: Any) -> Any:
     return value.get("messages", []) if isinstance(value, dict) else value
 
 
-def _converted(messages: Any) -> list[Any]:
+def _convert_messages(messages: Any) -> list[Any]:
     from langchain_core.messages import convert_to_messages
 
     try:
@@ -68,14 +68,14 @@ def _without_preface(message: Any) -> Any:
 
 
 async def read(source: Any) -> History:
-    thread = _thread(source)
-    messages = await langgraph_threads.read_messages(*thread) if thread else _listed(source)
+    thread = _find_thread(source)
+    messages = await langgraph_threads.read_messages(*thread) if thread else _find_messages(source)
     if _are_plain(messages):
         return formats.read(messages)
-    return formats.read(_converted(messages), format="langchain")
+    return formats.read(_convert_messages(messages), format="langchain")
 
 
-def _turn(message: Any) -> Turn:
+def _classify_turn(message: Any) -> Turn:
     if message.type == "system":
         return "system"
     if message.type in ("tool", "function") or getattr(message, "tool_calls", None):
@@ -84,28 +84,30 @@ def _turn(message: Any) -> Turn:
     return user_turn(prompt_text(message.content)) if is_user else "assistant"
 
 
-def _placed(messages: list[Any], seed: Wrapped) -> list[Any]:
+def _place_seed(messages: list[Any], seed: Wrapped) -> list[Any]:
     """The other messages stay as they are, be they objects, dicts or pairs."""
     from langchain_core.messages import HumanMessage
 
-    converted = _converted(messages)
-    turns = [_turn(message) for message in converted]
+    converted = _convert_messages(messages)
+    turns = [_classify_turn(message) for message in converted]
     for index, message in enumerate(map(_without_preface, converted)):
         change = {"content": copy_containers(message.content)}
         if turns[index] not in ("assistant", "tool") and replace_in(change, "content", seed):
             return [*messages[:index], message.model_copy(update=change), *messages[index + 1 :]]
     # With one id, a subgraph's copy of the seed and its parent's become one message.
     new = HumanMessage(seed.text, id=f"handoff-{hashlib.sha256(seed.text.encode()).hexdigest()[:16]}")
-    index = position(turns)
+    index = choose_position(turns)
     return [*messages[:index], new, *messages[index:]]
 
 
 async def inject(target: Any, text: str) -> Any:
-    seed = wrapped(text)
-    if thread := _thread(target):
+    seed = parse_seed(text)
+    if thread := _find_thread(target):
         await langgraph_threads.rewrite_messages(*thread, partial(_in_thread, seed))
         return target
-    messages = place_in_view(_converted(_listed(target)), seed, lambda shown: _placed(shown, seed))
+    messages = place_in_view(
+        _convert_messages(_find_messages(target)), seed, lambda shown: _place_seed(shown, seed)
+    )
     return {**target, "messages": messages} if isinstance(target, dict) else messages
 
 
@@ -115,9 +117,9 @@ def _in_thread(seed: Wrapped, messages: list[Any], channel: Any, is_paused: bool
 
     def place(shown: list[Any]) -> list[Any]:
         if not is_plain:
-            return _placed(shown, seed)
+            return _place_seed(shown, seed)
         if all("role" not in one for one in shown) and shown:  # LangChain's own dicts, which have a type.
-            return [_as_dict(one) for one in _placed(shown, seed)]
+            return [_as_dict(one) for one in _place_seed(shown, seed)]
         return formats.place(shown, SeedText.of(seed))
 
     others = without_replaced(messages, seed)

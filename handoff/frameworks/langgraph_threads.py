@@ -28,7 +28,7 @@ class _Level:
         return list(self.state.values.get("messages") or [])
 
 
-async def _call(holder: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+async def _call_either_way(holder: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
     """Some checkpointers are only async, and some only sync."""
     try:
         return await on_callers_loop(getattr(holder, f"a{method}")(*arguments, **keywords))
@@ -36,16 +36,16 @@ async def _call(holder: Any, method: str, *arguments: Any, **keywords: Any) -> A
         return await in_thread(lambda: getattr(holder, method)(*arguments, **keywords))
 
 
-def _levels(graph: Any, state: Any) -> Iterator[_Level]:
+def _walk_levels(graph: Any, state: Any) -> Iterator[_Level]:
     yield _Level(graph, state)
     for task in state.tasks:
         if task.name in state.next and getattr(task.state, "created_at", None):
-            yield from _levels(dict(graph.get_subgraphs())[task.name], task.state)
+            yield from _walk_levels(dict(graph.get_subgraphs())[task.name], task.state)
 
 
 async def read_messages(graph: Any, config: Any) -> list[Any]:
     """The thread's messages, and those that a paused subgraph has yet to hand back."""
-    return messages_of_snapshot(await _call(graph, "get_state", config, subgraphs=True))
+    return messages_of_snapshot(await _call_either_way(graph, "get_state", config, subgraphs=True))
 
 
 def messages_of_snapshot(state: Any) -> list[Any]:
@@ -63,24 +63,24 @@ def messages_of_snapshot(state: Any) -> list[Any]:
 
 
 async def rewrite_messages(graph: Any, config: Any, rewrite: Rewrite) -> None:
-    state = await _call(graph, "get_state", config, subgraphs=True)
+    state = await _call_either_way(graph, "get_state", config, subgraphs=True)
     saver = graph.checkpointer
     if not hasattr(saver, "get_tuple"):
         raise InputError("This graph's threads are kept elsewhere. Send str(doc.seed()) as its next message.")
-    levels = list(_levels(graph, state))
+    levels = list(_walk_levels(graph, state))
     if state.next and not any([await _is_paused(saver, level) for level in levels]):
         raise InputError(
             "The thread is in the middle of a run, which would write over the seed. Inject when it has "
             "ended. If it was cut short, resume it first, or send str(doc.seed()) with its next input."
         )
-    saved = await _call(saver, "get_tuple", config)
+    saved = await _call_either_way(saver, "get_tuple", config)
     if len(levels) == 1 and not (saved and saved.pending_writes):
         await _write_new_checkpoint(levels[0], config, rewrite)
         return
     # Interrupts, finished nodes and subgraphs are filed under the checkpoint's id. A new one would lose them.
     changes = [await _changed_checkpoint(saver, level, rewrite) for level in levels if level.channel]
     for change in reversed(changes):  # The innermost makes the next request.
-        await _call(saver, "put", *change)
+        await _call_either_way(saver, "put", *change)
 
 
 async def _is_paused(saver: Any, level: _Level) -> bool:
@@ -92,7 +92,9 @@ async def _is_paused(saver: Any, level: _Level) -> bool:
         return True
     if not (graph.interrupt_after_nodes and state.parent_config):
         return False
-    now, before = [await _call(saver, "get_tuple", config) for config in (state.config, state.parent_config)]
+    now, before = [
+        await _call_either_way(saver, "get_tuple", config) for config in (state.config, state.parent_config)
+    ]
     seen, seen_before = now.checkpoint["versions_seen"], before.checkpoint["versions_seen"] if before else {}
     just_ran = [node for node in seen if seen[node] != seen_before.get(node)]
     return _names_any(graph.interrupt_after_nodes, just_ran)
@@ -112,14 +114,14 @@ async def _write_new_checkpoint(level: _Level, config: Any, rewrite: Rewrite) ->
     update = {"messages": messages if isinstance(level.channel, LastValue) else Overwrite(messages)}
     # Written as raw input, it passes no input schema and triggers nothing.
     writer = level.graph.copy({"input_channels": ["messages"], "auto_validate": False})
-    await _call(writer, "update_state", config, update, "__input__")
+    await _call_either_way(writer, "update_state", config, update, "__input__")
 
 
 async def _changed_checkpoint(saver: Any, level: _Level, rewrite: Rewrite) -> tuple[Any, ...]:
     """The arguments of the ``put`` that stores a paused checkpoint again, with other messages."""
     from langgraph.channels import BinaryOperatorAggregate, LastValue
 
-    saved = await _call(saver, "get_tuple", level.state.config)
+    saved = await _call_either_way(saver, "get_tuple", level.state.config)
     will_be_overwritten = isinstance(level.channel, LastValue) and any(
         channel == "messages" for _, channel, _ in saved.pending_writes or ()
     )

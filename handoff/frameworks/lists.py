@@ -27,7 +27,7 @@ _counts: dict[bytes, int] = {}  # By digest: a loop measures the same messages b
 
 
 @dataclass(frozen=True)
-class Shape:
+class MessageShape:
     side: Side
     tokens: int
     digest: bytes  # Of what the model reads, so it survives being saved and loaded.
@@ -41,14 +41,14 @@ class Shape:
     answers: frozenset[str]
 
 
-def _label(message: Record) -> str:
+def _message_label(message: Record) -> str:
     """A role, or the class of a LangChain, AutoGen or pydantic-ai message."""
     name = role_of(message) or string(message, "type", "kind")
     return name.lower().removesuffix("chunk").removesuffix("message")
 
 
 def _side_of_message(message: Record, blocks: list[Record]) -> Side | None:
-    label = _label(message)
+    label = _message_label(message)
     if label == "request":
         spoken = {string(block, "part_kind") for block in blocks} - {"system-prompt"}
         return "user" if spoken else "system"
@@ -69,7 +69,7 @@ def _side_of_item(item: Record, original: Any) -> Side:
     return "result" if kind.endswith(("_output", "_response")) else "assistant"
 
 
-def _calls(message: Record, blocks: list[Record]) -> set[str]:
+def _find_call_ids(message: Record, blocks: list[Record]) -> set[str]:
     own = [block for block in blocks if string(block, "type", "part_kind") in _CALL_BLOCKS]
     own += [block for block in blocks if block.keys() == {"id", "arguments", "name"}]  # AutoGen's.
     ids = {string(call, *_CALL_ID) for call in (*own, *records(message.get("tool_calls")))}
@@ -78,7 +78,7 @@ def _calls(message: Record, blocks: list[Record]) -> set[str]:
     return {*ids, string(message, "id" if is_approval else "call_id")} - {""}
 
 
-def _answers(message: Record, blocks: list[Record]) -> set[str]:
+def _find_answered_ids(message: Record, blocks: list[Record]) -> set[str]:
     own = [
         block
         for block in blocks
@@ -89,7 +89,7 @@ def _answers(message: Record, blocks: list[Record]) -> set[str]:
     return {*ids, string(message, "tool_call_id", "call_id", "approval_request_id")} - {""}
 
 
-def _measure(side: Side, pieces: list[sizes.Piece]) -> tuple[int, bytes]:
+def _measure_pieces(side: Side, pieces: list[sizes.Piece]) -> tuple[int, bytes]:
     digest = hashlib.blake2b(repr((side, pieces)).encode(), digest_size=16).digest()
     if (size := _counts.get(digest)) is None:
         if len(_counts) > _COUNTS_KEPT:
@@ -104,21 +104,21 @@ def _text_of(block: Any) -> str:
     return joined(map(block_text, blocks_of(block.get("content"))))
 
 
-def shape(original: Any) -> Shape:
+def shape_of(original: Any) -> MessageShape:
     message = obj(plain(original))
     content = blocks_of(message.get("content") or message.get("parts"))
     blocks = records(content)
     known_side = _side_of_message(message, blocks)
     side = known_side or _side_of_item(message, original)
-    answers = set() if side == "assistant" else _answers(message, blocks)
+    answers = set() if side == "assistant" else _find_answered_ids(message, blocks)
     side = "result" if answers else side
-    calls = _calls(message, blocks) if side == "assistant" else set()
+    calls = _find_call_ids(message, blocks) if side == "assistant" else set()
     pieces = list(sizes.pieces_of_message(message) if known_side else sizes.pieces_of(message))
-    size, digest = _measure(side, [*pieces, *sorted(calls | answers)])
+    size, digest = _measure_pieces(side, [*pieces, *sorted(calls | answers)])
     texts = [_text_of(block) for block in content] if side in ("user", "system") else []
     seeded = [unwrap_all(text) if opens_with_seed(text) else ([], text) for text in texts]
     seeds = tuple(seed for found, _ in seeded for seed in found)
-    return Shape(
+    return MessageShape(
         side=side,
         tokens=size + sizes.FRAME_TOKENS * (1 + len(calls)),
         digest=digest,
@@ -129,17 +129,17 @@ def shape(original: Any) -> Shape:
         is_compaction=any(string(one, "type", "part_kind") in COMPACTIONS for one in (message, *blocks)),
         # An AutoGen agent that does not reflect on its tools answers with their results.
         may_end_turn=(known_side == "assistant" and not calls)
-        or _label(message) == "functionexecutionresult",
+        or _message_label(message) == "functionexecutionresult",
         calls=frozenset(calls),
         answers=frozenset(answers),
     )
 
 
-def size_of(shapes: Sequence[Shape]) -> int:
+def size_of(shapes: Sequence[MessageShape]) -> int:
     return sum(one.tokens for one in shapes)
 
 
-def cuts(shapes: Sequence[Shape]) -> list[int]:
+def find_cuts(shapes: Sequence[MessageShape]) -> list[int]:
     """Where a tail can start without parting a result from its call, or a reply from its reasoning."""
     callers: dict[str, int] = {}
     inside: set[int] = set()
@@ -154,13 +154,13 @@ def cuts(shapes: Sequence[Shape]) -> list[int]:
     return [index for index in range(len(shapes)) if index not in inside]
 
 
-def awaits_results(shapes: Sequence[Shape]) -> bool:
+def awaits_results(shapes: Sequence[MessageShape]) -> bool:
     """Whether a call among ``shapes`` has no result yet."""
     answered = {call for one in shapes for call in one.answers}
     return any(one.calls - answered for one in shapes)
 
 
-def settled_length(shapes: Sequence[Shape]) -> int:
+def settled_length(shapes: Sequence[MessageShape]) -> int:
     """How many messages there are, without a last exchange that awaits its results."""
-    last = max(cuts(shapes), default=0)
+    last = max(find_cuts(shapes), default=0)
     return last if awaits_results(shapes[last:]) else len(shapes)

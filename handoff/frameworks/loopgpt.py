@@ -5,7 +5,7 @@ from typing import Any
 from handoff import formats, tokens
 from handoff.errors import BudgetError
 from handoff.formats.placing import place_in_notes
-from handoff.frameworks.base import Framework, is_from, wrapped
+from handoff.frameworks.base import Framework, is_from, parse_seed
 from handoff.messages import History
 
 _REPLY_TOKENS = 1000  # What LoopGPT keeps free for the reply.
@@ -22,9 +22,9 @@ async def read(agent: Any) -> History:
 async def inject(agent: Any, seed: str) -> Any:
     # The constraints are in every prompt, and are saved. The history loses its user turns.
     constraints = list(agent.constraints)
-    place_in_notes(constraints, wrapped(seed))
+    place_in_notes(constraints, parse_seed(seed))
     growth = tokens.count("\n".join(constraints)) - tokens.count("\n".join(agent.constraints))
-    room = _room(agent)
+    room = _measure_room(agent)
     if room is not None and growth > max(room, 0):
         raise BudgetError(
             f"The seed adds {growth:,} tokens to the prompt of {agent.name}, which has room for "
@@ -34,7 +34,7 @@ async def inject(agent: Any, seed: str) -> Any:
     return agent
 
 
-def _room(agent: Any) -> int | None:
+def _measure_room(agent: Any) -> int | None:
     """LoopGPT never trims the header, so one that is too long fails every request."""
     try:
         limit = int(agent.model.get_token_limit())

@@ -8,7 +8,7 @@ from typing import Any
 from handoff import formats
 from handoff.errors import HandoffWarning, InputError
 from handoff.frameworks import lists, session_edits
-from handoff.frameworks.base import Framework, wrapped
+from handoff.frameworks.base import Framework, parse_seed
 from handoff.frameworks.window import place_in_data
 from handoff.loop import on_callers_loop
 from handoff.messages import History
@@ -31,7 +31,7 @@ def detect(value: Any) -> bool:
     return _is_session(value) or hasattr(value, "to_input_list") or _is_run_items(value) or is_agent
 
 
-async def _items(value: Any) -> list[Any]:
+async def _read_items(value: Any) -> list[Any]:
     if _is_session(value):
         return await on_callers_loop(session_edits.read_all_items(value))
     if _is_run_items(value):
@@ -44,14 +44,14 @@ async def _items(value: Any) -> list[Any]:
 
 
 async def read(source: Any) -> History:
-    return formats.read(await _items(source), format=_FORMAT)
+    return formats.read(await _read_items(source), format=_FORMAT)
 
 
 async def inject(target: Any, seed: str) -> Any:
     if _is_session(target):
         await asyncio.shield(on_callers_loop(_add_to_session(target, seed)))
         return target
-    return place_in_data(await _items(target), wrapped(seed), _FORMAT)
+    return place_in_data(await _read_items(target), parse_seed(seed), _FORMAT)
 
 
 async def _add_to_session(session: Any, seed: str) -> None:
@@ -60,7 +60,7 @@ async def _add_to_session(session: Any, seed: str) -> None:
     if any(getattr(settings, "limit", None) == 0 for settings in limits):
         raise InputError("This session's limit is 0, so no run would see a seed. Give it as the run's input.")
     before = await session_edits.read_all_items(session)
-    shapes = [lists.shape(item) for item in before]
+    shapes = [lists.shape_of(item) for item in before]
     if lists.settled_length(shapes) < len(shapes):
         raise InputError(
             "This session ends in a tool call that awaits its result, and a resumed run does not read the "
@@ -68,7 +68,7 @@ async def _add_to_session(session: Any, seed: str) -> None:
         )
     item = {"role": "user", "content": str(seed)}
     has_it_last = bool(shapes) and shapes[-1].is_only_seeds and shapes[-1].seeds[-1].text == seed
-    older = session_edits.find_older_seeds(before[:-1] if has_it_last else before, wrapped(seed))
+    older = session_edits.find_older_seeds(before[:-1] if has_it_last else before, parse_seed(seed))
     remove_older = await session_edits.plan_removal(session, before, older) if older else None
     if older and not remove_older:
         if older[0].place < len(before) - 1 or older[0].rest:

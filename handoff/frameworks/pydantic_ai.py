@@ -8,8 +8,8 @@ from handoff.errors import InputError
 from handoff.formats.content import prompt_text
 from handoff.formats.data import copy_containers, plain
 from handoff.formats.placing import replace_in
-from handoff.formats.position import Turn, position, user_turn
-from handoff.frameworks.base import Framework, holds, is_from, wrapped
+from handoff.formats.position import Turn, choose_position, user_turn
+from handoff.frameworks.base import Framework, holds_object_from, is_from, parse_seed
 from handoff.frameworks.window import place_in_view
 from handoff.messages import History
 from handoff.wrapper import Wrapped
@@ -18,10 +18,10 @@ _PROMPTS = ("user-prompt", "system-prompt")
 
 
 def detect(value: Any) -> bool:
-    return is_from(value, "pydantic_ai") or holds(value, "pydantic_ai")
+    return is_from(value, "pydantic_ai") or holds_object_from(value, "pydantic_ai")
 
 
-def _messages(value: Any) -> list[Any]:
+def _find_messages(value: Any) -> list[Any]:
     messages = value.all_messages() if hasattr(value, "all_messages") else value
     if isinstance(messages, list | tuple) and all(hasattr(message, "parts") for message in messages):
         return list(messages)
@@ -31,10 +31,10 @@ def _messages(value: Any) -> list[Any]:
 
 
 async def read(source: Any) -> History:
-    return formats.read(_messages(source), format="pydantic-ai")
+    return formats.read(_find_messages(source), format="pydantic-ai")
 
 
-async def _opening(agent: Any) -> list[Any]:
+async def _make_system_request(agent: Any) -> list[Any]:
     """An agent's system prompt, which it adds by itself only to an empty history."""
     from pydantic_ai.messages import ModelRequest
 
@@ -48,7 +48,7 @@ async def _opening(agent: Any) -> list[Any]:
     return [ModelRequest(parts)] if parts else []
 
 
-def _turn(message: Any) -> Turn:
+def _classify_turn(message: Any) -> Turn:
     kinds = {part.part_kind for part in message.parts}
     if kinds & {"tool-call", "tool-return", "retry-prompt"}:
         return "tool"
@@ -58,7 +58,7 @@ def _turn(message: Any) -> Turn:
     return user_turn("\n\n".join(map(prompt_text, prompts))) if prompts else "system"
 
 
-def _replaced(message: Any, seed: Wrapped) -> Any:
+def _replace_seed_in(message: Any, seed: Wrapped) -> Any:
     for index, part in enumerate(message.parts):
         if part.part_kind in _PROMPTS:
             change = {"content": copy_containers(part.content)}
@@ -79,20 +79,24 @@ def system_apart(messages: list[Any]) -> list[Any]:
 
 
 async def inject(target: Any, text: str) -> Any:
-    seed = wrapped(text)
-    messages = await _opening(target) if hasattr(target, "system_prompt_parts") else _messages(target)
-    return place_in_view(messages, seed, lambda shown: _placed(shown, seed))
+    seed = parse_seed(text)
+    messages = (
+        await _make_system_request(target)
+        if hasattr(target, "system_prompt_parts")
+        else _find_messages(target)
+    )
+    return place_in_view(messages, seed, lambda shown: _place_seed(shown, seed))
 
 
-def _placed(messages: list[Any], seed: Wrapped) -> list[Any]:
+def _place_seed(messages: list[Any], seed: Wrapped) -> list[Any]:
     from pydantic_ai.messages import ModelRequest, UserPromptPart
 
     for index, message in enumerate(messages):
-        if changed := _replaced(message, seed):
+        if changed := _replace_seed_in(message, seed):
             return [*messages[:index], changed, *messages[index + 1 :]]
-    if position([_turn(message) for message in messages]) == 0:
+    if choose_position([_classify_turn(message) for message in messages]) == 0:
         messages = system_apart(messages)
-    index = position([_turn(message) for message in messages])
+    index = choose_position([_classify_turn(message) for message in messages])
     return [*messages[:index], ModelRequest([UserPromptPart(seed.text)]), *messages[index:]]
 
 

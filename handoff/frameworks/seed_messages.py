@@ -7,7 +7,7 @@ from typing import Any
 from handoff.formats.content import joined
 from handoff.formats.data import obj, plain, records
 from handoff.frameworks import lists
-from handoff.frameworks.base import holds
+from handoff.frameworks.base import holds_object_from
 from handoff.wrapper import Wrapped, unwrap_all
 
 _USER_KINDS = ("user", "human", "request", "UserMessage")
@@ -18,7 +18,7 @@ def field_of(value: Any, name: str) -> Any:
     return value.get(name) if isinstance(value, dict) else getattr(value, name, None)
 
 
-def edited(value: Any, **changes: Any) -> Any:
+def copy_with(value: Any, **changes: Any) -> Any:
     """A changed copy of a dict, a pydantic model or a dataclass."""
     if isinstance(value, dict):
         return value | changes
@@ -33,7 +33,9 @@ def without_seeds(messages: Sequence[Any], is_unwanted: Callable[[Wrapped], bool
 
 
 def rewrite_seeds(messages: Sequence[Any], rewrite: Callable[[Wrapped], str]) -> list[Any]:
-    rewritten = (_rewrite(message, rewrite) if _is_from_user(message) else message for message in messages)
+    rewritten = (
+        _rewrite_value(message, rewrite) if _is_from_user(message) else message for message in messages
+    )
     return [message for message in rewritten if message is not None]
 
 
@@ -41,14 +43,14 @@ def _is_from_user(message: Any) -> bool:
     return any(field_of(message, name) in _USER_KINDS for name in ("role", "type", "kind"))
 
 
-def _rewrite(value: Any, rewrite: Callable[[Wrapped], str]) -> Any:
+def _rewrite_value(value: Any, rewrite: Callable[[Wrapped], str]) -> Any:
     """A message, a block or a text with its seeds rewritten, or None if nothing is left of it."""
     if isinstance(value, str):
         seeds, rest = unwrap_all(value)
         texts = [rewrite(seed) for seed in seeds]
         return value if texts == [seed.text for seed in seeds] else joined([*texts, rest]) or None
     if isinstance(value, list):
-        blocks = [_rewrite(block, rewrite) for block in value]
+        blocks = [_rewrite_value(block, rewrite) for block in value]
         is_same = all(new is old for new, old in zip(blocks, value, strict=True))
         return value if is_same else [block for block in blocks if block is not None] or None
     name = next((name for name in _TEXT_FIELDS if field_of(value, name)), None)
@@ -56,21 +58,21 @@ def _rewrite(value: Any, rewrite: Callable[[Wrapped], str]) -> Any:
     if name is None or is_result:
         return value
     content = field_of(value, name)
-    inner = _rewrite(content, rewrite)
-    return value if inner is content else inner and edited(value, **{name: inner})
+    inner = _rewrite_value(content, rewrite)
+    return value if inner is content else inner and copy_with(value, **{name: inner})
 
 
 def user_message(text: str, like: Sequence[Any]) -> Any:
     """A user's message of the kind that ``like`` holds."""
-    if holds(like, "langchain_core"):
+    if holds_object_from(like, "langchain_core"):
         from langchain_core.messages import HumanMessage
 
         return HumanMessage(text)
-    if holds(like, "pydantic_ai"):
+    if holds_object_from(like, "pydantic_ai"):
         from pydantic_ai.messages import ModelRequest, UserPromptPart
 
         return ModelRequest([UserPromptPart(text)])
-    if holds(like, "autogen_core"):
+    if holds_object_from(like, "autogen_core"):
         from autogen_core.models import UserMessage
 
         return UserMessage(content=text, source="handoff")
@@ -79,13 +81,15 @@ def user_message(text: str, like: Sequence[Any]) -> Any:
     return {"role": "user", "content": [{"text": text}] if is_bedrock else text}
 
 
-def led_by(seeds: str, messages: Sequence[Any], like: Sequence[Any]) -> list[Any]:
+def prepend_seeds(seeds: str, messages: Sequence[Any], like: Sequence[Any]) -> list[Any]:
     """``seeds`` as a user turn, then ``messages``. Plain user turns join it, so that roles alternate."""
     opening, rest = user_message(seeds, like), list(messages)
     while isinstance(opening, dict) and rest and _can_be_joined(rest[0]):
         ours, theirs = opening["content"], rest[0]["content"]
         are_texts = isinstance(ours, str) and isinstance(theirs, str)
-        opening = rest.pop(0) | {"content": joined([ours, theirs]) if are_texts else _blocks(ours, theirs)}
+        opening = rest.pop(0) | {
+            "content": joined([ours, theirs]) if are_texts else _join_as_blocks(ours, theirs)
+        }
     return [opening, *rest]
 
 
@@ -94,10 +98,10 @@ def _can_be_joined(message: Any) -> bool:
     if not isinstance(message, dict) or message.keys() != {"role", "content"}:
         return False
     is_item = any(str(block.get("type")).startswith("input_") for block in records(message["content"]))
-    return not is_item and lists.shape(message).side == "user"
+    return not is_item and lists.shape_of(message).side == "user"
 
 
-def _blocks(*contents: Any) -> list[Any]:
+def _join_as_blocks(*contents: Any) -> list[Any]:
     return [
         block
         for content in contents

@@ -16,11 +16,11 @@ def without_replaced(messages: list[Any], seed: Wrapped) -> list[Any]:
     return without_seeds(messages, lambda old: wrapper.replaces(seed, old))
 
 
-def place_after_compaction(shapes: Sequence[lists.Shape]) -> int | None:
+def place_after_compaction(shapes: Sequence[lists.MessageShape]) -> int | None:
     """The first place for a message that a provider's compaction does not hide. None if there is none yet."""
     start = max((at + 1 for at, one in enumerate(shapes) if one.is_compaction), default=0)
     end = [len(shapes)] if lists.settled_length(shapes) == len(shapes) else []
-    return next((cut for cut in (*lists.cuts(shapes), *end) if cut >= start), None)
+    return next((cut for cut in (*lists.find_cuts(shapes), *end) if cut >= start), None)
 
 
 def place_in_view(messages: list[Any], seed: Wrapped, place: Callable[[list[Any]], list[Any]]) -> list[Any]:
@@ -34,7 +34,7 @@ def place_in_view(messages: list[Any], seed: Wrapped, place: Callable[[list[Any]
     if placed[:start] == hidden:
         return placed
     # The exchange in progress began before the compaction, so the seed goes inside it.
-    cut = place_after_compaction([lists.shape(message) for message in messages])
+    cut = place_after_compaction([lists.shape_of(message) for message in messages])
     if cut is None:
         raise compaction_awaits_results()
     return [*messages[:cut], *place([]), *messages[cut:]]

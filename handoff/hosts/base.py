@@ -8,7 +8,7 @@ from pathlib import Path
 
 from handoff import formats
 from handoff.hosts.logs import Session, read_log_ends
-from handoff.hosts.settings_files import Change, Commands
+from handoff.hosts.settings_files import Commands, SettingsChange
 from handoff.messages import History
 
 LONGEST_ARGUMENT = 120_000
@@ -58,7 +58,7 @@ class Host(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def plan_setup(self, commands: Commands) -> list[Change]:
+    def plan_setup(self, commands: Commands) -> list[SettingsChange]:
         """The changes after which its settings hold ``commands``, and no others from an earlier setup."""
 
 

@@ -15,7 +15,7 @@ from handoff.hosts.logs import (
     last_records,
     text_at,
 )
-from handoff.hosts.settings_files import Change, Commands, plan_json_change
+from handoff.hosts.settings_files import Commands, SettingsChange, plan_json_change
 from handoff.hosts.titles import one_line, title_of_prompt
 
 _LONGEST_FOLDER_NAME = 200  # Claude Code cuts a longer one and adds a hash.
@@ -33,13 +33,13 @@ class ClaudeCode(Host):
     def list_sessions(self, folders: Sequence[Path] | None) -> Iterator[Session]:
         patterns = ["*"] if folders is None else map(_project_pattern, folders)
         logs = {log for pattern in patterns for log in self.log_folder().glob(f"{pattern}/*.jsonl")}
-        return describe_logs(logs, _describe)
+        return describe_logs(logs, _describe_session)
 
     def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str]:
         """An interactive Claude Code also reads its first prompt there, and then takes the keyboard."""
         return list(given) if has_terminal or {"-p", "--print"} & set(given) else ["-p", *given]
 
-    def plan_setup(self, commands: Commands) -> list[Change]:
+    def plan_setup(self, commands: Commands) -> list[SettingsChange]:
         hooks_file = _config_folder() / "settings.json"
         servers_file = (
             _config_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
@@ -66,7 +66,7 @@ def _project_pattern(folder: Path) -> str:
     return name if len(name) <= _LONGEST_FOLDER_NAME else f"{name[:_LONGEST_FOLDER_NAME]}*"
 
 
-def _describe(log: Path) -> Session | None:
+def _describe_session(log: Path) -> Session | None:
     records = chain(first_records(log, b'"user"'), last_records(log, b'"message"'))
     turns = (record for record in records if record.get("type") in ("user", "assistant"))
     first = next(turns, None)

@@ -17,8 +17,8 @@ from handoff.hosts.logs import (
 )
 from handoff.hosts.settings_files import (
     SERVER_NAME,
-    Change,
     Commands,
+    SettingsChange,
     describe_difference,
     plan_json_change,
     read_settings,
@@ -56,7 +56,7 @@ class Codex(Host):
     def list_sessions(self, folders: Sequence[Path] | None) -> Iterator[Session]:
         names = _thread_names()
         logs = self.log_folder().glob("**/rollout-*.jsonl*")  # Old logs are compressed, as .jsonl.zst.
-        return describe_logs(logs, lambda log: _describe(log, names, folders))
+        return describe_logs(logs, lambda log: _describe_session(log, names, folders))
 
     def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str] | None:
         if {"exec", "e"} & set(given):
@@ -66,19 +66,21 @@ class Codex(Host):
     def prompt_arguments(self, given: Sequence[str], prompt: str) -> list[str]:
         return [*given, "--", prompt]
 
-    def plan_setup(self, commands: Commands) -> list[Change]:
+    def plan_setup(self, commands: Commands) -> list[SettingsChange]:
         return [
             plan_json_change(_codex_home() / "hooks.json", commands, _EVENTS),
             _plan_server(_codex_home() / "config.toml", commands.server),
         ]
 
 
-def _plan_server(path: Path, command: list[str] | None) -> Change:
+def _plan_server(path: Path, command: list[str] | None) -> SettingsChange:
     text = read_settings(path)
     before, mark = text.removeprefix(_BOM), _BOM if text.startswith(_BOM) else ""
     try:
         after = _with_server(before, command)
-        return Change(path, mark + after, describe_difference(tomllib.loads(before), tomllib.loads(after)))
+        return SettingsChange(
+            path, mark + after, describe_difference(tomllib.loads(before), tomllib.loads(after))
+        )
     except ValueError as error:
         raise unusable_settings(path, error) from error
 
@@ -120,7 +122,7 @@ def _thread_names() -> dict[str, str]:
     return {}
 
 
-def _describe(log: Path, names: dict[str, str], folders: Sequence[Path] | None) -> Session | None:
+def _describe_session(log: Path, names: dict[str, str], folders: Sequence[Path] | None) -> Session | None:
     header = next(first_records(log), {}).get("payload")
     if not isinstance(header, dict) or not text_at(header, "cwd"):
         return None

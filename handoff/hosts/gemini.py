@@ -18,7 +18,7 @@ from handoff.hosts.logs import (
     parse_record,
     text_at,
 )
-from handoff.hosts.settings_files import Change, Commands, plan_json_change
+from handoff.hosts.settings_files import Commands, SettingsChange, plan_json_change
 from handoff.hosts.titles import one_line, title_of_prompt
 
 # No event follows a compression, and an automatic PreCompress comes before every call of the model.
@@ -41,7 +41,7 @@ class GeminiCli(Host):
         for chats in self.log_folder().glob("*/chats"):
             cwd = _project_root(chats.parent) or known.get(chats.parent.name)
             if folders is None or cwd in folders:
-                yield from describe_logs(chats.glob("session-*.json*"), partial(_describe, cwd=cwd))
+                yield from describe_logs(chats.glob("session-*.json*"), partial(_describe_session, cwd=cwd))
 
     def stdin_arguments(self, given: Sequence[str], has_terminal: bool) -> list[str] | None:
         is_headless = any(argument.partition("=")[0] in ("-p", "--prompt") for argument in given)
@@ -57,7 +57,7 @@ class GeminiCli(Host):
             position = piece.end()
         return [*pieces, *filter(None, [prompt[position:]]), *given]
 
-    def plan_setup(self, commands: Commands) -> list[Change]:
+    def plan_setup(self, commands: Commands) -> list[SettingsChange]:
         return [plan_json_change(_gemini_folder() / "settings.json", commands, _EVENTS, has_server=True)]
 
 
@@ -90,7 +90,7 @@ def _known_projects(folders: Sequence[Path]) -> dict[str, Path]:
     return known
 
 
-def _describe(log: Path, cwd: Path | None) -> Session | None:
+def _describe_session(log: Path, cwd: Path | None) -> Session | None:
     if log.suffix == ".json":  # Older versions wrote one JSON document, which has no ends to read.
         header = parse_record(log.read_bytes())
         messages = iter(header["messages"] if isinstance(header.get("messages"), list) else ())

@@ -36,14 +36,14 @@ def put_value(text: str, address: Address, value: object) -> str:
             for inner in reversed(address[depth + 1 :]):
                 value = [value] if isinstance(inner, int) else {inner: value}
             label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
-            newline = _newline(text, depth + 1)
-            entry = newline + label + _dump(text, value, depth + 1)
+            newline = _write_newline(text, depth + 1)
+            entry = newline + label + _dump_value(text, value, depth + 1)
             if not members:
-                return text[:closing].rstrip() + entry + _newline(text, depth) + text[closing:]
+                return text[:closing].rstrip() + entry + _write_newline(text, depth) + text[closing:]
             last, after_comments = members[-1].end, len(text[:closing].rstrip())
             return f"{text[:last]},{text[last:after_comments]}{entry}{text[after_comments:]}"
         opening, end = member.value_start, member.end
-    return text[:opening] + _dump(text, value, len(address)) + text[end:]
+    return text[:opening] + _dump_value(text, value, len(address)) + text[end:]
 
 
 def remove_value(text: str, address: Address) -> str:
@@ -109,14 +109,14 @@ def _list_members(plain: str, opening: int) -> tuple[list[_Member], int]:
     return members, start
 
 
-def _indent(text: str) -> str:
+def _find_indent(text: str) -> str:
     found = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     return found[1] if found else "  "
 
 
-def _newline(text: str, depth: int) -> str:
-    return ("\r\n" if "\r\n" in text else "\n") + _indent(text) * depth
+def _write_newline(text: str, depth: int) -> str:
+    return ("\r\n" if "\r\n" in text else "\n") + _find_indent(text) * depth
 
 
-def _dump(text: str, value: object, depth: int) -> str:
-    return json.dumps(value, indent=_indent(text)).replace("\n", _newline(text, depth))
+def _dump_value(text: str, value: object, depth: int) -> str:
+    return json.dumps(value, indent=_find_indent(text)).replace("\n", _write_newline(text, depth))

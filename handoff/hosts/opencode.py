@@ -14,7 +14,13 @@ from handoff import formats
 from handoff.errors import InputError
 from handoff.hosts.base import Host, folder_from
 from handoff.hosts.logs import Session, parse_record
-from handoff.hosts.settings_files import SERVER_NAME, Change, Commands, read_settings, unusable_settings
+from handoff.hosts.settings_files import (
+    SERVER_NAME,
+    Commands,
+    SettingsChange,
+    read_settings,
+    unusable_settings,
+)
 from handoff.hosts.titles import one_line
 from handoff.messages import History
 
@@ -67,17 +73,17 @@ class Opencode(Host):
     def prompt_arguments(self, given: Sequence[str], prompt: str) -> list[str]:
         return [*given, "--prompt", prompt]
 
-    def plan_setup(self, commands: Commands) -> list[Change]:
+    def plan_setup(self, commands: Commands) -> list[SettingsChange]:
         """Its hooks are plugins, and ours also adds the server. So the user's settings are not touched."""
         path = folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode/plugin/handoff.js"
         before, template = read_settings(path), _PLUGIN.read_text(encoding="utf-8")
         if before and "`handoff setup opencode`" not in before.partition("\n")[0]:
             raise unusable_settings(path, "handoff did not write it, and needs its name")
         if commands.hook is None:
-            return [Change(path, "", ["- the plugin"] if before else [])]
+            return [SettingsChange(path, "", ["- the plugin"] if before else [])]
         named = json.dumps(asdict(commands))
         after = template.replace("SERVER_NAME", json.dumps(SERVER_NAME)).replace("COMMANDS", named)
-        return [Change(path, after, [] if after == before else [f"+ a plugin that runs {named}"])]
+        return [SettingsChange(path, after, [] if after == before else [f"+ a plugin that runs {named}"])]
 
 
 @contextmanager

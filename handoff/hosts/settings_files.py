@@ -34,7 +34,7 @@ class Commands:
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingsChange:
     path: Path
     text: str
     """The file's new text. If it is empty, the file goes."""
@@ -58,7 +58,7 @@ def unusable_settings(path: Path, cause: object) -> InputError:
 
 def plan_json_change(
     path: Path, commands: Commands, events: Mapping[str, str | None] | None = None, has_server: bool = False
-) -> Change:
+) -> SettingsChange:
     """``events`` are those that run the hook, each with its matcher."""
     before = read_settings(path).strip("\ufeff \t\r\n") and read_settings(path)
     once_empty = _read_note(path)
@@ -73,7 +73,7 @@ def plan_json_change(
         raise unusable_settings(path, error) from error
     text = "" if "".join(after.split()) == "{}" and () not in once_empty else after
     once_empty += _find_filled(old, new) if before else []
-    return Change(path, text, describe_difference(old, new), once_empty if commands.hook else [])
+    return SettingsChange(path, text, describe_difference(old, new), once_empty if commands.hook else [])
 
 
 def _find_filled(old: Any, new: Any, address: Address = ()) -> list[Address]:
@@ -113,7 +113,7 @@ def _with_hooks(
 ) -> str:
     """Settings in which each event of ``matchers`` runs ``command``, or with None no longer does."""
     for event, matcher in matchers.items():
-        groups = _section(text, "hooks").get(event, [])
+        groups = _read_section(text, "hooks").get(event, [])
         if not isinstance(groups, list):
             raise ValueError(f"hooks.{event} is not a list")
         found = dict(_find_hooks(event, groups))
@@ -145,7 +145,7 @@ def _find_model(options: str) -> list[str]:
 
 
 def _with_server(text: str, command: list[str] | None, kept: Sequence[Address]) -> str:
-    servers, address = _section(text, "mcpServers"), ("mcpServers", SERVER_NAME)
+    servers, address = _read_section(text, "mcpServers"), ("mcpServers", SERVER_NAME)
     if not isinstance(servers.get(SERVER_NAME, {}), dict):
         raise ValueError(f"mcpServers.{SERVER_NAME} is not an object")
     if command is None:
@@ -155,7 +155,7 @@ def _with_server(text: str, command: list[str] | None, kept: Sequence[Address]) 
     return put_value(text, (*address, "args"), command[1:])
 
 
-def _section(text: str, name: str) -> dict[str, Any]:
+def _read_section(text: str, name: str) -> dict[str, Any]:
     section = parse_json(text).get(name, {})
     if not isinstance(section, dict):
         raise ValueError(f"{name} is not an object")

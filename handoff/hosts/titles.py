@@ -5,7 +5,8 @@ from contextlib import suppress
 from handoff import formats
 from handoff.decoding import well_formed
 from handoff.errors import InputError
-from handoff.hosts.logs import Record, text_at
+from handoff.formats.data import Record
+from handoff.hosts.logs import text_at
 from handoff.wrapper import printable
 
 _TITLE_LENGTH = 80

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from handoff.api import Handoff, load
 from handoff.errors import InputError, MissingExtraError
-from handoff.frameworks.autogen import shows
-from handoff.frameworks.base import wrapped
+from handoff.frameworks.autogen import shows_seed
+from handoff.frameworks.base import parse_seed
 from handoff.seed.compose import Seed
 from handoff.settings import DEFAULT_BUDGET
 from handoff.tokens import count
@@ -20,7 +20,7 @@ try:
 except ImportError as error:
     raise MissingExtraError("An AutoGen memory", "autogen") from error
 
-from handoff.integrations.autogen_context import bring_forward, results
+from handoff.integrations.autogen_context import as_query_result, bring_forward
 from handoff.integrations.autogen_store import StoreMemory
 
 __all__ = ["HandoffMemory", "StoreMemory"]
@@ -50,7 +50,7 @@ class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
         path = None if isinstance(doc, Handoff | Seed) else os.fspath(doc)
         source = doc if isinstance(doc, Handoff | Seed) else load(doc)
         self._doc = source if isinstance(source, Handoff) else None
-        self._seed = wrapped(source.seed(budget, task) if isinstance(source, Handoff) else source)
+        self._seed = parse_seed(source.seed(budget, task) if isinstance(source, Handoff) else source)
         self._is_cleared = False
         self._config = (
             HandoffMemoryConfig(path=path, budget=budget, task=task)
@@ -60,19 +60,19 @@ class HandoffMemory(Memory, Component[HandoffMemoryConfig]):
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
         """This runs before every turn, and what it adds stays, so it looks before it adds."""
-        if self._is_cleared or await shows(model_context, self._seed):
-            return UpdateContextResult(memories=results([]))
+        if self._is_cleared or await shows_seed(model_context, self._seed):
+            return UpdateContextResult(memories=as_query_result([]))
         await bring_forward(model_context, self._seed)
-        return UpdateContextResult(memories=results([self._seed.text]))
+        return UpdateContextResult(memories=as_query_result([self._seed.text]))
 
     async def query(
         self, query: str | MemoryContent, cancellation_token: CancellationToken | None = None, **kwargs: Any
     ) -> MemoryQueryResult:
         """The passages that match, or the seed where there is no document to search."""
         if self._is_cleared:
-            return results([])
+            return as_query_result([])
         words = query if isinstance(query, str) else str(query.content)
-        return results(self._doc.search(words) if self._doc else [self._seed.text])
+        return as_query_result(self._doc.search(words) if self._doc else [self._seed.text])
 
     async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
         raise InputError("A HandoffMemory is read-only. Put a StoreMemory beside it for new entries.")

@@ -16,7 +16,7 @@ from handoff.wrapper import Wrapped, unwrap_all
 _PROMPT_SHARE = 0.1  # A memory is not shown the agent's system message, so room is left for one.
 
 
-def results(texts: list[str]) -> MemoryQueryResult:
+def as_query_result(texts: list[str]) -> MemoryQueryResult:
     return MemoryQueryResult(results=[MemoryContent(content=text, mime_type="text/plain") for text in texts])
 
 
@@ -38,7 +38,7 @@ async def compact_context(context: ChatCompletionContext, compactor: Compactor, 
         await store_messages(context, kept)
 
 
-async def unanswered(context: ChatCompletionContext) -> list[Record]:
+async def find_unanswered(context: ChatCompletionContext) -> list[Record]:
     """What a context was given after its initial messages and its agent's last reply."""
     messages = await stored_messages(context)
     initial = [message.model_dump() for message in getattr(context, "_initial_messages", None) or ()]
@@ -58,7 +58,7 @@ async def unanswered(context: ChatCompletionContext) -> list[Record]:
     return messages
 
 
-def follow(
+def follow_context(
     context: ChatCompletionContext,
     listener: Callable[[Record], Awaitable[None]],
     on_clear: Callable[[], None],

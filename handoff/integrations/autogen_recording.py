@@ -69,12 +69,12 @@ class Recording:
         with agent._stream.read(names.circle_topic(self.participants)) as transaction:
             latest = load_messages(transaction, here, order=NEWEST_FIRST, limit=len(heard) + _TOOL_TURNS)
         # Teammates do not hear each other's tool calls.
-        stored = [_gist(one.message) for one in reversed(latest) if not one.message.tool_calls]
-        wanted = [_gist(message) for message in heard]
+        stored = [_comparable_parts(one.message) for one in reversed(latest) if not one.message.tool_calls]
+        wanted = [_comparable_parts(message) for message in heard]
         return next((count for count in range(len(wanted), 0, -1) if stored[-count:] == wanted[:count]), 0)
 
 
-def _gist(message: Message) -> tuple[str, str | None, str, bool]:
+def _comparable_parts(message: Message) -> tuple[str, str | None, str, bool]:
     """Leaves out a person's name, which the store rewrites as their id."""
     speaker = message.speaker if message.role == "assistant" else None
     return message.role, speaker, message.text, bool(message.tool_calls)

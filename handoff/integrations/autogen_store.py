@@ -28,7 +28,7 @@ from handoff.decoding import well_formed
 from handoff.errors import HandoffWarning, InputError
 from handoff.formats.content import prompt_text
 from handoff.formats.data import Record
-from handoff.frameworks.autogen import shows, stored_messages
+from handoff.frameworks.autogen import shows_seed, stored_messages
 from handoff.integrations import autogen_context as contexts
 from handoff.integrations.autogen_config import StoreMemoryConfig, without_passwords
 from handoff.integrations.autogen_recording import Recording
@@ -43,7 +43,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _Run:
+class _ContextState:
     """What the memory knows of one model context."""
 
     recording: Recording
@@ -96,7 +96,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             raise InputError(f"{next(iter(options))} is for compacting the context. Give context_budget too.")
         self._compactor = None if context_budget is None else Compactor(context_budget, options)
         self._options = options
-        self._runs: WeakSet[_Run] = WeakSet()
+        self._runs: WeakSet[_ContextState] = WeakSet()
         self._turn = threading.Lock()
 
     def _open_store(self) -> Store:
@@ -122,7 +122,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         run, is_restored = await self._run_of(model_context)
         placed = []
         # The seed comes first, so that it does not repeat the request.
-        if run.seed is None or not await shows(model_context, run.seed):
+        if run.seed is None or not await shows_seed(model_context, run.seed):
             if run.seed and not await self._has_been_seeded(model_context):  # The agent was reset.
                 run.recording = Recording(self._participants, run.recording.team)
             heard = list(run.waiting)
@@ -131,9 +131,9 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             placed.append(run.seed.text)
         await self._flush(run, lambda agent, heard: run.recording.store_heard(agent, heard, is_restored))
         await self._keep_in_budget(model_context, run)
-        return UpdateContextResult(memories=contexts.results(placed))
+        return UpdateContextResult(memories=contexts.as_query_result(placed))
 
-    async def _keep_in_budget(self, context: ChatCompletionContext, run: _Run) -> None:
+    async def _keep_in_budget(self, context: ChatCompletionContext, run: _ContextState) -> None:
         if self._compactor:
             await contexts.compact_context(context, self._compactor, run)
 
@@ -150,16 +150,16 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         held = await stored_messages(context)
         return any(key.startswith(own) for message in held for key in contexts.seed_keys(message))
 
-    async def _run_of(self, context: ChatCompletionContext) -> tuple[_Run, bool]:
+    async def _run_of(self, context: ChatCompletionContext) -> tuple[_ContextState, bool]:
         """What is known of ``context``, and whether it is new to us but holds a restored history."""
         # Kept on the context, so that a run lives as long as its agent and no longer.
-        runs: dict[StoreMemory, _Run] = vars(context).setdefault("_handoff_runs", {})
+        runs: dict[StoreMemory, _ContextState] = vars(context).setdefault("_handoff_runs", {})
         if self in runs:
             return runs[self], False
-        unanswered = list(filter(_is_said, await contexts.unanswered(context)))
+        unanswered = list(filter(_is_said, await contexts.find_unanswered(context)))
         store_name = await self._with_agent(lambda agent: agent._stream.access.database.name)
         recording = Recording(self._participants, join_team((store_name, self._name, self._participants)))
-        run = _Run(recording, self._standing_seed, self._find_numbers, unanswered)
+        run = _ContextState(recording, self._standing_seed, self._find_numbers, unanswered)
 
         async def hear(record: Record) -> None:
             if _is_said(record):
@@ -169,12 +169,12 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
             if record["type"] == "FunctionExecutionResultMessage":  # No memory is called between tool calls.
                 await self._keep_in_budget(context, run)
 
-        contexts.follow(context, hear, on_clear=recording.team.start_afresh)
+        contexts.follow_context(context, hear, on_clear=recording.team.start_afresh)
         runs[self] = run
         self._runs.add(run)
         return run, await self._has_been_seeded(context)
 
-    async def _flush(self, run: _Run, store: Callable[[Agent, Sequence[Record]], None]) -> None:
+    async def _flush(self, run: _ContextState, store: Callable[[Agent, Sequence[Record]], None]) -> None:
         batch, run.waiting = run.waiting, []
         if not batch:
             return
@@ -201,7 +201,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         self, query: str | MemoryContent, cancellation_token: CancellationToken | None = None, **kwargs: Any
     ) -> MemoryQueryResult:
         """The stored passages that match, the best first. ``limit`` is the most to return."""
-        words, limit = query if isinstance(query, str) else _text(query), kwargs.get("limit", 10)
+        words, limit = query if isinstance(query, str) else _entry_text(query), kwargs.get("limit", 10)
         found = await self._with_agent(
             lambda agent: agent.recall(words, audience=self._audience, limit=limit)
         )
@@ -218,7 +218,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
 
     async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
         """Store a note as a message from the user. The next turn gets a new seed."""
-        note = Message(role="user", speaker="note", text=_text(content))
+        note = Message(role="user", speaker="note", text=_entry_text(content))
         if not note.text.strip():
             raise InputError("A memory cannot be blank. Give the text to remember.")
         await self._with_agent(
@@ -275,7 +275,7 @@ def _ends_a_turn(record: Record) -> bool:
     return is_reply or record["type"] == "FunctionExecutionResultMessage"
 
 
-def _text(entry: MemoryContent) -> str:
+def _entry_text(entry: MemoryContent) -> str:
     if isinstance(entry.content, dict):
         return json.dumps(entry.content, ensure_ascii=False, default=str)
     if not isinstance(entry.content, str):

@@ -63,7 +63,7 @@ class HandoffMiddleware(AgentMiddleware[Any, Any]):
     async def _within_budget(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         """Only a request shows the system prompt, so the first one, or a changed one, may still be over."""
         known = self._prompt_tokens
-        self._prompt_tokens = lists.shape(request.system_message).tokens if request.system_message else 0
+        self._prompt_tokens = lists.shape_of(request.system_message).tokens if request.system_message else 0
         if self._prompt_tokens <= known:
             return request
         return request.override(messages=await self._keeper.fit(request.messages, self._prompt_tokens))

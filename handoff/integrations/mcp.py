@@ -96,7 +96,7 @@ def _memory_tools(agent: "Agent", audience: Sequence[str] | None, default_budget
     return [resume, *agent.tools(audience=audience)]
 
 
-def _explaining(tool: Tool) -> Tool:
+def _with_tool_errors(tool: Tool) -> Tool:
     """The client is shown the text of a ToolError, and of no other exception."""
 
     @wraps(tool)
@@ -112,7 +112,7 @@ def _explaining(tool: Tool) -> Tool:
     return run
 
 
-def server(
+def make_server(
     paths: Sequence[Path],
     default_budget: int,
     memory: "Agent | Store | None" = None,
@@ -143,5 +143,5 @@ def server(
             destructive_hint=tool.__name__ not in _ONLY_READ | _ONLY_ADD,
             open_world_hint=False,
         )
-        made.add_tool(_explaining(tool), annotations=hints, structured_output=False)
+        made.add_tool(_with_tool_errors(tool), annotations=hints, structured_output=False)
     return made

@@ -25,7 +25,7 @@ def input_filter(
     summarizer = Summarizer(budget, options)
 
     async def seed_the_next_agent(data: HandoffInputData) -> HandoffInputData:
-        whole = since_last_transfer(_history(data))
+        whole = since_last_transfer(_gather_history(data))
         items = without_seeds(whole, lambda seed: bool(MEMORY_KEY.fullmatch(seed.key)))
         request = _latest_request(items)
         # If nothing was done about the request yet, the seed need not repeat it.
@@ -35,14 +35,14 @@ def input_filter(
             told = earlier or items
             text = await summarizer.write_seed(
                 told,
-                [lists.shape(item) for item in told],
+                [lists.shape_of(item) for item in told],
                 lambda doc: doc.seed(budget, task, key=TRANSFER_KEY).text,
             )
             seeds = [{"role": "user", "content": text}]
         # Among the new items, the seed goes into the session and the result, and so lasts beyond this run.
         lasting = [InputItem(data.new_items[-1].agent, seed) for seed in seeds]
         return data.clone(
-            input_history=tuple(_opening(whole, seeds)),
+            input_history=tuple(_make_opening(whole, seeds)),
             pre_handoff_items=(),
             new_items=(*data.new_items, *lasting),
             input_items=(),
@@ -53,18 +53,18 @@ def input_filter(
 
 def since_last_transfer(items: list[Any]) -> list[Any]:
     """What the last agent that was handed to was given, and all that came after."""
-    shapes = [lists.shape(item) for item in items]
+    shapes = [lists.shape_of(item) for item in items]
     for at in reversed(range(len(items))):
         if any(seed.key == TRANSFER_KEY for seed in shapes[at].seeds):
             # A seed that nothing was done before already opens the history.
             is_opening = all(one.is_only_seeds or one.is_compaction for one in shapes[:at])
-            return items if is_opening else [*_opening(items[:at], [items[at]]), *items[at + 1 :]]
+            return items if is_opening else [*_make_opening(items[:at], [items[at]]), *items[at + 1 :]]
     return items
 
 
-def _opening(history: list[Any], seeds: list[Any]) -> list[Any]:
+def _make_opening(history: list[Any], seeds: list[Any]) -> list[Any]:
     """What the next agent starts from. A provider's compaction and a memory's seed go on as they are."""
-    shapes = [lists.shape(item) for item in history]
+    shapes = [lists.shape_of(item) for item in history]
     memory = [seed.text for one in shapes for seed in one.seeds if MEMORY_KEY.fullmatch(seed.key)]
     return [
         *find_carried(history, shapes).before_seed,
@@ -75,10 +75,10 @@ def _opening(history: list[Any], seeds: list[Any]) -> list[Any]:
 
 
 def _latest_request(items: list[Any]) -> list[Any]:
-    return [item for item in without_seeds(items, lambda _: True) if lists.shape(item).side == "user"][-1:]
+    return [item for item in without_seeds(items, lambda _: True) if lists.shape_of(item).side == "user"][-1:]
 
 
-def _history(data: HandoffInputData) -> list[Any]:
+def _gather_history(data: HandoffInputData) -> list[Any]:
     """The run so far. A transfer with no arguments says nothing about the work, and is left out."""
     given = data.input_history
     items: list[Any] = [{"role": "user", "content": given}] if isinstance(given, str) else list(given)

@@ -62,12 +62,12 @@ class StoreSession(SessionABC):
         given, instructions = data.model_data.input, data.model_data.instructions
         self._prompt_tokens = tokens.count(instructions) + FRAME_TOKENS if instructions else 0
         kept = await self._keeper.prepare(self._as_filtered(given), self._prompt_tokens)
-        self._filtered, self._filtered_to = [lists.shape(item).digest for item in given], kept
+        self._filtered, self._filtered_to = [lists.shape_of(item).digest for item in given], kept
         return ModelInputData(list(kept), instructions)
 
     def _as_filtered(self, items: list[Any]) -> list[Any]:
         known = len(self._filtered)
-        is_grown = [lists.shape(item).digest for item in items[:known]] == self._filtered
+        is_grown = [lists.shape_of(item).digest for item in items[:known]] == self._filtered
         return [*self._filtered_to, *items[known:]] if is_grown else items
 
     async def _current_view(self) -> list[Any]:
@@ -94,18 +94,20 @@ class StoreSession(SessionABC):
         await self._keeper.record(view)
         if (handed_over := since_last_transfer(view)) is not view:
             self._view = view = handed_over
-        is_working = bool(view) and lists.shape(view[-1]).side == "result"
+        is_working = bool(view) and lists.shape_of(view[-1]).side == "result"
         if self._prompt_tokens is None and is_working and self._is_over_budget(view):
             message = "This run has outgrown its budget. Give Runner.run run_config=session.run_config()."
             warnings.warn(message, HandoffWarning, stacklevel=2)
 
     def _is_over_budget(self, view: list[Any]) -> bool:
-        return lists.size_of([lists.shape(item) for item in view]) > self._budget
+        return lists.size_of([lists.shape_of(item) for item in view]) > self._budget
 
     async def pop_item(self) -> Any:
         """The memory keeps what it has stored."""
         item = await self.underlying_session.pop_item()
-        is_shown = self._view and lists.shape(self._view[-1]).digest == (item and lists.shape(item).digest)
+        is_shown = self._view and lists.shape_of(self._view[-1]).digest == (
+            item and lists.shape_of(item).digest
+        )
         self._view = self._view[:-1] if self._view and is_shown else None
         return item
 

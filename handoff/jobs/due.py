@@ -33,15 +33,15 @@ class DuePage:
     next: Cursor | None
 
 
-def page(
+def read_page(
     access: Access, plan: Plan, after: Cursor, embedder: str | None = None, limit: int = PAGE
 ) -> DuePage:
     """``embedder`` is an embedder's name. Agents that the policy closes to writing are left out."""
-    chores = _chores(plan, after.began, embedder)
+    chores = _has_chores(plan, after.began, embedder)
     query = select(streams.c.id, streams.c.name, streams.c.waiting_since).where(*_AN_AGENT).limit(limit)
     if after.waiting_since is not None:
         place = (streams.c.waiting_since, streams.c.id)
-        query = query.where(_waits(after.began), tuple_(*place) > (after.waiting_since, after.id))
+        query = query.where(_is_waiting(after.began), tuple_(*place) > (after.waiting_since, after.id))
         query = query.order_by(*place)
     elif chores is not None:
         query = query.where(chores, streams.c.id > after.id).order_by(streams.c.id)
@@ -57,31 +57,31 @@ def page(
     return DuePage(found, Cursor(after.began, None) if goes_on else None)
 
 
-def listed(access: Access, plan: Plan, embedder: str | None = None) -> tuple[list[str], list[str]]:
+def list_agents(access: Access, plan: Plan, embedder: str | None = None) -> tuple[list[str], list[str]]:
     """Every page as of now: the agents that wait, and the rest."""
     waiting: list[str] = []
     rest: list[str] = []
     cursor: Cursor | None = Cursor(time.time())
     while cursor:
-        found = page(access, plan, cursor, embedder)
+        found = read_page(access, plan, cursor, embedder)
         (rest if cursor.waiting_since is None else waiting).extend(found.names)
         cursor = found.next
     return waiting, rest
 
 
-def count(access: Access, plan: Plan, began: float, embedder: str | None = None) -> int:
+def count_agents(access: Access, plan: Plan, began: float, embedder: str | None = None) -> int:
     """How many agents the pages would list now, before the policy is asked."""
-    chores = _chores(plan, began, embedder)
-    wanted = _waits(began) if chores is None else _waits(began) | chores
+    chores = _has_chores(plan, began, embedder)
+    wanted = _is_waiting(began) if chores is None else _is_waiting(began) | chores
     with access.database.read() as connection:
         return connection.execute(select(func.count()).where(*_AN_AGENT, wanted)).scalar_one()
 
 
-def _waits(began: float) -> ColumnElement[bool]:
+def _is_waiting(began: float) -> ColumnElement[bool]:
     return streams.c.waiting_since <= began
 
 
-def _chores(plan: Plan, began: float, embedder: str | None) -> ColumnElement[bool] | None:
+def _has_chores(plan: Plan, began: float, embedder: str | None) -> ColumnElement[bool] | None:
     """The condition for an agent that has nothing to summarize, and needs a turn all the same."""
     reasons: list[Any] = []
     if plan.rebuild:

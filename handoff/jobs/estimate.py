@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from handoff.jobs import due, files
-from handoff.jobs.files import Reading
+from handoff.jobs.files import FileConversation
 from handoff.jobs.plan import Plan
-from handoff.jobs.report import Outcome, Report, Tally, failure
-from handoff.jobs.walk import File
+from handoff.jobs.report import Outcome, Report, Tally, failed_outcome
+from handoff.jobs.walk import LogFile
 from handoff.memory.consolidate import batches, lessons
 from handoff.memory.consolidate.batches import CircleBatch
 from handoff.memory.consolidate.job import grow_batch, redo_from
@@ -29,60 +29,64 @@ class _RollBack(Exception):
 
 
 @dataclass
-class _Work:
+class _PendingWork:
     writer: Estimator
     outcome: Outcome
     batches: list[CircleBatch] = field(default_factory=list)
     lessons: list[Lesson] = field(default_factory=list)
 
 
-async def estimate(
+async def estimate_run(
     access: Access, plan: Plan, client: Client, progress: Callable[[int, int], None] | None = None
 ) -> Report:
     plan, templates, tally = replace(plan, out=None), Templates(plan.options.get("templates")), Tally()
     new_writer = partial(Estimator, plan.options, client, templates, plan.budget)
     await in_thread(new_writer)  # A bad template is bad usage.
-    scan = await in_thread(partial(files.scan, access, plan))
-    waiting, rest = await in_thread(partial(due.listed, access, plan))
+    scan = await in_thread(partial(files.scan_files, access, plan))
+    waiting, rest = await in_thread(partial(due.list_agents, access, plan))
     for outcome in scan.failed:
         tally.add(outcome)
     queue, has_work = dict.fromkeys((*scan.changed, *waiting, *rest)), {*waiting, *rest}
     seen: set[str] = set()
     for done, name in enumerate(queue, 1):
-        readings = await in_thread(partial(_read, access, plan, scan.changed.get(name, ()), tally))
+        readings = await in_thread(partial(_read_files, access, plan, scan.changed.get(name, ()), tally))
         if name in has_work:
             readings.setdefault(name, [])
         for agent in [agent for agent in readings if agent not in seen]:
             seen.add(agent)
             try:
-                load = partial(_load, Stream(access, "agents", agent), plan, readings[agent], new_writer)
-                tally.add(await _count(await in_thread(load)))
+                load = partial(_load_work, Stream(access, "agents", agent), plan, readings[agent], new_writer)
+                tally.add(await _count_calls(await in_thread(load)))
             except Exception as error:
-                tally.add(failure(agent, error))
+                tally.add(failed_outcome(agent, error))
         if progress:
             progress(done, len(queue))
     return tally.report(client.name, dry_run=True)
 
 
-def _read(access: Access, plan: Plan, changed: Sequence[File], tally: Tally) -> dict[str, list[Reading]]:
-    by_agent: dict[str, list[Reading]] = {}
+def _read_files(
+    access: Access, plan: Plan, changed: Sequence[LogFile], tally: Tally
+) -> dict[str, list[FileConversation]]:
+    by_agent: dict[str, list[FileConversation]] = {}
     for file in changed:
         try:
-            for reading in files.read(access, plan, file):
+            for reading in files.read_file(access, plan, file):
                 by_agent.setdefault(reading.agent, []).append(reading)
         except Exception as error:
-            tally.add(failure(file.agent, error))
+            tally.add(failed_outcome(file.agent, error))
     return by_agent
 
 
-def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Callable[[], Estimator]) -> _Work:
-    found = _Work(new_writer(), Outcome(stream.name))
+def _load_work(
+    stream: Stream, plan: Plan, readings: list[FileConversation], new_writer: Callable[[], Estimator]
+) -> _PendingWork:
+    found = _PendingWork(new_writer(), Outcome(stream.name))
     with suppress(_RollBack), stream.write() as transaction:
-        found.outcome = files.store(transaction, plan, readings)
-        files.give_a_zone(stream.within(transaction.connection), plan.timezone)
+        found.outcome = files.store_conversations(transaction, plan, readings)
+        files.set_missing_timezone(stream.within(transaction.connection), plan.timezone)
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
-        found.batches += _batches(transaction, plan, found.writer)
+        found.batches += _load_batches(transaction, plan, found.writer)
         for person in () if found.writer.client.is_absent else lessons.list_learners(transaction):
             if lesson := lessons.load_lesson(transaction, person, transaction.last_number, limit=None):
                 found.lessons.append(lesson)
@@ -90,14 +94,14 @@ def _load(stream: Stream, plan: Plan, readings: list[Reading], new_writer: Calla
     return found
 
 
-def _batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[CircleBatch]:
+def _load_batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[CircleBatch]:
     for circle in View(transaction).circles:
         redo = redo_from(transaction, circle, writer, plan.rebuild)
         if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
             yield batch
 
 
-async def _count(found: _Work) -> Outcome:
+async def _count_calls(found: _PendingWork) -> Outcome:
     writer = found.writer
     for batch in found.batches:
         await grow_batch(batch, writer)

@@ -24,14 +24,14 @@ class FailedAgents:
         return names.digest(agent) in self.digests
 
 
-def load(access: Access) -> FailedAgents:
+def load_failed(access: Access) -> FailedAgents:
     with access.database.read() as connection:
         return FailedAgents(frozenset(json.loads(marks.get(connection, _KEY) or "[]")))
 
 
-def remember(access: Access, ended: Report) -> None:
+def remember_failed(access: Access, ended: Report) -> None:
     """Those that failed now, and those that failed before and did not get their turn."""
-    before = load(access)
+    before = load_failed(access)
     after = {
         names.digest(agent.name)
         for agent in ended.agents

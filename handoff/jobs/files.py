@@ -11,12 +11,12 @@ from sqlalchemy import Connection
 
 from handoff import formats
 from handoff.errors import InputError
-from handoff.formats.source import load
+from handoff.formats.source import load_source
 from handoff.jobs.owners import choose_agent, not_forgotten, participants_for
 from handoff.jobs.plan import Plan
-from handoff.jobs.report import Outcome, failure
+from handoff.jobs.report import Outcome, failed_outcome
 from handoff.jobs.sessions import has_not_begun, name_session
-from handoff.jobs.walk import File, agent_of, walk
+from handoff.jobs.walk import LogFile, agent_of, walk_files
 from handoff.memory import names
 from handoff.memory.db import marks
 from handoff.memory.ingest.histories import ingest_history
@@ -32,16 +32,16 @@ _LOOKUP = 500
 class Scan:
     """The files to read, by agent and oldest first, and those that cannot be."""
 
-    changed: dict[str, list[File]] = field(default_factory=dict)
+    changed: dict[str, list[LogFile]] = field(default_factory=dict)
     failed: list[Outcome] = field(default_factory=list)
 
-    def take(self, agent: str) -> list[File]:
+    def take(self, agent: str) -> list[LogFile]:
         """Remove and return the files that may hold something for ``agent``."""
         return self.changed.pop(agent, None) or self.changed.pop(without_number(agent), [])
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileConversation:
     """One conversation of a file, and the agent that it belongs to."""
 
     agent: str
@@ -51,29 +51,29 @@ class Reading:
 
 def ingest_all(access: Access, plan: Plan) -> Iterator[Outcome]:
     """An outcome for each conversation that was read and each bad file. An agent may have several."""
-    found = scan(access, plan)
+    found = scan_files(access, plan)
     yield from found.failed
     for files in found.changed.values():
         for file in files:
-            yield from ingest(access, plan, file)
+            yield from ingest_file(access, plan, file)
 
 
-def scan(access: Access, plan: Plan) -> Scan:
+def scan_files(access: Access, plan: Plan) -> Scan:
     """Find the files that have changed. An unchanged one costs one stat and its share of a query."""
-    found, changed = Scan(), list[File]()
+    found, changed = Scan(), list[LogFile]()
     homes: dict[str, str] = {}
     clashes: dict[str, str] = {}
-    entries = walk(plan, access.database.path)
+    entries = walk_files(plan, access.database.path)
     while batch := list(islice(entries, _LOOKUP)):
-        files = [one for one in batch if isinstance(one, File)]
+        files = [one for one in batch if isinstance(one, LogFile)]
         found.failed += [one for one in batch if isinstance(one, Outcome)]
         with access.database.read() as connection:
-            known = marks.load(connection, [_key(file) for file in files])
-            _refuse_a_second_copy(connection, plan, [file for file in files if _key(file) not in known])
-        changed += [file for file in files if known.get(_key(file), "") != _mark(plan, file)]
+            known = marks.load(connection, [_mark_key(file) for file in files])
+            _refuse_a_second_copy(connection, plan, [file for file in files if _mark_key(file) not in known])
+        changed += [file for file in files if known.get(_mark_key(file), "") != _mark_value(plan, file)]
         _find_clashes(plan, files, homes, clashes)
     for agent, reason in clashes.items():
-        found.failed.append(failure(agent, InputError(reason)))
+        found.failed.append(failed_outcome(agent, InputError(reason)))
     # A subagent joins its session's agent, so that one comes first.
     for file in sorted(changed, key=lambda file: ("/subagents/" in file.name, file.modified)):
         if file.agent not in clashes:
@@ -81,17 +81,19 @@ def scan(access: Access, plan: Plan) -> Scan:
     return found
 
 
-def _refuse_a_second_copy(connection: Connection, plan: Plan, new: Sequence[File]) -> None:
+def _refuse_a_second_copy(connection: Connection, plan: Plan, new: Sequence[LogFile]) -> None:
     """With the other --agent-from, a whole fleet would be stored and paid for again."""
     other = "dir" if plan.agent_from == "file" else "file"
-    keys = {_key(replace(file, agent=agent_of(other, file.path, file.name))): file for file in new}
+    keys = {_mark_key(replace(file, agent=agent_of(other, file.path, file.name))): file for file in new}
     for key in marks.load(connection, list(keys)):
         raise InputError(
             f"{keys[key].name} is stored under --agent-from {other}. Give that again, or use another store."
         )
 
 
-def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clashes: dict[str, str]) -> None:
+def _find_clashes(
+    plan: Plan, files: Iterable[LogFile], homes: dict[str, str], clashes: dict[str, str]
+) -> None:
     for file in files:
         home = file.path if plan.agent_from == "file" else os.path.dirname(file.path)  # noqa: PTH120
         first = without_number(home)
@@ -105,16 +107,16 @@ def _find_clashes(plan: Plan, files: Iterable[File], homes: dict[str, str], clas
             )
 
 
-def _key(file: File) -> str:
+def _mark_key(file: LogFile) -> str:
     return f"file/{names.digest(file.agent, file.name)}"
 
 
-def _mark(plan: Plan, file: File) -> str | None:
+def _mark_value(plan: Plan, file: LogFile) -> str | None:
     """What is saved once a file is read. The stamp is from before the read, so a later write shows."""
     return file.stamp and " ".join([file.stamp, str(plan.format), str(plan.timezone), *plan.participants])
 
 
-def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
+def read_file(access: Access, plan: Plan, file: LogFile) -> Iterator[FileConversation]:
     """A file's conversations. Store each before taking the next: its agent depends on what is stored."""
     try:
         stamp = stamp_file(file.path, None)
@@ -139,41 +141,43 @@ def read(access: Access, plan: Plan, file: File) -> Iterator[Reading]:
         if prepared.seeds and chosen != agent:  # Only now is it known which seeds are the agent's own.
             lineages = Stream(access, "agents", chosen).own_lineages
             prepared = prepare_history(history, lineages, participants, place, own)
-        yield Reading(chosen, prepared, history.warnings)
+        yield FileConversation(chosen, prepared, history.warnings)
 
 
-def _is_a_document(file: File) -> bool:
+def _is_a_document(file: LogFile) -> bool:
     with suppress(InputError):
-        data = load(file.path).data
+        data = load_source(file.path).data
         return isinstance(data, dict) and data.get("format") == "handoff"
     return False
 
 
-def ingest(access: Access, plan: Plan, file: File) -> Iterator[Outcome]:
+def ingest_file(access: Access, plan: Plan, file: LogFile) -> Iterator[Outcome]:
     """Store a file's conversations one by one. It is marked as read only if all of them were stored."""
-    mark = _mark(plan, file)
+    mark = _mark_value(plan, file)
     try:
-        for reading in read(access, plan, file):
+        for reading in read_file(access, plan, file):
             try:
                 with Stream(access, "agents", reading.agent).write() as transaction:
-                    outcome = store(transaction, plan, [reading])
+                    outcome = store_conversations(transaction, plan, [reading])
                     is_the_only_one = reading.history.stamp and reading.history.stamp.number < 0
                     if mark and is_the_only_one:  # That saves a commit for nearly every file.
-                        marks.save(transaction.connection, _key(file), mark)
+                        marks.save(transaction.connection, _mark_key(file), mark)
                         mark = None
             except Exception as error:
-                outcome, mark = failure(reading.agent, error), None
+                outcome, mark = failed_outcome(reading.agent, error), None
             yield outcome
         if mark:
             with access.database.write() as connection:
-                marks.save(connection, _key(file), mark)
+                marks.save(connection, _mark_key(file), mark)
     except Exception as error:
-        yield failure(file.agent, error)
+        yield failed_outcome(file.agent, error)
     if file.is_empty:
         yield Outcome(file.agent, warnings=(f"{file.name} is empty.",))
 
 
-def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> Outcome:
+def store_conversations(
+    transaction: Transaction, plan: Plan, readings: Sequence[FileConversation]
+) -> Outcome:
     """The status is ``updated`` if the agent now has more to summarize."""
     agent = transaction.stream.name
     outcome = Outcome(agent)
@@ -193,7 +197,7 @@ def store(transaction: Transaction, plan: Plan, readings: Sequence[Reading]) -> 
     return outcome
 
 
-def give_a_zone(transaction: Transaction, timezone: str | None) -> None:
+def set_missing_timezone(transaction: Transaction, timezone: str | None) -> None:
     """Set the time zone of an agent that has none, such as one that its own program feeds."""
     has_none = transaction.exists and transaction.zone is UTC
     if has_none and (change := agent_settings.changes(transaction, timezone, None)):

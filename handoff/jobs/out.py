@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 
 from handoff.errors import HandoffWarning, InputError
 from handoff.files import write_atomically
-from handoff.jobs.report import Outcome, failure
+from handoff.jobs.report import Outcome, failed_outcome
 from handoff.memory import names
 from handoff.memory.db import marks, schema
 from handoff.memory.db.schema import circles, events, streams
@@ -30,14 +30,14 @@ def file_name(agent: str) -> str:
     return f"{readable}-{names.digest(agent)[:16]}.handoff.json"
 
 
-def prepare(access: Access, folder: str) -> None:
+def prepare_folder(access: Access, folder: str) -> None:
     """Make the folder, and note it in the store, so that ``forget`` can reach its documents."""
-    _make(folder)
+    _make_folder(folder)
     with access.database.write() as connection:
         marks.save(connection, _FOLDERS + names.digest(folder), json.dumps(folder))
 
 
-def _make(folder: str) -> None:
+def _make_folder(folder: str) -> None:
     try:
         Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -76,7 +76,7 @@ def _is_outdated(stream: Stream) -> bool:
         return bool(connection.scalar(select(exists().where(*later))))
 
 
-def _version(stream: Any) -> ColumnElement[str]:
+def _latest_event_id(stream: Any) -> ColumnElement[str]:
     latest = select(func.max(events.c.id)).where(events.c.stream == stream).correlate(streams)
     return cast(latest.scalar_subquery(), Text)
 
@@ -86,20 +86,20 @@ def is_owed() -> ColumnElement[bool]:
     key, value = schema.marks.c.key, schema.marks.c.value
     written = select(value).where(key == _KEY + cast(streams.c.id, Text)).scalar_subquery()
     has_messages = exists().where(circles.c.stream == streams.c.id)
-    return has_messages & written.is_distinct_from(_version(streams.c.id))
+    return has_messages & written.is_distinct_from(_latest_event_id(streams.c.id))
 
 
-def write(stream: Stream, folder: str) -> bool:
+def write_document(stream: Stream, folder: str) -> bool:
     """False if it was up to date. The store notes the file last, so after a kill it is written again."""
     path = Path(folder, file_name(stream.name))
     with stream.read() as transaction:
         key = f"{_KEY}{transaction.id}"
-        version = transaction.connection.scalar(select(_version(transaction.id)))
+        version = transaction.connection.scalar(select(_latest_event_id(transaction.id)))
         is_current = marks.get(transaction.connection, key) == version and path.exists()
         if is_current or not (view := View(transaction)).circles:
             return False
         document = to_document(view)
-    _make(folder)
+    _make_folder(folder)
     write_atomically(path, document.to_json())
     with stream.access.database.write() as connection:
         marks.save(connection, key, str(version))
@@ -113,7 +113,7 @@ def write_owed(access: Access, folder: str) -> Iterator[Outcome]:
         owed = connection.scalars(query.where(is_owed()).order_by(streams.c.id)).all()
     for stream in (Stream(access, "agents", name) for name in owed):
         try:
-            if stream.allows("write") and write(stream, folder):
+            if stream.allows("write") and write_document(stream, folder):
                 yield Outcome(stream.name, "updated")
         except Exception as error:
-            yield failure(stream.name, error)
+            yield failed_outcome(stream.name, error)

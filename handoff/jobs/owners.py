@@ -6,7 +6,7 @@ from sqlalchemy import Connection, exists, select
 
 from handoff.jobs.plan import Plan
 from handoff.jobs.sessions import SessionAgent
-from handoff.jobs.walk import File
+from handoff.jobs.walk import LogFile
 from handoff.memory import names
 from handoff.memory.db.schema import circles, messages, streams
 from handoff.memory.ingest import identity
@@ -19,7 +19,7 @@ from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.messages import Message
 
 
-def participants_for(plan: Plan, file: File) -> names.People | None:
+def participants_for(plan: Plan, file: LogFile) -> names.People | None:
     """The ids that ``--with`` gives this file. With None, a stored conversation keeps its own."""
     path = Path(file.path)
     ids = [

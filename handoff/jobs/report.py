@@ -37,7 +37,7 @@ class Outcome:
         return replace(
             self,
             status=max(self.status, later.status, key=_RANK.index),
-            cost=_sum(self.cost, later.cost),
+            cost=_add_costs(self.cost, later.cost),
             warnings=tuple(dict.fromkeys((*self.warnings, *later.warnings))),
             error="\n".join(filter(None, (self.error, later.error))) or None,
             error_type=self.error_type or later.error_type,
@@ -67,7 +67,7 @@ class Totals:
                 counts[outcome.status] += 1
             for name in _COUNTS:
                 counts[name] += getattr(outcome, name)
-            cost = _sum(cost, outcome.cost)
+            cost = _add_costs(cost, outcome.cost)
         return Totals(**counts, cost=cost)
 
 
@@ -105,17 +105,17 @@ class Tally:
         return Report(model, Totals().plus(agents), agents, stopped, dry_run)
 
 
-def failure(name: str, error: Exception) -> Outcome:
+def failed_outcome(name: str, error: Exception) -> Outcome:
     """Only our own errors are quoted: another library's may repeat the message that it choked on."""
     kind = type(error).__name__
     said = str(error) if isinstance(error, HandoffError) else f"An unexpected {kind} was raised."
-    return Outcome(_shown(name), "failed", error=_shown(said), error_type=kind)
+    return Outcome(_as_printable(name), "failed", error=_as_printable(said), error_type=kind)
 
 
-def _shown(text: str) -> str:
+def _as_printable(text: str) -> str:
     """A file's name can hold any bytes."""
     return printable(text.encode(errors="backslashreplace").decode())
 
 
-def _sum(first: float | None, second: float | None) -> float | None:
+def _add_costs(first: float | None, second: float | None) -> float | None:
     return None if first is None or second is None else first + second

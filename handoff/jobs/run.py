@@ -9,7 +9,7 @@ from handoff.errors import StoreError
 from handoff.jobs import due, failed_last, files, steps
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally, log
-from handoff.jobs.walk import File
+from handoff.jobs.walk import LogFile
 from handoff.memory.consolidate.model_choice import Choice
 from handoff.memory.log.stream import Access
 from handoff.models.embedder import Embedder
@@ -55,7 +55,7 @@ class Run:
                 if isinstance(ending, Outcome):
                     self._close(ending)
         if not self._store_faults:
-            await in_thread(partial(steps.finish, self._access, self._chosen, self.report()))
+            await in_thread(partial(steps.finish_run, self._access, self._chosen, self.report()))
         log.info("Finished with %s", self.report().totals)
 
     def report(self, interrupted: str | None = None) -> Report:
@@ -69,9 +69,9 @@ class Run:
         """The longest wait first, then the oldest changed file, then chores, then earlier failures."""
         access, plan = self._access, self._plan
         embedder = self._embedder.name if self._embedder else None
-        scan = await in_thread(partial(files.scan, access, plan))
-        waiting, rest = await in_thread(partial(due.listed, access, plan, embedder))
-        failed = await in_thread(partial(failed_last.load, access))
+        scan = await in_thread(partial(files.scan_files, access, plan))
+        waiting, rest = await in_thread(partial(due.list_agents, access, plan, embedder))
+        failed = await in_thread(partial(failed_last.load_failed, access))
         for outcome in scan.failed:
             self._tally.add(outcome)
         self._open = dict.fromkeys((*waiting, *scan.changed, *rest), False)
@@ -79,7 +79,7 @@ class Run:
         for name in self._open:
             (self._last if name in failed else self._queue).append(name)
         if self._open:  # An idle night need not load the model's library.
-            await in_thread(partial(steps.begin, access, plan, self._client, self._templates))
+            await in_thread(partial(steps.begin_run, access, plan, self._client, self._templates))
         log.info("%d agents to look at", len(self._open))
         self._tell()
         return scan
@@ -100,12 +100,12 @@ class Run:
 
     async def _refresh(self, name: str) -> Outcome:
         tools = (self._chosen, self._templates, self._embedder)
-        return await steps.refresh(self._access, name, self._plan, *tools, if_cancelled=self._tally.add)
+        return await steps.refresh_agent(self._access, name, self._plan, *tools, if_cancelled=self._tally.add)
 
-    def _ingest(self, changed: list[File]) -> list[Outcome]:
+    def _ingest(self, changed: list[LogFile]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for file in changed:
-            for outcome in files.ingest(self._access, self._plan, file):
+            for outcome in files.ingest_file(self._access, self._plan, file):
                 outcomes.append(outcome)
                 if self._is_over:
                     return outcomes

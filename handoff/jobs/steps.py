@@ -7,7 +7,7 @@ from dataclasses import replace
 from handoff.errors import CostLimitError, HandoffError, MissingExtraError, ModelError
 from handoff.jobs import failed_last, files, out
 from handoff.jobs.plan import Plan
-from handoff.jobs.report import Outcome, Report, failure
+from handoff.jobs.report import Outcome, Report, failed_outcome
 from handoff.memory.consolidate.embedding import embed_new
 from handoff.memory.consolidate.job import BusyError, consolidate
 from handoff.memory.consolidate.model_choice import Choice
@@ -18,22 +18,22 @@ from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
 
-def begin(access: Access, plan: Plan, client: Client, templates: Templates) -> None:
+def begin_run(access: Access, plan: Plan, client: Client, templates: Templates) -> None:
     """Raise now for a bad template, episode size or folder, which would otherwise fail every agent."""
     Writer(plan.options, client, templates, plan.budget)
     if plan.out:
-        out.prepare(access, plan.out)
+        out.prepare_folder(access, plan.out)
 
 
-def finish(access: Access, chosen: Choice, report: Report) -> None:
+def finish_run(access: Access, chosen: Choice, report: Report) -> None:
     """Clear out what was forgotten, and note for the next run the failed agents and the model."""
     out.remove_forgotten(access)
-    failed_last.remember(access, report)
+    failed_last.remember_failed(access, report)
     if report.totals.calls or report.ok:  # After an idle night too: the user may have changed models.
         chosen.remember()
 
 
-async def refresh(
+async def refresh_agent(
     access: Access,
     name: str,
     plan: Plan,
@@ -53,13 +53,13 @@ async def refresh(
     def make_writer() -> Writer:
         if plan.timezone:
             with stream.write() as transaction:
-                files.give_a_zone(transaction, plan.timezone)
+                files.set_missing_timezone(transaction, plan.timezone)
         return Writer(plan.options, client, templates, plan.budget)
 
     def write_out() -> bool:
         if client.calls:
             chosen.remember()
-        return plan.out is not None and out.write(stream, plan.out)
+        return plan.out is not None and out.write_document(stream, plan.out)
 
     try:
         writer = await asyncio.to_thread(make_writer)
@@ -74,7 +74,7 @@ async def refresh(
         if await asyncio.to_thread(write_out) or done.messages or client.calls:
             outcome = replace(outcome, status="updated")
         if embedder:  # Last, so that its failure holds back no summary and no --out.
-            await _embed(stream, embedder, client)
+            await _embed_or_stop(stream, embedder, client)
     except asyncio.CancelledError:
         if if_cancelled:
             if_cancelled(_with_usage(outcome.then(Outcome(name, "waiting")), client))
@@ -82,11 +82,11 @@ async def refresh(
     except BusyError:
         outcome = Outcome(name, "skipped")
     except Exception as error:
-        outcome = outcome.then(_ending(name, error, client))
+        outcome = outcome.then(_outcome_of_error(name, error, client))
     return _with_usage(outcome, client)
 
 
-async def _embed(stream: Stream, embedder: Embedder, client: Client) -> None:
+async def _embed_or_stop(stream: Stream, embedder: Embedder, client: Client) -> None:
     try:
         await embed_new(stream, embedder)
     except HandoffError as error:
@@ -95,14 +95,14 @@ async def _embed(stream: Stream, embedder: Embedder, client: Client) -> None:
         raise
 
 
-def _ending(name: str, error: Exception, client: Client) -> Outcome:
+def _outcome_of_error(name: str, error: Exception, client: Client) -> Outcome:
     """An agent fails if its own text may be the cause, and only waits if the run stopped around it."""
     if isinstance(error, CostLimitError):
         return Outcome(name, "waiting")
     # Each call that was in flight when a key was refused has an error of its own, in the same words.
     if repr(error) != repr(client.failure):
-        return failure(name, error)
-    return failure(name, client.fault) if client.fault else Outcome(name, "waiting")
+        return failed_outcome(name, error)
+    return failed_outcome(name, client.fault) if client.fault else Outcome(name, "waiting")
 
 
 def _with_usage(outcome: Outcome, client: Client) -> Outcome:

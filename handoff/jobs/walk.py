@@ -10,7 +10,7 @@ from pathlib import Path
 
 from handoff.errors import InputError
 from handoff.jobs.plan import Plan
-from handoff.jobs.report import Outcome, failure
+from handoff.jobs.report import Outcome, failed_outcome
 from handoff.jobs.sessions import is_side_file, log_folders_in
 
 SETTLING_SECONDS = 2.0
@@ -20,7 +20,7 @@ _STORE_ENDINGS = ("", "-wal", "-shm", "-journal", "-locks")
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class LogFile:
     path: str
     name: str  # Relative to the path given, so that it outlasts a move.
     agent: str
@@ -29,7 +29,7 @@ class File:
     is_empty: bool
 
 
-def roots(paths: Sequence[str]) -> list[Path]:
+def resolve_roots(paths: Sequence[str]) -> list[Path]:
     """Each path once. One that is missing, or inside another, is bad usage."""
     found: dict[Path, Path] = {}
     for given in paths:
@@ -43,9 +43,9 @@ def roots(paths: Sequence[str]) -> list[Path]:
     return list(found.values())
 
 
-def walk(plan: Plan, store: Path | None) -> Iterator[File | Outcome]:
+def walk_files(plan: Plan, store: Path | None) -> Iterator[LogFile | Outcome]:
     """Each file in a fixed order, or the failure to look at it."""
-    tops = roots(plan.paths)
+    tops = resolve_roots(plan.paths)
     ours = {f"{store}{ending}" for ending in _STORE_ENDINGS if store}
     if plan.out:
         ours.add(os.path.realpath(plan.out))
@@ -64,12 +64,12 @@ class _Walker:
     covered: list[Path]  # The real places that are read under a name already.
     linked: set[Path] = field(default_factory=set)
 
-    def folder(self, path: str, real: str, prefix: str) -> Iterator[File | Outcome]:
+    def folder(self, path: str, real: str, prefix: str) -> Iterator[LogFile | Outcome]:
         try:
             with os.scandir(path) as listing:
                 entries = sorted((one.name, one.is_symlink()) for one in listing if one.name[0] != ".")
         except OSError as error:
-            yield _unreadable(prefix.rstrip("/") or path, path, error)
+            yield _unreadable_outcome(prefix.rstrip("/") or path, path, error)
             return
         if log_folders := log_folders_in(path):
             entries = [(name, is_link) for name, is_link in entries if name in log_folders]
@@ -98,14 +98,14 @@ class _Walker:
             self.covered.append(target)
         return True
 
-    def entry(self, path: str, real: str, name: str) -> Iterator[File | Outcome]:
+    def entry(self, path: str, real: str, name: str) -> Iterator[LogFile | Outcome]:
         if real in self.ours:
             return
         try:
             now, status = time.time(), os.stat(path)  # noqa: PTH116
         except OSError as error:
             if os.path.lexists(path):  # Or else it was deleted a moment ago.
-                yield _unreadable(name, path, error)
+                yield _unreadable_outcome(name, path, error)
             return
         if stat.S_ISDIR(status.st_mode):
             yield from self.folder(path, real, f"{name}/")
@@ -113,12 +113,14 @@ class _Walker:
             is_fresh = min(abs(now - status.st_mtime), abs(now - status.st_ctime)) < SETTLING_SECONDS
             stamp = None if is_fresh else f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             agent = agent_of(self.plan.agent_from, path, name)
-            yield File(path, name, agent, status.st_mtime, stamp, is_empty=not status.st_size)
+            yield LogFile(path, name, agent, status.st_mtime, stamp, is_empty=not status.st_size)
 
 
 def agent_of(agent_from: str, path: str, name: str) -> str:
     return name if agent_from == "file" else name.rpartition("/")[0] or Path(path).parent.name
 
 
-def _unreadable(name: str, path: str, error: OSError) -> Outcome:
-    return failure(name, InputError(f"Cannot read {path}: {error.strerror}. Mend it, or move it away."))
+def _unreadable_outcome(name: str, path: str, error: OSError) -> Outcome:
+    return failed_outcome(
+        name, InputError(f"Cannot read {path}: {error.strerror}. Mend it, or move it away.")
+    )

@@ -35,7 +35,7 @@ class Readiness:
 
 
 @dataclass(frozen=True)
-class Spoiled(Reply):
+class SpoiledReply(Reply):
     """A reply that was paid for but cannot be used. The client counts it, then raises its error."""
 
     error: ModelError | None = None

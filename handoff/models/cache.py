@@ -72,7 +72,7 @@ class ReplyCache:
             if not (self._writable if writes else self._readable):
                 return None
             try:
-                self._connection = self._connection or _connect(self.path)
+                self._connection = self._connection or _open_database(self.path)
                 with self._connection:
                     return work(self._connection)
             except (sqlite3.Error, OSError) as error:
@@ -97,7 +97,7 @@ class ReplyCache:
                 return
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def _open_database(path: Path) -> sqlite3.Connection:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):  # SQLite gives its side files the same mode.
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))

@@ -25,9 +25,9 @@ class Listing:
 def look_up(name: str) -> Listing:
     table = _read_table()
     prefix, _, bare = name.partition("/")
-    entry = _entry(table, name)
-    if not entry and _entry(table, bare).get("litellm_provider", "").startswith(prefix):
-        entry = _entry(table, bare)
+    entry = _find_entry(table, name)
+    if not entry and _find_entry(table, bare).get("litellm_provider", "").startswith(prefix):
+        entry = _find_entry(table, bare)
     costs = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
     return Listing(
         provider=entry.get("litellm_provider"),
@@ -38,7 +38,7 @@ def look_up(name: str) -> Listing:
     )
 
 
-def _entry(table: dict[str, dict[str, Any]], name: str) -> dict[str, Any]:
+def _find_entry(table: dict[str, dict[str, Any]], name: str) -> dict[str, Any]:
     entry = table.get(name, {})
     return table.get(entry.get("alias_of", ""), {}) | entry
 

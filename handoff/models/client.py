@@ -18,7 +18,7 @@ from handoff.errors import (
     RequestRejectedError,
 )
 from handoff.models.absent import AbsentModel
-from handoff.models.backend import Readiness, Spoiled, most_prompt_tokens, prompt_tokens
+from handoff.models.backend import Readiness, SpoiledReply, most_prompt_tokens, prompt_tokens
 from handoff.models.base import ModelArgument, Prompt, Reply
 from handoff.models.choose import choose_backend, read_number
 from handoff.models.failures import (
@@ -222,6 +222,6 @@ class Client:
                 client.input_tokens += read
                 client.output_tokens += written
         self._gate.charge(self.cost(read, written) or 0.0)
-        if isinstance(reply, Spoiled) and reply.error:
+        if isinstance(reply, SpoiledReply) and reply.error:
             raise reply.error
         return Reply(text, reply.cut_off, read, written)

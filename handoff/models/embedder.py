@@ -55,7 +55,7 @@ async def embed(embedder: Embedder, texts: list[str], once: bool = False) -> lis
     vectors: list[Vector] = []
 
     async def attempt() -> Reply:
-        vectors[:] = _checked(embedder, await _call(embedder, texts), len(texts))
+        vectors[:] = _check_vectors(embedder, await _call_embedder(embedder, texts), len(texts))
         return Reply(None)
 
     if once:
@@ -67,7 +67,7 @@ async def embed(embedder: Embedder, texts: list[str], once: bool = False) -> lis
     return vectors
 
 
-async def _call(embedder: Embedder, texts: list[str]) -> object:
+async def _call_embedder(embedder: Embedder, texts: list[str]) -> object:
     try:
         return await call_users_code(embedder.embed, texts)
     except HandoffError:
@@ -79,7 +79,7 @@ async def _call(embedder: Embedder, texts: list[str]) -> object:
         ) from error
 
 
-def _checked(embedder: Embedder, answer: Any, count: int) -> list[Vector]:
+def _check_vectors(embedder: Embedder, answer: Any, count: int) -> list[Vector]:
     try:
         rows = [[float(number) for number in row] for row in answer]
     except (TypeError, ValueError, OverflowError):

@@ -5,7 +5,7 @@ import re
 
 from handoff.errors import ModelError
 from handoff.loop import shared_loop
-from handoff.models.failures import classify
+from handoff.models.failures import classify_error
 from handoff.models.litellm_import import import_litellm
 from handoff.models.litellm_log import silent_log
 from handoff.models.route import find_route, without_credentials
@@ -56,7 +56,7 @@ class HostedEmbedder:
                 )
             return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"] or 0)]
         except Exception as error:
-            failure = classify(error, self._model, route.key, route.key_variable)
+            failure = classify_error(error, self._model, route.key, route.key_variable)
         message = _NO_SUCH_SETTING.sub("", str(failure))
         for flag, setting in _OWN_SETTINGS.items():
             message = message.replace(flag, setting)

@@ -42,7 +42,7 @@ class LocalEmbedder:
 
     def embed(self, texts: list[str]) -> list[list[float]]:
         with _loading:
-            session, tokenizer = _load(self._folder, self._repository, os.getpid())
+            session, tokenizer = _load_model(self._folder, self._repository, os.getpid())
         vectors: dict[int, list[float]] = {}
         by_length = sorted(range(len(texts)), key=lambda at: len(texts[at]))  # So that little is padding.
         for start in range(0, len(texts), _BATCH):
@@ -53,7 +53,7 @@ class LocalEmbedder:
 
 
 def _mean_states(session: Any, encoded: list[list[int]]) -> Any:
-    numpy = _import("numpy")
+    numpy = _import_extra("numpy")
     ids = numpy.zeros((len(encoded), max(map(len, encoded))), dtype="int64")
     mask = numpy.zeros_like(ids)
     for row, tokens in enumerate(encoded):
@@ -63,7 +63,7 @@ def _mean_states(session: Any, encoded: list[list[int]]) -> Any:
     return ((states * mask[:, :, None]).sum(axis=1) / mask.sum(axis=1, keepdims=True)).tolist()
 
 
-def _import(module: str) -> Any:
+def _import_extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -71,17 +71,17 @@ def _import(module: str) -> Any:
 
 
 @cache
-def _load(folder: Path, repository: str | None, process: int) -> tuple[Any, Any]:
+def _load_model(folder: Path, repository: str | None, process: int) -> tuple[Any, Any]:
     """Once in each process, as a fork does not inherit the runtime's threads."""
     # By default the runtime reports to Microsoft from the moment of its import. Windows needs the call too.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime, tokenizers = _import("onnxruntime"), _import("tokenizers")
+    runtime, tokenizers = _import_extra("onnxruntime"), _import_extra("tokenizers")
     runtime.disable_telemetry_events()
     for name in (_TOKENIZER, _WEIGHTS):
         if not (folder / name).is_file():
             if repository is None:
                 raise InputError(f"{folder} has no {name}. Give a folder that holds an ONNX embedder.")
-            _download(repository, name, folder)
+            _download_file(repository, name, folder)
     options = runtime.SessionOptions()
     options.log_severity_level = 4  # Its faults are raised as well.
     # Idle threads would otherwise spin, and keep a core busy.
@@ -99,11 +99,13 @@ def _load(folder: Path, repository: str | None, process: int) -> tuple[Any, Any]
     return session, tokenizer
 
 
-def _download(repository: str, name: str, folder: Path) -> None:
+def _download_file(repository: str, name: str, folder: Path) -> None:
     """The file appears whole or not at all, however many processes ask."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    hub = _import("huggingface_hub")
-    _import("huggingface_hub.constants").HF_HUB_DISABLE_TELEMETRY = True  # In case it was imported before.
+    hub = _import_extra("huggingface_hub")
+    _import_extra(
+        "huggingface_hub.constants"
+    ).HF_HUB_DISABLE_TELEMETRY = True  # In case it was imported before.
     print(f"Downloading {name} of {repository} to {folder}.", file=sys.stderr)
     try:
         hub.hf_hub_download(repository, name, local_dir=folder)

@@ -103,20 +103,20 @@ def describe(error: BaseException | str, key: str | None = None) -> str:
 
 def full_text(error: BaseException) -> str:
     """All that an error and its causes say. litellm's message leaves out a body's code, or the whole body."""
-    return "\n".join(f"{cause} {getattr(cause, 'body', None) or ''}" for cause in _chain(error))
+    return "\n".join(f"{cause} {getattr(cause, 'body', None) or ''}" for cause in _walk_causes(error))
 
 
-def classify(
+def classify_error(
     error: Exception, model: str, key: str | None = None, key_variable: str = "the provider's key"
 ) -> ModelError:
     # The innermost status is the server's own. litellm calls whatever it fails to read a 500.
-    answers = [cause for cause in _chain(error) if isinstance(getattr(cause, "status_code", None), int)]
+    answers = [cause for cause in _walk_causes(error) if isinstance(getattr(cause, "status_code", None), int)]
     refusals = [cause for cause in answers if 400 <= vars(cause).get("status_code", 0) < 500]
     answer = refusals[0] if refusals else answers[0] if answers else error
     status = getattr(answer, "status_code", None)
-    bodies = (body for cause in _chain(error) if isinstance(body := getattr(cause, "body", None), str))
+    bodies = (body for cause in _walk_causes(error) if isinstance(body := getattr(cause, "body", None), str))
     text, said = full_text(error), describe(next(bodies, "") or answer, key)
-    kinds = {kind.__name__ for cause in _chain(error) for kind in type(cause).__mro__}
+    kinds = {kind.__name__ for cause in _walk_causes(error) for kind in type(cause).__mro__}
     fatal = DoubtfulError if status in (400, 403, 422) else ModelError
 
     if "ImportError" in kinds and not refusals:
@@ -164,23 +164,23 @@ def _is_quota_spent(error: Exception, text: str) -> bool:
     return "exceeded your current quota" in text and _retry_after(error) is None
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def _walk_causes(error: BaseException | None) -> Iterator[BaseException]:
     for _ in range(10):
         if error:
             yield error
             error = error.__cause__ or error.__context__
 
 
-def _headers(outermost: BaseException) -> Iterator[tuple[str, str]]:
+def _find_headers(outermost: BaseException) -> Iterator[tuple[str, str]]:
     """litellm keeps a response's headers in a different place for each provider."""
-    for error in _chain(outermost):
+    for error in _walk_causes(outermost):
         response = getattr(error, "response", None)
         yield from (getattr(error, "litellm_response_headers", None) or {}).items()
         yield from (getattr(response, "headers", None) or {}).items()
 
 
 def _retry_after(error: Exception) -> float | None:
-    for name, value in _headers(error):
+    for name, value in _find_headers(error):
         if name.lower() == "retry-after":
             with suppress(ValueError):
                 return max(0.0, float(value))

@@ -8,7 +8,7 @@ from handoff.loop import shared_loop
 from handoff.models import catalog
 from handoff.models.backend import DEFAULT_WINDOW, FREE, Readiness
 from handoff.models.base import Prompt, Reply
-from handoff.models.failures import classify
+from handoff.models.failures import classify_error
 from handoff.models.litellm_import import import_litellm
 from handoff.models.litellm_log import silent_log
 from handoff.models.remote import RemoteModel
@@ -91,4 +91,4 @@ class HostedModel(RemoteModel):
             )
 
     def _classify(self, error: Exception) -> ModelError:
-        return classify(error, self.name, self._route.key, self._route.key_variable)
+        return classify_error(error, self.name, self._route.key, self._route.key_variable)

@@ -15,10 +15,10 @@ _module: Any = None
 
 
 async def import_litellm() -> Any:
-    return _module or await in_thread(_import)
+    return _module or await in_thread(_import_quietly)
 
 
-def _import() -> Any:
+def _import_quietly() -> Any:
     global _module
     with _importing:
         if _module is None:

@@ -60,7 +60,7 @@ class Pacer:
             while True:
                 check()
                 with self._lock:
-                    now = _now()
+                    now = _loop_time()
                     if (wait := self._earliest(now, tokens) - now) <= 0:
                         return self._take(now, tokens)
                 await asyncio.sleep(min(wait, _LOOK_AGAIN))
@@ -70,19 +70,21 @@ class Pacer:
     def answered(self, attempt: Attempt, tokens: int) -> None:
         """Replace the estimate of an attempt's size, and speed up again."""
         with self._lock:
-            self._quickest = min(self._quickest, _now() - attempt.time)
+            self._quickest = min(self._quickest, _loop_time() - attempt.time)
             if self._recent and attempt.number >= self._recent[0].number:
                 self._recent_tokens += tokens - attempt.tokens
                 self._next_tokens += self._time_for(tokens) - self._time_for(attempt.tokens)
                 attempt.tokens = tokens
-            self._rate = math.inf if _now() - self._slowed_at > _FORGET_AFTER else self._rate + _SPEED_UP
+            self._rate = (
+                math.inf if _loop_time() - self._slowed_at > _FORGET_AFTER else self._rate + _SPEED_UP
+            )
 
     def refused(self, attempt: Attempt, retry_after: float | None) -> None:
         """Take in a 429."""
         # After a longer Retry-After the call fails, and it is no use to keep others waiting.
         pause = retry_after if retry_after and retry_after <= LONGEST_RETRY_AFTER else 0.0
         with self._lock:
-            now = _now()
+            now = _loop_time()
             attempt.refused = True
             self._refused.append(attempt.number)
             crowded = any(
@@ -125,5 +127,5 @@ class Pacer:
         return _WINDOW * min(tokens / self._tpm, 1.0)
 
 
-def _now() -> float:
+def _loop_time() -> float:
     return asyncio.get_running_loop().time()

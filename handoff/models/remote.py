@@ -14,10 +14,10 @@ from handoff.errors import (
     ModelUnavailableError,
     RequestRejectedError,
 )
-from handoff.models.backend import Backend, Spoiled, most_prompt_tokens, prompt_tokens
+from handoff.models.backend import Backend, SpoiledReply, most_prompt_tokens, prompt_tokens
 from handoff.models.base import Prompt, Reply
 from handoff.models.catalog import Listing
-from handoff.models.failures import classify, describe, full_text
+from handoff.models.failures import classify_error, describe, full_text
 
 ASSUMED_WINDOW = 128_000  # Five in six of the chat models in litellm's table have at least this.
 
@@ -61,7 +61,7 @@ class RemoteModel(Backend):
         """Send one request. A failure may be left as the provider's library raised it."""
 
     def _classify(self, error: Exception) -> ModelError:
-        return classify(error, self.name)
+        return classify_error(error, self.name)
 
     def output_limit(self, messages: Prompt, max_tokens: int) -> int:
         window = min(self.context_window, self._stated_window or self.context_window)
@@ -140,7 +140,7 @@ class RemoteModel(Backend):
                 f"The server cut the prompt for {self.name} to {read:,} tokens. Lower --context-window."
             )
         if error:
-            return Spoiled(None, input_tokens=read, output_tokens=written, error=error)
+            return SpoiledReply(None, input_tokens=read, output_tokens=written, error=error)
         choice = response.choices[0]
         cap = parameters.get("max_tokens") or parameters["max_completion_tokens"]
         cut_off = choice.finish_reason == "length" or written == cap

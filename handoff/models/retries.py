@@ -28,7 +28,7 @@ async def with_retries(attempt: Callable[[], Awaitable[Reply]], gate: Gate, call
     began_down = gate.looks_down
 
     def gives_up(state: RetryCallState) -> bool:
-        fault = _fault(state)
+        fault = _last_fault(state)
         allowed = _ATTEMPTS.get(type(fault))
         faults[allowed] += 1
         usual = _ATTEMPTS_WHEN_DOWN if began_down and gate.looks_down else _DEFAULT_ATTEMPTS
@@ -44,7 +44,7 @@ async def with_retries(attempt: Callable[[], Awaitable[Reply]], gate: Gate, call
         return isinstance(error, ModelUnavailableError) and not is_closed
 
     retrying = AsyncRetrying(
-        retry=retry_if_exception(may_clear), wait=_wait, stop=gives_up, sleep=rest, reraise=True
+        retry=retry_if_exception(may_clear), wait=_choose_wait, stop=gives_up, sleep=rest, reraise=True
     )
     return await retrying(attempt)
 
@@ -53,14 +53,14 @@ async def _sleep(seconds: float) -> None:
     await asyncio.sleep(seconds)
 
 
-def _fault(state: RetryCallState) -> ModelUnavailableError:
+def _last_fault(state: RetryCallState) -> ModelUnavailableError:
     fault = state.outcome.exception() if state.outcome else None
     assert isinstance(fault, ModelUnavailableError)
     return fault
 
 
-def _wait(state: RetryCallState) -> float:
-    asked = _fault(state).retry_after
+def _choose_wait(state: RetryCallState) -> float:
+    asked = _last_fault(state).retry_after
     backoff = min(FIRST_WAIT * 2.0 ** (state.attempt_number - 1), LONGEST_WAIT)
     # Jitter keeps concurrent calls from coming back together.
     return (backoff if asked is None else asked) * random.uniform(1.0, 1.2)

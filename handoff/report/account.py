@@ -24,7 +24,7 @@ _LISTED = 5
 
 
 @dataclass(frozen=True)
-class Tally:
+class KeptCount:
     name: str
     total: int
     lost: list[str]
@@ -34,7 +34,7 @@ class Tally:
         return self.total - len(self.lost)
 
 
-def spending(seed: Seed, draft: Draft) -> dict[str, int]:
+def count_spending(seed: Seed, draft: Draft) -> dict[str, int]:
     """Tokens by part. They add up to the seed's."""
     parts = {name: tokens.count(text) for name, text in render.write_sections(draft).items()}
     spent = {
@@ -52,20 +52,23 @@ def spending(seed: Seed, draft: Draft) -> dict[str, int]:
     return {name: count for name, count in spent.items() if count}
 
 
-def tallies(draft: Draft) -> list[Tally]:
+def count_kept(draft: Draft) -> list[KeptCount]:
     document = draft.record.document
 
     def lost(entries: list[tuple[int, Entry]]) -> list[str]:
         return [entry.text for place, entry in entries if not draft.holds(place, entry)]
 
     lost_rules = [rule.text for rule in draft.rules_left_out]
-    found = [Tally("pins", len(document.pins), []), Tally("standing orders", len(document.rules), lost_rules)]
+    found = [
+        KeptCount("pins", len(document.pins), []),
+        KeptCount("standing orders", len(document.rules), lost_rules),
+    ]
     numbered = list(enumerate(document.ledger))
     failures = [(place, entry) for place, entry in numbered if entry.has_failed]
-    found.append(Tally("failed or unfinished calls", len(failures), lost(failures)))
+    found.append(KeptCount("failed or unfinished calls", len(failures), lost(failures)))
     for kind, name in _KINDS.items():
         entries = [(place, entry) for place, entry in numbered if entry.kind == kind]
-        found.append(Tally(name, len(entries), lost(entries)))
+        found.append(KeptCount(name, len(entries), lost(entries)))
     return [tally for tally in found if tally.total]
 
 
@@ -85,12 +88,12 @@ def quoted_messages(draft: Draft) -> set[int]:
     }
 
 
-def report(seed: Seed, draft: Draft) -> Iterator[str]:
+def write_report(seed: Seed, draft: Draft) -> Iterator[str]:
     document = draft.record.document
     yield f"The seed takes {seed.tokens:,} of {draft.budget:,} tokens:"
-    yield from (f"  {count:>6,}  {name}" for name, count in spending(seed, draft).items())
+    yield from (f"  {count:>6,}  {name}" for name, count in count_spending(seed, draft).items())
     yield "\nIt keeps:"
-    for tally in tallies(draft):
+    for tally in count_kept(draft):
         yield f"  {tally.kept:,} of {tally.total:,} {tally.name}"
         yield from (f"      lost: {inline(tokens.shorten(text, 25))}" for text in tally.lost[-_LISTED:])
         if len(tally.lost) > _LISTED:

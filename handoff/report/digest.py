@@ -11,7 +11,7 @@ from itertools import chain, islice, zip_longest
 from handoff import tokens
 from handoff.citations import without_citations
 from handoff.errors import InputError
-from handoff.report.digest_lines import Evidence, sort_evidence
+from handoff.report.digest_lines import DigestEvidence, sort_evidence
 from handoff.report.digest_wording import remove_markup
 from handoff.text import counted
 from handoff.wrapper import inline
@@ -55,7 +55,7 @@ class Digest:
         if latest := self.earlier_activity:
             hint = f"The last activity was at {latest:%Y-%m-%d %H:%M}. --since {latest:%Y-%m-%d} shows it."
             return f"{title}\n\n{hint}"
-        return "\n\n".join([title, *map(_section, self.agents), *[more] * bool(self.omitted)])
+        return "\n\n".join([title, *map(_write_section, self.agents), *[more] * bool(self.omitted)])
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=datetime.isoformat, ensure_ascii=False)
@@ -69,7 +69,7 @@ def _as_markdown(text: str) -> str:
     return "`".join(piece if at % 2 else _MARKUP.sub(r"\\\g<0>", piece) for at, piece in enumerate(pieces))
 
 
-def _section(agent: AgentDigest) -> str:
+def _write_section(agent: AgentDigest) -> str:
     about = f"{counted(agent.messages, 'message')}, the last at {agent.active:%Y-%m-%d %H:%M}."
     if agent.title:
         about += f" It began: “{_as_markdown(remove_markup(agent.title))}”"
@@ -80,7 +80,7 @@ def _section(agent: AgentDigest) -> str:
     return "\n\n".join(parts)
 
 
-def fill_parts(agent: AgentDigest, evidence: Iterable[Evidence]) -> AgentDigest:
+def fill_parts(agent: AgentDigest, evidence: Iterable[DigestEvidence]) -> AgentDigest:
     parts: dict[str, dict[str, None]] = {part: {} for part in PARTS}
     for one in evidence:
         for part, text in sort_evidence(one):

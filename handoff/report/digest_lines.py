@@ -36,7 +36,7 @@ _SPEAKER = re.compile(r"^\(([^()]{1,60})\) ")
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DigestEvidence:
     """What the store has of one set of participants, for the time in question."""
 
     ledger: Sequence[Entry]
@@ -46,7 +46,7 @@ class Evidence:
     is_all_new: bool  # Whether the brief covers only the time in question.
 
 
-def sort_evidence(evidence: Evidence) -> Iterator[Line]:
+def sort_evidence(evidence: DigestEvidence) -> Iterator[Line]:
     """A model's account comes first. The ledger adds its exact facts, and whatever part the account lacks."""
     told = [line for line in _read_brief(evidence.brief) if evidence.is_all_new or line[0] == "open"]
     if not any(part == "done" for part, _ in told):
@@ -175,7 +175,7 @@ def _find_decisions(request: Entry) -> Iterator[str]:
             yield f"{speaker}: “{sentence}”"
 
 
-def _find_open_work(evidence: Evidence, requests: Sequence[Entry]) -> Iterator[str]:
+def _find_open_work(evidence: DigestEvidence, requests: Sequence[Entry]) -> Iterator[str]:
     if requests and not requests[0].note.startswith("reply: "):
         yield f"Not answered: {requests[0].text}"
     elif requests and (reply := _reply_to(requests[0])) and reply[-1].endswith("?"):

@@ -13,7 +13,7 @@ from handoff.seed.draft import Draft
 from handoff.wrapper import printable
 
 
-def page(seed: Seed, draft: Draft) -> str:
+def render_page(seed: Seed, draft: Draft) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -42,7 +42,7 @@ def page(seed: Seed, draft: Draft) -> str:
         draft=draft,
         quoted=account.quoted_messages(draft),
         split_at_citations=split_at_citations,
-        spending=account.spending(seed, draft),
-        tallies=account.tallies(draft),
+        spending=account.count_spending(seed, draft),
+        tallies=account.count_kept(draft),
     )
     return printable(html)

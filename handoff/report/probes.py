@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from handoff import tokens
 from handoff.errors import InputError
-from handoff.formats.source import load
+from handoff.formats.source import load_source
 from handoff.models.client import Client
 from handoff.search.words import terms
 from handoff.summary.validate import clean_reply
@@ -17,7 +17,7 @@ _ANSWER_TOKENS = 100
 
 
 @dataclass(frozen=True)
-class Probe:
+class ProbeQuestion:
     question: str
     answers: tuple[str, ...]
 
@@ -35,9 +35,9 @@ def _is_negative(text: str) -> bool:
     return bool({"no", "not", "t"}.intersection(normal(text).split()))
 
 
-def read_probes(path: str) -> list[Probe]:
+def read_probes(path: str) -> list[ProbeQuestion]:
     shape = 'Give a JSON list or JSON lines of {"question": "…", "answer": "…"}.'
-    data = load(path).data
+    data = load_source(path).data
     items = [data] if isinstance(data, dict) else data
     if not isinstance(items, list) or not items:
         raise InputError(f"{path} holds no probes. {shape}")
@@ -52,15 +52,17 @@ def read_probes(path: str) -> list[Probe]:
         )
         if not isinstance(question, str) or not is_whole:
             raise InputError(f"{path}: probe {number} lacks a question or an answer. {shape}")
-        probes.append(Probe(question, tuple(map(str, answers))))
+        probes.append(ProbeQuestion(question, tuple(map(str, answers))))
     return probes
 
 
-async def ask(client: Client, templates: Templates, seed: str, probes: Sequence[Probe]) -> list[str]:
+async def ask_probes(
+    client: Client, templates: Templates, seed: str, probes: Sequence[ProbeQuestion]
+) -> list[str]:
     if tokens.count(seed) + 3 * _ANSWER_TOKENS > client.context_window:
         raise InputError(f"The seed does not fit the window of {client.name}. Lower --budget.")
 
-    async def answer(probe: Probe) -> str:
+    async def answer(probe: ProbeQuestion) -> str:
         prompt = templates.render("probe", seed=seed, question=probe.question)
         return clean_reply(await client.complete([{"role": "user", "content": prompt}], _ANSWER_TOKENS))
 

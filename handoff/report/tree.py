@@ -11,12 +11,12 @@ from handoff.seed.story import node_label
 from handoff.wrapper import inline, printable
 
 
-def _branch(record: Record, parent: Tree, node: Node) -> None:
+def _add_branch(record: Record, parent: Tree, node: Node) -> None:
     origin = "" if node.origin == "model" else f", {node.origin}"
     label = Text(f"{node_label(node)} (m{node.start} to m{node.end - 1}{origin})", style="bold")
     branch = parent.add(Text.assemble(label, "\n", inline(tokens.shorten(node.text, 60))))
     for child in node.children:
-        _branch(record, branch, record.nodes[child])
+        _add_branch(record, branch, record.nodes[child])
 
 
 def print_tree(record: Record) -> None:
@@ -31,5 +31,5 @@ def print_tree(record: Record) -> None:
         tree = Tree(
             Text.assemble((title, "bold"), *(f"\n{printable(brief.text)}" for brief in source.briefs[:1]))
         )
-        _branch(record, tree, record.nodes[source.root])
+        _add_branch(record, tree, record.nodes[source.root])
         console.print(tree)

@@ -87,8 +87,8 @@ def test_what_a_format_says_of_its_tools_survives_saving_and_reading_again(monke
         out.call("paint", {"path": data["painted"]})
 
     studio = Format("studio", lambda data: "painted" in data, read_studio, tools=name_tools(edits="paint"))
-    known = registry.formats()
-    monkeypatch.setattr(registry, "formats", lambda: (studio, *known))
+    known = registry.list_formats()
+    monkeypatch.setattr(registry, "list_formats", lambda: (studio, *known))
     saved = History.model_validate_json(read({"painted": "a.svg"}).model_dump_json())
     assert calls.files_written(read(saved).messages[0].tool_calls[0]) == ["a.svg"]
     assert calls.files_written(called("paint", {"path": "a.svg"})) == []

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from handoff.errors import InputError
 from handoff.formats import place, place_in_file, read
-from handoff.formats.position import position
+from handoff.formats.position import choose_position
 from handoff.wrapper import unwrap_all, wrap
 from tests.formats.samples import (
     ANTHROPIC,
@@ -68,7 +68,7 @@ def check_anthropic(messages):
     ],
 )
 def test_seed_goes_at_the_end_or_before_the_open_exchange(turns, index):
-    assert position(turns.split()) == index
+    assert choose_position(turns.split()) == index
 
 
 @pytest.mark.parametrize("cut", range(len(RESPONSES)))

@@ -29,7 +29,7 @@ SEED = wrap("Earlier work.", "k1")
 
 
 def test_every_format_has_a_sample():
-    assert {kind.name for kind in registry.formats()} == {name.partition("/")[0] for name in SAMPLES}
+    assert {kind.name for kind in registry.list_formats()} == {name.partition("/")[0] for name in SAMPLES}
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -27,10 +27,10 @@ def install(tmp_path, monkeypatch):
         (info / "METADATA").write_text("Name: diary\nVersion: 1\n")
         (info / "entry_points.txt").write_text(f"[handoff.formats]\ndiary = diary_format:{attribute}\n")
         monkeypatch.syspath_prepend(tmp_path)
-        registry.formats.cache_clear()
+        registry.list_formats.cache_clear()
 
     yield install
-    registry.formats.cache_clear()
+    registry.list_formats.cache_clear()
     sys.modules.pop("diary_format", None)
 
 

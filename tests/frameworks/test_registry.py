@@ -33,9 +33,9 @@ def plug_ins(tmp_path, monkeypatch):
         "[handoff.frameworks]\nbroken = parrot_plug_in:MISSING\nparrot = parrot_plug_in:FRAMEWORK\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    frameworks.frameworks.cache_clear()
+    frameworks.list_frameworks.cache_clear()
     yield
-    frameworks.frameworks.cache_clear()
+    frameworks.list_frameworks.cache_clear()
 
 
 def test_a_plug_in_adds_a_framework_and_a_broken_one_only_warns(plug_ins):

@@ -15,12 +15,12 @@ def call(server, tool, **arguments):
 
 
 def test_a_client_opens_this_folders_sessions_as_they_grow_and_no_others(project):
-    from handoff.integrations.mcp import server
+    from handoff.integrations.mcp import make_server
 
     key = "sk-ant-api03-" + "a1B2" * 10
     codex_session(project, "near", f"Rename the parser, with {key}", age=10)
     codex_session(project.with_name("other"), "far", "Private plans.")
-    served = server([], 2000, with_sessions=True)
+    served = make_server([], 2000, with_sessions=True)
     listed = call(served, "sessions")
     assert [text in listed for text in ("codex:near", "codex:far", key)] == [True, False, False]
     assert "Rename the parser" in call(served, "session_seed", ref="codex:last")
@@ -32,10 +32,10 @@ def test_a_client_opens_this_folders_sessions_as_they_grow_and_no_others(project
 
 
 def test_a_ref_is_served_as_a_document_and_last_stays_the_same_session(project):
-    from handoff.integrations.mcp import server
+    from handoff.integrations.mcp import make_server
 
     claude_session(project, "first", "Rename the parser.", age=10)
-    served = server(["claude:last"], 2000)
+    served = make_server(["claude:last"], 2000)
     claude_session(project, "second", "The client's own session.")
     claude_session(project, "first", "Rename the lexer.", age=5)
     assert "Rename the lexer." in call(served, "seed")

@@ -5,12 +5,14 @@
 
 import asyncio
 import json
+from functools import cache
 
 from handoff import compact, tokens
 from tests.frameworks import live
 from tests.support.needs import need
 
 MOST_TURNS = 400
+count_tokens = cache(tokens.count)  # Each request repeats the messages of the one before.
 
 
 def with_langchain(server, tools, saved, budget, **options):
@@ -87,4 +89,4 @@ def size_of(request):
     """Counted from the wire, apart from the code under test: words, calls and four tokens a message."""
     calls = [call["function"] for one in request.body["messages"] for call in one.get("tool_calls") or ()]
     texts = [*(one["content"] for one in request.messages), *(c["name"] + c["arguments"] for c in calls)]
-    return sum(map(tokens.count, texts)) + 4 * len(request.messages)
+    return sum(map(count_tokens, texts)) + 4 * len(request.messages)

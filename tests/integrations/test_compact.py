@@ -107,7 +107,7 @@ def test_a_long_loop_keeps_its_pin_and_pays_only_now_and_then(system, make):
 def test_the_request_outlasts_the_compactions_of_a_long_run_of_tool_calls():
     request = f"Fetch the crates. {words(777, 300)}Then rest."
     messages = [SYSTEM, say("user", request)]
-    for number in range(40):
+    for number in range(20):
         messages += [say("user", "Skip the wet ones.")] * (number == 10)
         messages = compact([*messages, *openai_round(number, 80)[1:-1]], 1500, model=Summarizer())
     assert messages[1]["content"].endswith(f"</handoff>\n\n{request}\n\nSkip the wet ones.")

@@ -104,10 +104,15 @@ def test_a_conversation_restored_from_its_frameworks_own_state_is_stored_once(dr
     assert max(map(size_of, server.requests)) <= BUDGET
 
 
-def test_a_label_in_a_seed_opens_that_message_in_the_store(driver, server, floyd):
+def test_after_a_compaction_a_label_opens_its_message_and_a_corrected_block_is_as_it_is_now(
+    driver, server, floyd
+):
     floyd.append([{"role": "user", "content": words(900 + n)} for n in range(7)], participants=["john"])
-    server.reply = [*map(step, range(32)), "Done."]
+    correction = Call(name="block_replace", arguments={"key": "john", "old": "peanuts", "new": "walnuts"})
+    server.reply = [correction, *map(step, range(32)), "Done."]
     start(driver, server, {})("Look at the crates.")
+    assert BLOCK.replace("peanuts", "walnuts") in server.last.prompt
+    assert BLOCK not in server.last.prompt
     sent = "\n".join(request.prompt for request in server.requests)
     seeds = "\n".join(set(re.findall(r"(?s)key=compact.*?</handoff>", sent)))
     labelled = re.findall(
@@ -118,22 +123,12 @@ def test_a_label_in_a_seed_opens_that_message_in_the_store(driver, server, floyd
         assert text.partition(" →")[0] in floyd.tools(audience=["john"]).call("recall", {"query": label})
 
 
-def test_the_programs_pins_are_shown_from_the_first_request_and_are_not_stored(driver, server, floyd):
-    start(driver, server, {})("Hello.")
-    assert (server.last.prompt.count(f"Pinned: {PIN}"), PIN in str(floyd.resume())) == (1, False)
-
-
-def test_a_block_that_the_agent_corrects_is_shown_as_it_is_now(driver, server, floyd):
-    correction = Call(name="block_replace", arguments={"key": "john", "old": "peanuts", "new": "walnuts"})
-    server.reply = [correction, *map(step, range(40)), "Done."]
-    start(driver, server, {})("Look at the crates.")
-    assert BLOCK.replace("peanuts", "walnuts") in server.last.prompt
-    assert BLOCK not in server.last.prompt
-
-
-def test_a_new_conversation_starts_from_the_last_one_with_that_person(driver, server, floyd):
+def test_a_new_conversation_starts_from_the_programs_pins_and_the_last_talk_with_that_person(
+    driver, server, floyd
+):
     floyd.append([{"role": "user", "content": "My hive is called Hum."}], participants=["ann"])
     start(driver, server, {})("My boat is called Tern.")
+    assert (server.last.prompt.count(f"Pinned: {PIN}"), PIN in str(floyd.resume())) == (1, False)
     start(driver, server, {})("What is my boat called?")
     prompt = server.last.prompt
     assert [prompt.count(text) for text in ("called Tern", "What is my boat", "Hum")] == [1, 1, 0]

@@ -115,7 +115,7 @@ def test_all_offers_the_store_to_its_audience_and_one_agents_server_does_not():
 
 
 def test_the_policy_and_forgetting_hold_for_a_whole_stores_server():
-    server = need("handoff.integrations.mcp", "mcp").server
+    server = need("handoff.integrations.mcp", "mcp").make_server
 
     async def words_seen(store):
         async with mcp.Client(server([], 1000, store)) as client:
@@ -134,7 +134,7 @@ def test_a_refused_write_is_an_error_result():
         async with mcp.Client(server) as client:
             return [(await client.call_tool(name, arguments)).is_error for name, arguments in calls]
 
-    server = need("handoff.integrations.mcp", "mcp").server
+    server = need("handoff.integrations.mcp", "mcp").make_server
     floyd = Store().agent("floyd", team="bar")
     task = floyd.whiteboard.add_task("Count the barrels.").id
     Store().agent("ann", team="bar").whiteboard.claim(task)

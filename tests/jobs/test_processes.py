@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from handoff.api.store import Store
-from tests.support.fleet import calls, fleet, start, stored, wait_for, write
+from handoff import Store, nightly
+from tests.support.fleet import NotingModel, calls, fleet, start, statuses, stored, wait_for, write
 from tests.support.scripted import word
 
 
@@ -41,10 +41,10 @@ def stuck():
 
 
 def finished(db):
-    process = start("logs", "--db", db, "--episode-tokens", "300", "--out", "out")
-    out, err = process.communicate(timeout=120)
-    assert (process.returncode, "Traceback" in err) == (0, False)
-    return {one["name"]: one["status"] for one in json.loads(out)["agents"]}
+    """Another run, in this process, which is quicker to start."""
+    report = nightly("logs", db=db, model=NotingModel(), episode_tokens=300, out="out")
+    assert report.ok
+    return statuses(report)
 
 
 def assert_all_is_done_once(db):

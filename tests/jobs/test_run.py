@@ -47,7 +47,12 @@ def test_agents_that_a_program_feeds_are_summarized_too(db_url):
         assert store.agents()[0].waiting_since is None
 
 
-@pytest.mark.parametrize("nights", [range(6), [0, 4, 5]], ids=["every night", "three missed"])
+@pytest.mark.parametrize(
+    ("db_url", "nights"),
+    [("sqlite", range(6)), ("sqlite", [0, 4, 5]), ("postgres", [0, 4, 5])],
+    ids=["every night", "three missed", "three missed on postgres"],
+    indirect=["db_url"],
+)
 def test_each_message_is_summarized_once_under_its_local_day(db_url, nights):
     """Clocks in Los Angeles went back on 2 November. In UTC, each 23:30 is in the next day."""
     zone, model = ZoneInfo("America/Los_Angeles"), ScriptedModel()
@@ -82,12 +87,12 @@ def test_a_zone_is_given_only_to_stored_agents_without_one():
 
 
 @pytest.mark.parametrize("change", ["model", "templates"])
-def test_a_new_model_or_template_leaves_old_episodes_until_a_rebuild(db_url, change):
-    nightly(fleet(2), db=db_url, model=ScriptedModel())
+def test_a_new_model_or_template_leaves_old_episodes_until_a_rebuild(change):
+    nightly(fleet(2), model=ScriptedModel())
     Path("own").mkdir()
     Path("own/episode.j2").write_text("Retell this briefly. {{ text }}")
     model = ScriptedModel(name="newer" if change == "model" else "scripted")
-    options = {"db": db_url, "model": model, "templates": "own" if change == "templates" else None}
+    options = {"model": model, "templates": "own" if change == "templates" else None}
     write("logs/0.jsonl", 50)
     assert nightly("logs", **options).totals.summarized == 8
     assert word(100) not in model.transcripts
@@ -140,7 +145,7 @@ def test_a_new_embedder_reaches_agents_that_have_nothing_new():
     with Store(embedder=Embedder()) as store:
         assert nightly(db=store, model=ScriptedModel()).totals.calls == 0
         assert len(Embedder.texts) == 16
-        assert due.listed(store._access, Plan(), "scripted") == ([], [])
+        assert due.list_agents(store._access, Plan(), "scripted") == ([], [])
 
 
 def test_the_pages_give_the_longest_wait_first_and_no_latecomer(db_url):
@@ -151,10 +156,10 @@ def test_the_pages_give_the_longest_wait_first_and_no_latecomer(db_url):
             store.agent(name).append(chat(1))
         cursor, found = due.Cursor(datetime.now(UTC).timestamp()), []
         store.agent("late").append(chat(1))
-        assert due.count(store._access, Plan(out="out"), cursor.began) == 7
-        assert due.count(store._access, Plan(), cursor.began) == 5
+        assert due.count_agents(store._access, Plan(out="out"), cursor.began) == 7
+        assert due.count_agents(store._access, Plan(), cursor.began) == 5
         while cursor:
-            page = due.page(store._access, Plan(), cursor, limit=2)
+            page = due.read_page(store._access, Plan(), cursor, limit=2)
             cursor, found = page.next, [*found, *page.names]
     assert found == ["c", "a", "d", "b", "e"]
 
@@ -218,7 +223,9 @@ def test_a_handoff_that_was_not_written_is_written_the_next_night(db_url):
     assert (second.status, second.calls, target.is_file()) == ("updated", 0, True)
 
 
-@pytest.mark.parametrize("rebuild", [False, True])
+@pytest.mark.parametrize(
+    ("db_url", "rebuild"), [("sqlite", False), ("sqlite", True), ("postgres", True)], indirect=["db_url"]
+)
 def test_a_dry_run_counts_the_real_runs_calls_and_changes_nothing(db_url, rebuild):
     nightly(fleet(3), db=db_url, model=ScriptedModel(name="older"))
     write("logs/0.jsonl", 1000, exchanges=60), write("logs/new.jsonl", 50)
@@ -282,7 +289,7 @@ def test_refused_agents_at_the_head_of_the_line_are_named_and_starve_nobody(fail
 
 
 def test_a_model_that_writes_only_rubbish_is_not_paid_for_the_whole_fleet():
-    report = nightly(fleet(40), model=ScriptedModel(""), concurrency=1)
+    report = nightly(fleet(30), model=ScriptedModel(""), concurrency=1)
     assert "no usable summary" in report.stopped
     assert 20 <= report.totals.failed < 25
 

@@ -112,13 +112,13 @@ def test_histories_hold_no_name_text_address_or_secret(stack, monkeypatch):
 
 
 def test_forget_erases_the_error_texts_that_an_abandoned_run_has_kept(stack, monkeypatch):
-    from handoff.jobs.temporal.records import Records
+    from handoff.jobs.temporal.records import RunRecords
 
     def kept():
         with stack.store._access.database.read() as connection:
             return " ".join(connection.scalars(select(marks.c.value)))
 
-    monkeypatch.setattr(Records, "erase", lambda _: None)
+    monkeypatch.setattr(RunRecords, "erase", lambda _: None)
     stack.add("ada", "bo", "cy")
     stack.model.reply = lambda request: (
         Failure(400, f"Cannot take {agent_in(request)}'s plan")

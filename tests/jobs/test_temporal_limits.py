@@ -17,9 +17,9 @@ PROMPT = [{"role": "user", "content": "Say something."}]
 
 @pytest.fixture
 def records(stack):
-    from handoff.jobs.temporal.records import Records
+    from handoff.jobs.temporal.records import RunRecords
 
-    class Frozen(Records):
+    class Frozen(RunRecords):
         now = 1000.0
 
         @contextmanager
@@ -31,9 +31,9 @@ def records(stack):
 
 
 def on_a_new_worker(stack, records, waits, **limits):
-    from handoff.jobs.temporal.limits import Share
+    from handoff.jobs.temporal.limits import WorkerShare
 
-    class Noting(Share):
+    class Noting(WorkerShare):
         async def _wait(self, seconds):
             waits.extend([seconds] if seconds else [])
 

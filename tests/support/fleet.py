@@ -78,7 +78,7 @@ def wait_for(is_ready, process):
         time.sleep(0.02)
 
 
-class _Noting:
+class NotingModel:
     name, context_window = "scripted", 8000
 
     async def complete(self, messages, max_tokens):
@@ -106,5 +106,5 @@ if __name__ == "__main__":
     from handoff.models import choose
     from handoff.models.own import OwnModel
 
-    choose._find_named = lambda *_: OwnModel(_Noting(), None)  # litellm would take seconds to import.
+    choose._find_named = lambda *_: OwnModel(NotingModel(), None)  # litellm would take seconds to import.
     main()

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from handoff import lines, tokens
 from handoff.api.compaction.labels import StoreNumbers
 from handoff.api.compaction.open_request import point_to_requests
-from handoff.api.compaction.plan import Plan, plan_compaction
+from handoff.api.compaction.plan import CompactionPlan, plan_compaction
 from handoff.api.compaction.summarizer import Summarizer, with_late_summary
 from handoff.api.exporting import ExportOptions
 from handoff.api.handoff import Handoff
@@ -16,8 +16,8 @@ from handoff.document import Document
 from handoff.errors import BudgetError
 from handoff.formats.content import joined
 from handoff.frameworks import lists, pydantic_ai
-from handoff.frameworks.lists import Shape, size_of
-from handoff.frameworks.seed_messages import led_by, without_seeds
+from handoff.frameworks.lists import MessageShape, size_of
+from handoff.frameworks.seed_messages import prepend_seeds, without_seeds
 from handoff.seed.amend import checked_texts
 from handoff.seed.compose import check_request
 from handoff.wrapper import COMPACTION_KEY, Wrapped
@@ -44,10 +44,10 @@ class MemorySeeds(Protocol):
 
 
 @dataclass(frozen=True)
-class _Split:
+class _SplitList:
     system: list[Any]
     turns: list[Any]
-    shapes: list[Shape]  # Of the turns.
+    shapes: list[MessageShape]  # Of the turns.
 
 
 class Compactor:
@@ -60,9 +60,9 @@ class Compactor:
 
     async def compact(self, messages: list[Any], reserved: int, memory: MemorySeeds | None) -> list[Any]:
         """``messages`` itself while nothing need change. ``reserved`` tokens are sent beside it."""
-        shapes = [lists.shape(message) for message in messages]
+        shapes = [lists.shape_of(message) for message in messages]
         if (better := with_late_summary(messages, shapes)) is not messages:
-            messages, shapes = better, [lists.shape(message) for message in better]
+            messages, shapes = better, [lists.shape_of(message) for message in better]
         size = reserved + size_of(shapes)
         if size <= self.budget:
             self._work_ahead(messages, shapes, size, memory)
@@ -70,15 +70,15 @@ class Compactor:
         if any(one.is_compaction for one in shapes[lists.settled_length(shapes) :]):
             # The provider's compaction would hide a seed, and nothing is sent before its calls' results.
             return messages
-        return await self._summarize(_split(messages, shapes, memory), reserved, memory)
+        return await self._summarize(_split_list(messages, shapes, memory), reserved, memory)
 
     def _work_ahead(
-        self, messages: list[Any], shapes: list[Shape], size: int, memory: MemorySeeds | None
+        self, messages: list[Any], shapes: list[MessageShape], size: int, memory: MemorySeeds | None
     ) -> None:
-        last_exchange = size_of(shapes[max(lists.cuts(shapes), default=0) :])
+        last_exchange = size_of(shapes[max(lists.find_cuts(shapes), default=0) :])
         if size < self.budget // 2 or lists.settled_length(shapes) < len(shapes):
             return
-        split = _split(messages, shapes, memory)
+        split = _split_list(messages, shapes, memory)
         keys = self._summarizer.keys(split.shapes)
         if not split.turns or any(self._summarizer.find(key) for key in keys):
             return
@@ -87,8 +87,8 @@ class Compactor:
         else:
             self._summarizer.start_notes(split.turns, keys, size * _NOTES_STEPS // self.budget)
 
-    async def _summarize(self, split: _Split, reserved: int, memory: MemorySeeds | None) -> list[Any]:
-        free = self.budget - reserved - size_of([lists.shape(message) for message in split.system])
+    async def _summarize(self, split: _SplitList, reserved: int, memory: MemorySeeds | None) -> list[Any]:
+        free = self.budget - reserved - size_of([lists.shape_of(message) for message in split.system])
         standing = await memory.standing_seed(max(free, 1) // 3) if memory else None
         free -= tokens.count(standing.text) + _KEY_TOKENS if standing else 0
         keys = self._summarizer.keys(split.shapes)
@@ -97,7 +97,7 @@ class Compactor:
         numbers = await memory.store_numbers(len(split.turns)) if memory else None
         earlier = [seed for one in split.shapes for seed in one.seeds if memory and memory.owns(seed)]
 
-        requests = [lists.shape(message).text for message in plan.request]
+        requests = [lists.shape_of(message).text for message in plan.request]
 
         def write(doc: Handoff) -> str:
             document = point_to_requests(doc._document, requests)
@@ -114,7 +114,7 @@ class Compactor:
         if memory and standing:
             after = without_seeds(after, memory.owns)
             seed = joined([await memory.final_text(standing, [*before, *after]), seed])
-        return [*split.system, *before, *led_by(seed, after, like=split.turns)]
+        return [*split.system, *before, *prepend_seeds(seed, after, like=split.turns)]
 
     def _without_what_stands(self, document: Document, standing: Wrapped, earlier: list[Wrapped]) -> Document:
         """The memory seed has these as they are now, so the summary must not repeat older ones.
@@ -136,24 +136,26 @@ class Compactor:
         return document.model_copy(update=rest)
 
 
-def split_off_system(messages: list[Any], shapes: list[Shape]) -> tuple[list[Any], list[Any], list[Shape]]:
+def split_off_system(
+    messages: list[Any], shapes: list[MessageShape]
+) -> tuple[list[Any], list[Any], list[MessageShape]]:
     """The leading system messages, the turns, and the turns' shapes."""
     if pydantic_ai.detect(messages) and (apart := pydantic_ai.system_apart(messages)) is not messages:
-        messages, shapes = apart, [*map(lists.shape, apart[:2]), *shapes[1:]]
+        messages, shapes = apart, [*map(lists.shape_of, apart[:2]), *shapes[1:]]
     first = next((at for at, one in enumerate(shapes) if one.side != "system"), len(shapes))
     return list(messages[:first]), list(messages[first:]), shapes[first:]
 
 
-def _split(messages: list[Any], shapes: list[Shape], memory: MemorySeeds | None) -> _Split:
+def _split_list(messages: list[Any], shapes: list[MessageShape], memory: MemorySeeds | None) -> _SplitList:
     system, turns, shapes = split_off_system(messages, shapes)
     # The seed that a run began with is summarized like any other. Later ones only repeat the store.
     if memory and any(seed.key == COMPACTION_KEY for one in shapes for seed in one.seeds):
         turns = without_seeds(turns, memory.owns)
-        shapes = [lists.shape(message) for message in turns]
-    return _Split(system, turns, shapes)
+        shapes = [lists.shape_of(message) for message in turns]
+    return _SplitList(system, turns, shapes)
 
 
-def _cut_seed(doc: Handoff, plan: Plan) -> str:
+def _cut_seed(doc: Handoff, plan: CompactionPlan) -> str:
     with suppress(BudgetError):
         return doc.seed(plan.seed_budget, plan.task, key=COMPACTION_KEY).text
     return doc.seed(plan.largest_seed, plan.task, key=COMPACTION_KEY).text

@@ -7,7 +7,7 @@ from handoff.api.compaction.compactor import Compactor, split_off_system
 from handoff.api.exporting import ExportOptions
 from handoff.errors import InputError
 from handoff.frameworks import lists
-from handoff.frameworks.seed_messages import led_by
+from handoff.frameworks.seed_messages import prepend_seeds
 from handoff.frameworks.window import place_after_compaction
 
 if TYPE_CHECKING:
@@ -58,6 +58,6 @@ class ContextKeeper:
 
 
 def _opened_with(seed: str, messages: list[Any]) -> list[Any]:
-    system, turns, shapes = split_off_system(messages, [lists.shape(message) for message in messages])
+    system, turns, shapes = split_off_system(messages, [lists.shape_of(message) for message in messages])
     start = place_after_compaction(shapes) or 0
-    return [*system, *turns[:start], *led_by(seed, turns[start:], like=messages)]
+    return [*system, *turns[:start], *prepend_seeds(seed, turns[start:], like=messages)]

@@ -10,11 +10,11 @@ from uuid import uuid4
 from handoff import tokens, wrapper
 from handoff.api.agent import Agent
 from handoff.api.compaction.labels import StoreNumbers
-from handoff.api.compaction.recording import Spoken, StoredConversation, load_numbers, read_spoken
+from handoff.api.compaction.recording import SpokenMessages, StoredConversation, load_numbers, read_spoken
 from handoff.decoding import well_formed
 from handoff.errors import BudgetError, InputError
 from handoff.frameworks import lists
-from handoff.frameworks.base import wrapped
+from handoff.frameworks.base import parse_seed
 from handoff.frameworks.seed_keys import MEMORY_KEY
 from handoff.memory import names
 from handoff.messages import Message
@@ -35,9 +35,9 @@ def resume_toward(agent: Agent, budget: int, request: str, pins: Sequence[str], 
     """
     budget = max(budget - sum(tokens.count(wrapper.pin_line(pin)) + 1 for pin in pins), budget // 2)
     words = tokens.ends(wrapper.inline(well_formed(request)), min(_QUERY_TOKENS, budget // 8)).strip()
-    seed = wrapped(wrapper.without_task(agent.resume(budget, words or None, **options).text))
+    seed = parse_seed(wrapper.without_task(agent.resume(budget, words or None, **options).text))
     added = [wrapper.pin_line(pin) for pin in dict.fromkeys(pins) if pin not in seed.pins]
-    return wrapped(seed.text.removesuffix(wrapper.END) + "\n".join([*added, wrapper.END]))
+    return parse_seed(seed.text.removesuffix(wrapper.END) + "\n".join([*added, wrapper.END]))
 
 
 def _id_for(name: str) -> str:
@@ -64,13 +64,13 @@ class RunMemory:
     def owns(self, seed: Wrapped) -> bool:
         return bool(MEMORY_KEY.fullmatch(seed.key))
 
-    async def record(self, messages: Sequence[Any], opening_budget: int | None) -> "Recorded":
+    async def record(self, messages: Sequence[Any], opening_budget: int | None) -> "RecordedList":
         """Store what is new. With ``opening_budget``, a list that has no memory seed gets one."""
         # A cancelled run must not take the write with it.
         return await asyncio.shield(asyncio.to_thread(self._record, list(messages), opening_budget))
 
-    def _record(self, messages: list[Any], opening_budget: int | None) -> "Recorded":
-        shapes = [lists.shape(message) for message in messages]
+    def _record(self, messages: list[Any], opening_budget: int | None) -> "RecordedList":
+        shapes = [lists.shape_of(message) for message in messages]
         spoken = read_spoken(messages, shapes, self._participants)
         keys = (MEMORY_KEY.fullmatch(seed.key) for one in shapes for seed in one.seeds)
         if (key := next(filter(None, keys), None)) is None:
@@ -81,11 +81,11 @@ class RunMemory:
         if not conversation.length and (key["offset"] or self._has_recorded):
             # The conversation was forgotten while it ran. What was said before stays out of the store.
             asked = [at for at, message in enumerate(spoken.messages) if message.role == "user"]
-            stored, spoken = max(asked, default=len(spoken.messages)), Spoken(spoken.messages, [])
+            stored, spoken = max(asked, default=len(spoken.messages)), SpokenMessages(spoken.messages, [])
         self._append(conversation, spoken, stored)
-        return Recorded(self, conversation, None)
+        return RecordedList(self, conversation, None)
 
-    def _open(self, spoken: Spoken, budget: int | None) -> "Recorded":
+    def _open(self, spoken: SpokenMessages, budget: int | None) -> "RecordedList":
         """Record a list with no memory seed: a new one, or one that is found again by its first words."""
         said = spoken.messages
         # An agent's greeting is the same in every conversation, so the opening runs to the first request.
@@ -104,7 +104,7 @@ class RunMemory:
             offset = conversation.length - stored
             seed = self._opening_seed(budget, said, stored, f"{key}/{offset}" if said or offset else key)
         self._append(conversation, spoken, stored)
-        return Recorded(self, conversation, seed)
+        return RecordedList(self, conversation, seed)
 
     def _opening_seed(self, budget: int, said: Sequence[Message], stored: int, key: str) -> Wrapped:
         request = next((message.text for message in reversed(said) if message.role == "user"), "")
@@ -120,7 +120,7 @@ class RunMemory:
     def _load(self, id: str) -> StoredConversation:
         return StoredConversation(self._agent, self._participants, id)
 
-    def _append(self, conversation: StoredConversation, spoken: Spoken, stored: int) -> None:
+    def _append(self, conversation: StoredConversation, spoken: SpokenMessages, stored: int) -> None:
         conversation.append(spoken.messages[stored:], spoken.seeds)
         self._has_recorded = bool(self._given_id and conversation.length)
 
@@ -133,11 +133,11 @@ class RunMemory:
 
 def resume_standing(agent: Agent, budget: int, **options: Any) -> Wrapped:
     with suppress(BudgetError):  # Pins are never cut, so they may take more.
-        return wrapped(agent.resume(max(budget, 1), strategy=STANDING_BANKS, **options))
-    return wrapped(agent.resume(max(budget * 2, 1), strategy=STANDING_BANKS, **options))
+        return parse_seed(agent.resume(max(budget, 1), strategy=STANDING_BANKS, **options))
+    return parse_seed(agent.resume(max(budget * 2, 1), strategy=STANDING_BANKS, **options))
 
 
-class Recorded:
+class RecordedList:
     """A list that is wholly in the store. It gives the compactor that conversation's seeds."""
 
     def __init__(self, memory: RunMemory, conversation: StoredConversation, opening: Wrapped | None) -> None:
@@ -154,7 +154,7 @@ class Recorded:
         return await asyncio.to_thread(self._memory.store_numbers, self._conversation, turns)
 
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
-        shapes = [lists.shape(message) for message in kept]
+        shapes = [lists.shape_of(message) for message in kept]
         spoken = await asyncio.to_thread(read_spoken, kept, shapes, self._conversation.participants)
         offset = self._conversation.length - len(spoken.messages)
         return standing.text.replace(standing.key, f"{standing.key}/{offset}", 1)

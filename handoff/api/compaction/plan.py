@@ -7,8 +7,8 @@ from typing import Any
 from handoff import tokens
 from handoff.errors import BudgetError
 from handoff.frameworks import lists
-from handoff.frameworks.carried import Carried, find_carried
-from handoff.frameworks.lists import Shape, size_of
+from handoff.frameworks.carried import CarriedItems, find_carried
+from handoff.frameworks.lists import MessageShape, size_of
 from handoff.frameworks.seed_messages import user_message, without_seeds
 from handoff.frameworks.sizes import FRAME_TOKENS
 from handoff.wrapper import COMPACTION_KEY
@@ -19,9 +19,9 @@ _OPEN_TURNS = 2  # A request, and a word that the user put in while the agent wa
 
 
 @dataclass(frozen=True)
-class Plan:
+class CompactionPlan:
     cut: int  # The turns before it are summarized.
-    carried: Carried
+    carried: CarriedItems
     request: list[Any]  # The open request's messages, where the tail does not hold them.
     task: str | None  # An open request that came as a seed's task, and stays one.
     seed_budget: int
@@ -29,8 +29,8 @@ class Plan:
 
 
 def plan_compaction(
-    turns: list[Any], shapes: list[Shape], budget: int, free: int, summarized: Sequence[int]
-) -> Plan:
+    turns: list[Any], shapes: list[MessageShape], budget: int, free: int, summarized: Sequence[int]
+) -> CompactionPlan:
     """``free`` is what the prompt leaves of ``budget``. ``summarized`` are cuts whose summary is begun."""
     settled = lists.settled_length(shapes)
     everything_carried = find_carried(turns[:settled], shapes[:settled])
@@ -41,7 +41,7 @@ def plan_compaction(
     requests, task = _open_request(turns, shapes, int(free * _REQUEST_SHARE), max(room // 2, 20))
     task_tokens = tokens.count(task) + FRAME_TOKENS if task else 0
 
-    request_sizes = {at: lists.shape(message).tokens for at, message in requests.items()}
+    request_sizes = {at: lists.shape_of(message).tokens for at, message in requests.items()}
 
     def kept_from(cut: int) -> int:
         return (
@@ -55,7 +55,7 @@ def plan_compaction(
             "The system prompt, the provider's own items and any calls that await results leave no room "
             f"for a seed in {budget:,} tokens. Raise the budget."
         )
-    return Plan(
+    return CompactionPlan(
         cut=cut,
         carried=find_carried(turns[:cut], shapes[:cut]),
         request=[message for at, message in requests.items() if at < cut],
@@ -65,12 +65,16 @@ def plan_compaction(
     )
 
 
-def _size_of_carried(carried: Carried) -> int:
-    return size_of([lists.shape(message) for message in (*carried.before_seed, *carried.after_seed)])
+def _size_of_carried(carried: CarriedItems) -> int:
+    return size_of([lists.shape_of(message) for message in (*carried.before_seed, *carried.after_seed)])
 
 
 def _choose_cut(
-    shapes: list[Shape], kept_from: Callable[[int], int], usual: int, largest: int, summarized: Sequence[int]
+    shapes: list[MessageShape],
+    kept_from: Callable[[int], int],
+    usual: int,
+    largest: int,
+    summarized: Sequence[int],
 ) -> int:
     """``usual`` tokens are kept, or up to ``largest`` for a last exchange that the model has yet to see."""
     # A provider's compaction in the tail would hide the seed.
@@ -82,7 +86,7 @@ def _choose_cut(
         ),
         default=0,
     )
-    cuts = [cut for cut in lists.cuts(shapes) if cut > floor]
+    cuts = [cut for cut in lists.find_cuts(shapes) if cut > floor]
     fitting: list[int] = []
     for cut in reversed(cuts):
         is_unseen = not fitting and shapes[-1].side != "assistant"
@@ -100,7 +104,7 @@ def _choose_cut(
 
 
 def _open_request(
-    turns: list[Any], shapes: list[Shape], whole_limit: int, cut_limit: int
+    turns: list[Any], shapes: list[MessageShape], whole_limit: int, cut_limit: int
 ) -> tuple[dict[int, Any], str | None]:
     """What the agent was asked and has yet to answer: messages by their place, and a seed's task."""
     requests: dict[int, Any] = {}
@@ -109,7 +113,7 @@ def _open_request(
         one = shapes[at]
         if not one.is_only_seeds:
             (message,) = without_seeds([turns[at]], lambda _: True)
-            if (size := lists.shape(message).tokens) > left:
+            if (size := lists.shape_of(message).tokens) > left:
                 if requests:
                     break
                 message, size = user_message(tokens.ends(one.text, cut_limit), turns), cut_limit
@@ -120,7 +124,7 @@ def _open_request(
     return dict(sorted(requests.items())), task
 
 
-def _open_user_turns(shapes: list[Shape]) -> list[int]:
+def _open_user_turns(shapes: list[MessageShape]) -> list[int]:
     """The places of the user's messages since the agent last finished a reply."""
     places: list[int] = []
     turns, following = 0, "user"

@@ -34,16 +34,18 @@ _LAST_STORED_FIRST = (schema.messages.c.number.desc(),)
 
 
 @dataclass(frozen=True)
-class Spoken:
+class SpokenMessages:
     """A list's finished messages, and the seeds that other agents put in it."""
 
     messages: list[Message]
     seeds: list[Message]
 
 
-def read_spoken(messages: Sequence[Any], shapes: Sequence[lists.Shape], participants: People) -> Spoken:
+def read_spoken(
+    messages: Sequence[Any], shapes: Sequence[lists.MessageShape], participants: People
+) -> SpokenMessages:
     settled = lists.settled_length(shapes)
-    spoken = Spoken([], [])
+    spoken = SpokenMessages([], [])
     if not any(one.text or one.seeds or one.calls or one.may_end_turn for one in shapes[:settled]):
         return spoken  # A reader would refuse a history with no turns.
     for message in read(list(messages[:settled])).messages:
@@ -74,14 +76,16 @@ class StoredConversation:
             count = select(func.count()).where(transaction.own(schema.messages), here)
             self.length: int = transaction.connection.execute(count).scalar_one()
             latest = load_messages(transaction, here, order=_LAST_STORED_FIRST, limit=_COMPARED)
-        self._latest = [_gist(one.message) for one in reversed(latest)]
+        self._latest = [_comparable_text(one.message) for one in reversed(latest)]
 
     def count_stored(self, said: Sequence[Message], offset: int) -> int:
         """How many of the first messages in ``said`` are already here."""
         expected = self.length - offset
         if expected == 0 or not self._latest:
             return 0
-        if 0 < expected <= len(said) and same_but_for_masks(_gist(said[expected - 1]), self._latest[-1]):
+        if 0 < expected <= len(said) and same_but_for_masks(
+            _comparable_text(said[expected - 1]), self._latest[-1]
+        ):
             return expected
         # The caller has trimmed, edited or rewound the list.
         return next((count for count, _ in self._matches(said)), 0)
@@ -94,18 +98,18 @@ class StoredConversation:
         if self.length <= len(said) and self._ends_as(said[: self.length]):
             return self.length
         for count, run in self._matches(said):
-            before = _gist(said[count - run - 1]) if run < count else None
+            before = _comparable_text(said[count - run - 1]) if run < count else None
             if before is None or run >= _SURE_RUN or before in self._latest:
                 return count
         return 0
 
     def _ends_as(self, said: Sequence[Message]) -> bool:
-        last = [_gist(message) for message in said[-_SURE_RUN:]]
+        last = [_comparable_text(message) for message in said[-_SURE_RUN:]]
         return _common_ending(last, self._latest) == len(last)
 
     def _matches(self, said: Sequence[Message]) -> Iterator[tuple[int, int]]:
         """For each stored message, the newest first: where ``said`` has it, and how many match up to it."""
-        gists = [_gist(message) for message in said]
+        gists = [_comparable_text(message) for message in said]
         for end in range(len(self._latest), 0, -1):
             runs = [_common_ending(gists[:at], self._latest[:end]) for at in range(len(gists) + 1)]
             if longest := max(runs):
@@ -125,7 +129,7 @@ def load_numbers(agent: Agent, participants: People, conversation: str, turns: i
     return StoreNumbers({content_of(one.message): one.number for one in reversed(latest)})
 
 
-def _gist(message: Message) -> str:
+def _comparable_text(message: Message) -> str:
     return f"{message.role}\n{content_of(message)}"
 
 

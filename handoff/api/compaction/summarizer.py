@@ -15,7 +15,7 @@ from handoff.api.compaction.open_request import without_pointers
 from handoff.api.exporting import ExportOptions, aexport, aexport_for_one_seed, aread, awrite_notes
 from handoff.api.handoff import Handoff
 from handoff.errors import HandoffWarning, InputError
-from handoff.frameworks.lists import Shape
+from handoff.frameworks.lists import MessageShape
 from handoff.frameworks.seed_messages import rewrite_seeds
 from handoff.messages import History, Message
 from handoff.models.choose import choose_backend
@@ -30,7 +30,7 @@ _JOBS_KEPT = 256
 
 
 @dataclass(frozen=True)
-class Job:
+class SummaryJob:
     future: Future[Any]
     loop: asyncio.AbstractEventLoop
     options: ExportOptions  # Keeps the model alive, so that no other gets its id.
@@ -46,7 +46,7 @@ class Job:
         return self.future.result() if has_succeeded else None
 
 
-class _Recent:
+class _RecentTable:
     """A bounded table for the whole process: ``compact`` is a function, and has no object to keep one in."""
 
     def __init__(self) -> None:
@@ -72,16 +72,16 @@ class _Recent:
 class _StandIn:
     """A seed made with no model, while the model's summary is still on its way."""
 
-    job: Job
+    job: SummaryJob
     write: Callable[[Handoff], str]
 
 
-_jobs = _Recent()
-_held_notes = _Recent()  # With the disk cache off, each list's notes wait here for its threshold.
-_stand_ins = _Recent()  # By their text.
+_jobs = _RecentTable()
+_held_notes = _RecentTable()  # With the disk cache off, each list's notes wait here for its threshold.
+_stand_ins = _RecentTable()  # By their text.
 
 
-def with_late_summary(messages: list[Any], shapes: Sequence[Shape]) -> list[Any]:
+def with_late_summary(messages: list[Any], shapes: Sequence[MessageShape]) -> list[Any]:
     """``messages``, or a list in which a summary that came late has taken its stand-in's place."""
     late = {}
     for seed in (seed for one in shapes for seed in one.seeds):
@@ -102,16 +102,16 @@ class Summarizer:
             # Refused now: at the threshold, a wrong object would pass for a model that is down.
             choose_backend(model, options.get("api_base"), options.get("context_window"))
         self._seed_budget = seed_budget
-        self._late: Job | None = None
+        self._late: SummaryJob | None = None
         self._options = options.copy()
         timeout = self._options.pop("timeout", None)
         self._wait = WAIT_SECONDS if timeout is None else timeout
         if not self._wait >= 0:
             raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout}.")
-        settings = sorted((name, _identity(value)) for name, value in self._options.items())
+        settings = sorted((name, _identify_option(value)) for name, value in self._options.items())
         self._settings = repr((seed_budget, settings)).encode()
 
-    def keys(self, shapes: Sequence[Shape]) -> list[bytes]:
+    def keys(self, shapes: Sequence[MessageShape]) -> list[bytes]:
         """A key for each start of a list, from the empty one to the whole."""
         running = hashlib.blake2b(self._settings, digest_size=16)
         keys = [running.digest()]
@@ -120,11 +120,11 @@ class Summarizer:
             keys.append(running.digest())
         return keys
 
-    def find(self, key: Hashable) -> Job | None:
-        job: Job | None = _jobs.get(key)
+    def find(self, key: Hashable) -> SummaryJob | None:
+        job: SummaryJob | None = _jobs.get(key)
         return None if job is None or job.is_lost else job
 
-    def start_export(self, messages: list[Any], keys: Sequence[bytes]) -> Job:
+    def start_export(self, messages: list[Any], keys: Sequence[bytes]) -> SummaryJob:
         options = self._with_cache(keys[1])
 
         async def export() -> Handoff:
@@ -148,10 +148,10 @@ class Summarizer:
         if self._options.get("cache", True) is not False:
             return self._options
         if (notes := _held_notes.get(opening)) is None:
-            _held_notes.put(opening, notes := _Recent())
+            _held_notes.put(opening, notes := _RecentTable())
         return self._options | ExportOptions(cache=notes)
 
-    def _start(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Any]]) -> Job:
+    def _start(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Any]]) -> SummaryJob:
         if job := self.find(key):
             return job
 
@@ -162,11 +162,11 @@ class Summarizer:
         # In the agent's context, a framework would stream the summary to the user as the agent's reply.
         loop = asyncio.get_running_loop()
         future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, bounded(), loop)
-        _jobs.put(key, job := Job(future, loop, self._options))
+        _jobs.put(key, job := SummaryJob(future, loop, self._options))
         return job
 
     async def write_seed(
-        self, messages: list[Any], shapes: Sequence[Shape], write: Callable[[Handoff], str]
+        self, messages: list[Any], shapes: Sequence[MessageShape], write: Callable[[Handoff], str]
     ) -> str:
         """What ``write`` makes of the model's document or, failing that, of one made with no model."""
         keys = self.keys(shapes)
@@ -184,19 +184,19 @@ class Summarizer:
         seed = write(await aexport(await _read_story(messages), budget=self._seed_budget, **without_model))
         if job.future.done() and not job.document:
             cause = "was stopped" if job.is_lost else f"failed ({str(job.future.exception()) or 'timed out'})"
-            _warn(f"The summarizer {cause}, so this seed was made with no model.")
+            _warn_caller(f"The summarizer {cause}, so this seed was made with no model.")
         else:
             self._late = job
             _stand_ins.put(seed, _StandIn(job, write))
-            _warn(
+            _warn_caller(
                 "The summarizer is late, so this seed was made with no model. To wait longer, give timeout=."
             )
         return seed
 
 
-def _identity(value: object) -> object:
+def _identify_option(value: object) -> object:
     if isinstance(value, list | tuple):
-        return [_identity(one) for one in value]
+        return [_identify_option(one) for one in value]
     return value if isinstance(value, str | int | float | None) else id(value)
 
 
@@ -207,7 +207,7 @@ async def _wait_for(future: Future[Any], seconds: float) -> None:
     await asyncio.wait([waiting], timeout=seconds)
 
 
-def _warn(message: str) -> None:
+def _warn_caller(message: str) -> None:
     warnings.warn(message, HandoffWarning, stacklevel=3)
 
 

@@ -12,14 +12,14 @@ from temporalio import activity
 from handoff.errors import HandoffError
 from handoff.jobs import files, steps
 from handoff.jobs.plan import Plan, RunOptions
-from handoff.jobs.report import Outcome, Status, failure
+from handoff.jobs.report import Outcome, Status, failed_outcome
 from handoff.jobs.run_records import DONE, OUTCOMES, STOPPED
 from handoff.jobs.temporal import backlog
-from handoff.jobs.temporal.guard import Pulse, guarded, left_for_another, log
-from handoff.jobs.temporal.limits import PausedError, Share
+from handoff.jobs.temporal.guard import Heartbeat, interrupted_error, log, run_activity
+from handoff.jobs.temporal.limits import PausedError, WorkerShare
 from handoff.jobs.temporal.order import load_plan, with_defaults
-from handoff.jobs.temporal.payloads import AgentPage, Fleet, Result, RunState, Task, Verdict
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.payloads import AgentPage, AgentTask, Fleet, RunResult, RunState, Verdict
+from handoff.jobs.temporal.records import RunRecords
 from handoff.memory import names
 from handoff.memory.consolidate.model_choice import Choice, choose
 from handoff.memory.log.stream import Access
@@ -32,7 +32,7 @@ _RUNS_KEPT = 8
 
 
 @dataclass(frozen=True)
-class _Kit:
+class _RunTools:
     """One run's tools on one worker. Its agents share a client, which slows down and gives up for all."""
 
     plan: Plan
@@ -45,51 +45,51 @@ class Activities:
         self._access, self._defaults = access, defaults
         self._embedder = choose_embedder(None)
         self._embedder_name = self._embedder.name if self._embedder else None
-        self._kits: dict[str, _Kit] = {}
+        self._kits: dict[str, _RunTools] = {}
         self._equipping = asyncio.Lock()
 
     @activity.defn
     async def begin(self, run: RunState) -> Fleet:
-        return await guarded(self._records(run.name), partial(self._begin, run))
+        return await run_activity(self._records(run.name), partial(self._begin, run))
 
     @activity.defn
     async def page(self, run: RunState) -> AgentPage:
-        return await guarded(self._records(run.name), partial(self._page, run))
+        return await run_activity(self._records(run.name), partial(self._page, run))
 
     @activity.defn
-    async def refresh(self, task: Task) -> str:
-        return await guarded(self._records(task.name), partial(self._refresh, task))
+    async def refresh(self, task: AgentTask) -> str:
+        return await run_activity(self._records(task.name), partial(self._refresh, task))
 
     @activity.defn
-    async def finish(self, run: RunState) -> Result:
-        return await guarded(self._records(run.name), partial(self._finish, run))
+    async def finish(self, run: RunState) -> RunResult:
+        return await run_activity(self._records(run.name), partial(self._finish, run))
 
-    async def _begin(self, run: RunState, pulse: Pulse) -> Fleet:
+    async def _begin(self, run: RunState, pulse: Heartbeat) -> Fleet:
         kit, records = await self._kit(run), self._records(run.name)
         plan, client = kit.plan, kit.chosen.client
 
         def survey() -> Fleet:
-            steps.begin(self._access, plan, client, kit.templates)
+            steps.begin_run(self._access, plan, client, kit.templates)
             for outcome in files.ingest_all(self._access, plan):
                 self._keep(records, uuid.uuid4().hex, outcome)
                 if pulse.pause.is_set():
-                    raise left_for_another()
-            return backlog.begin(self._access, plan, self._embedder_name, client, records)
+                    raise interrupted_error()
+            return backlog.survey_fleet(self._access, plan, self._embedder_name, client, records)
 
         return await asyncio.to_thread(survey)
 
-    async def _page(self, run: RunState, _: Pulse) -> AgentPage:
+    async def _page(self, run: RunState, _: Heartbeat) -> AgentPage:
         assert run.fleet
         plan, place = (await self._kit(run)).plan, run.fleet.next
         return await asyncio.to_thread(
-            backlog.page, self._access, plan, self._embedder_name, place, run.page_size
+            backlog.read_page, self._access, plan, self._embedder_name, place, run.page_size
         )
 
-    async def _refresh(self, task: Task, pulse: Pulse) -> Verdict:
+    async def _refresh(self, task: AgentTask, pulse: Heartbeat) -> Verdict:
         kit, records, key = await self._kit(task), self._records(task.name), uuid.uuid4().hex
         agent = await asyncio.to_thread(backlog.find_agent_name, self._access, task.agent_id)
         await asyncio.to_thread(self._count_the_lost_attempt, records, agent)
-        share = Share(kit.chosen.client, records, task.slots, pulse.pause)
+        share = WorkerShare(kit.chosen.client, records, task.slots, pulse.pause)
         pulse.details = lambda: [key, share.calls, share.input_tokens, share.output_tokens, share.spent]
         outcome = await self._attempt(agent, kit, share, pulse.pause)
 
@@ -107,13 +107,13 @@ class Activities:
         await asyncio.to_thread(self._keep, records, key, outcome, is_done=verdict != "paused")
         return verdict
 
-    async def _attempt(self, agent: str, kit: _Kit, share: Share, pause: asyncio.Event) -> Outcome:
+    async def _attempt(self, agent: str, kit: _RunTools, share: WorkerShare, pause: asyncio.Event) -> Outcome:
         if activity.info().attempt > _MOST_ATTEMPTS:
             lost = f"{_MOST_ATTEMPTS} attempts lost their worker or the store. Check the workers' logs."
-            return failure(agent, HandoffError(lost))
+            return failed_outcome(agent, HandoffError(lost))
         chosen, deadline = replace(kit.chosen, client=share), time.monotonic() + _BUSY_SECONDS
         while True:
-            outcome = await steps.refresh(
+            outcome = await steps.refresh_agent(
                 self._access, agent, kit.plan, chosen, kit.templates, self._embedder
             )
             if outcome.status != "skipped" or pause.is_set() or time.monotonic() > deadline:
@@ -121,7 +121,7 @@ class Activities:
             with suppress(TimeoutError):  # Whoever holds it may be dying, so it is not left to them yet.
                 await asyncio.wait_for(pause.wait(), 1)
 
-    def _count_the_lost_attempt(self, records: Records, agent: str) -> None:
+    def _count_the_lost_attempt(self, records: RunRecords, agent: str) -> None:
         if details := activity.info().heartbeat_details:
             key, calls, read, written, cost = details
             if calls and records.get(OUTCOMES + key) is None:
@@ -130,35 +130,37 @@ class Activities:
                 )
                 self._keep(records, key, lost)
 
-    def _keep(self, records: Records, key: str, outcome: Outcome, is_done: bool = False) -> None:
+    def _keep(self, records: RunRecords, key: str, outcome: Outcome, is_done: bool = False) -> None:
         if outcome.error:
             log.error("%s: %s", outcome.name, outcome.error)
         done = {DONE + names.digest(outcome.name): True} if is_done else {}
         records.put({OUTCOMES + key: asdict(outcome), **done})
 
-    async def _finish(self, run: RunState, _: Pulse) -> Result:
+    async def _finish(self, run: RunState, _: Heartbeat) -> RunResult:
         return await asyncio.to_thread(self._conclude, run, await self._kit(run))
 
-    def _conclude(self, run: RunState, kit: _Kit) -> Result:
+    def _conclude(self, run: RunState, kit: _RunTools) -> RunResult:
         records = self._records(run.name)
-        report = backlog.report(self._access, records)
-        steps.finish(self._access, kit.chosen, report)
+        report = backlog.gather_report(self._access, records)
+        steps.finish_run(self._access, kit.chosen, report)
         log.info("Run %s: %s", run.name, report.totals)
         if report.stopped:
             log.error("%s", report.stopped)
         if run.name != run.order:  # Nobody follows a scheduled run.
             records.erase()
-        return Result(report.totals, report.ok)
+        return RunResult(report.totals, report.ok)
 
-    async def _kit(self, run: RunState | Task) -> _Kit:
-        def equip() -> _Kit:
+    async def _kit(self, run: RunState | AgentTask) -> _RunTools:
+        def equip() -> _RunTools:
             plan = with_defaults(load_plan(self._records(run.order)), self._defaults)
-            return _Kit(plan, choose(self._access, **plan.options), Templates(plan.options.get("templates")))
+            return _RunTools(
+                plan, choose(self._access, **plan.options), Templates(plan.options.get("templates"))
+            )
 
         async with self._equipping:
             kit = self._kits.pop(run.name, None) or await asyncio.to_thread(equip)
             self._kits = dict([*self._kits.items(), (run.name, kit)][-_RUNS_KEPT:])
         return kit
 
-    def _records(self, name: str) -> Records:
-        return Records(self._access.database, name)
+    def _records(self, name: str) -> RunRecords:
+        return RunRecords(self._access.database, name)

@@ -11,40 +11,45 @@ from handoff.jobs import due, failed_last
 from handoff.jobs.plan import Plan
 from handoff.jobs.report import Outcome, Report, Tally
 from handoff.jobs.run_records import STOPPED
-from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, Place
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, ListPlace
+from handoff.jobs.temporal.records import RunRecords
 from handoff.memory.db.schema import circles, streams
 from handoff.memory.log.stream import Access
 from handoff.models.client import Client
 
 
-def begin(access: Access, plan: Plan, embedder: str | None, client: Client, records: Records) -> Fleet:
+def survey_fleet(
+    access: Access, plan: Plan, embedder: str | None, client: Client, records: RunRecords
+) -> Fleet:
     with access.database.read() as connection:
-        size = int(connection.scalar(select(_messages(plan))) or 0)
+        size = int(connection.scalar(select(_count_messages(plan))) or 0)
         # Another machine's clock has dated the latest write, which must not be left for the next run.
         began = max(time.time(), connection.scalar(select(func.max(streams.c.waiting_since))) or 0.0)
-    total = due.count(access, plan, began, embedder)
+    total = due.count_agents(access, plan, began, embedder)
     records.put({"start": {"model": client.name, "total": total, "began": began}})
-    return Fleet(client.concurrency, size, Place(due.Cursor(began)))
+    return Fleet(client.concurrency, size, ListPlace(due.Cursor(began)))
 
 
-def page(access: Access, plan: Plan, embedder: str | None, place: Place, limit: int) -> AgentPage:
+def read_page(access: Access, plan: Plan, embedder: str | None, place: ListPlace, limit: int) -> AgentPage:
     """The list is read a second time for the agents that go last."""
-    found, failed = due.page(access, plan, place.cursor, embedder, limit), failed_last.load(access)
+    found, failed = (
+        due.read_page(access, plan, place.cursor, embedder, limit),
+        failed_last.load_failed(access),
+    )
     wanted = [name for name in found.names if (name in failed) == place.is_second_pass]
-    after = Place(found.next, place.is_second_pass) if found.next else None
+    after = ListPlace(found.next, place.is_second_pass) if found.next else None
     if after is None and failed.digests and not place.is_second_pass:
-        after = Place(due.Cursor(place.cursor.began), is_second_pass=True)
-    return AgentPage(_sized(access, plan, wanted), after)
+        after = ListPlace(due.Cursor(place.cursor.began), is_second_pass=True)
+    return AgentPage(_with_sizes(access, plan, wanted), after)
 
 
-def report(access: Access, records: Records, more: Iterable[Outcome] = ()) -> Report:
+def gather_report(access: Access, records: RunRecords, more: Iterable[Outcome] = ()) -> Report:
     tally, start, stopped = Tally(), records.get("start"), records.get(STOPPED)
     for outcome in chain(records.outcomes(), more):
         tally.add(outcome)
     cursor = due.Cursor(start["began"]) if start and stopped else None
     while cursor:
-        found = due.page(access, Plan(), cursor)
+        found = due.read_page(access, Plan(), cursor)
         for name in found.names:
             tally.add(Outcome(name, "waiting"))
         cursor = found.next
@@ -56,8 +61,8 @@ def find_agent_name(access: Access, agent_id: int) -> str:
         return str(connection.execute(select(streams.c.name).where(streams.c.id == agent_id)).scalar_one())
 
 
-def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
-    query = select(streams.c.name, streams.c.id, _messages(plan))
+def _with_sizes(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
+    query = select(streams.c.name, streams.c.id, _count_messages(plan))
     query = query.outerjoin(circles, circles.c.stream == streams.c.id).group_by(streams.c.id)
     with access.database.read() as connection:
         rows = connection.execute(query.where(streams.c.kind == "agents", streams.c.name.in_(agents)))
@@ -65,5 +70,5 @@ def _sized(access: Access, plan: Plan, agents: Sequence[str]) -> list[DueAgent]:
     return [found[name] for name in agents if name in found]
 
 
-def _messages(plan: Plan) -> ColumnElement[Any]:
+def _count_messages(plan: Plan) -> ColumnElement[Any]:
     return func.sum(circles.c.messages if plan.rebuild else circles.c.messages - circles.c.summarized)

@@ -55,7 +55,9 @@ async def connect(address: str, task_queue: str | None = None) -> Queue:
     try:
         config = ClientConfig.load_client_connect_config()
     except (RuntimeError, OSError) as error:
-        raise InputError(f"Cannot read the TEMPORAL_ settings: {line(error)}. Correct them.") from None
+        raise InputError(
+            f"Cannot read the TEMPORAL_ settings: {describe_error(error)}. Correct them."
+        ) from None
     config["target_host"] = address
     # By default, workers describe their machine to the server, and the SDK prints its own log.
     runtime = Runtime(telemetry=TelemetryConfig(logging=None), worker_heartbeat_interval=None)
@@ -63,21 +65,20 @@ async def connect(address: str, task_queue: str | None = None) -> Queue:
         client = await Client.connect(**config, runtime=runtime)
     except (RuntimeError, ValueError) as error:
         raise HandoffError(
-            f"Cannot reach Temporal at {address} ({line(error)}). "
+            f"Cannot reach Temporal at {address} ({describe_error(error)}). "
             "Check that it is running, and the TEMPORAL_ settings."
         ) from None
     return Queue(client, task_queue or setting("task_queue") or DEFAULT_QUEUE)
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def explain_rpc_errors() -> Iterator[None]:
     try:
         yield
     except RPCError as error:
         kind = InputError if error.status == RPCStatusCode.INVALID_ARGUMENT else HandoffError
-        raise kind(
-            f"Temporal refused or failed: {line(error)}. Check the options and the TEMPORAL_ settings."
-        ) from None
+        cure = "Check the options and the TEMPORAL_ settings."
+        raise kind(f"Temporal refused or failed: {describe_error(error)}. {cure}") from None
 
 
 @contextmanager
@@ -93,6 +94,6 @@ def shared_store(db: str | None) -> Iterator[Access]:
         database.close()
 
 
-def line(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     said = str(error).partition(": Status {")[0]  # The rest is a dump of gRPC's reply.
     return " ".join(said.split())[:200].rstrip(". ")

@@ -11,10 +11,10 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from handoff.errors import StoreError
-from handoff.jobs.report import failure
+from handoff.jobs.report import failed_outcome
 from handoff.jobs.run_records import STOPPED
 from handoff.jobs.temporal.order import OtherStoreError
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.records import RunRecords
 
 T = TypeVar("T")
 log = logging.getLogger("handoff.worker")
@@ -24,20 +24,20 @@ _BEAT_SECONDS = 0.25  # The SDK sends fewer.
 
 
 @dataclass
-class Pulse:
+class Heartbeat:
     """The work sets what its heartbeats carry, and starts nothing new once ``pause`` is set."""
 
     details: Callable[[], list[Any]] = list
     pause: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-async def guarded(records: Records, work: Callable[[Pulse], Coroutine[Any, Any, T]]) -> T:
+async def run_activity(records: RunRecords, work: Callable[[Heartbeat], Coroutine[Any, Any, T]]) -> T:
     try:
-        return await _beating(work)
+        return await _run_with_heartbeats(work)
     except ApplicationError:
         raise
     except Exception as error:
-        said = failure("", error).error
+        said = failed_outcome("", error).error
         log.error("%s", said)
         # An error's text can quote a provider or name the database, so it goes to the store instead.
         is_an_outage = isinstance(error, StoreError) and await _may_clear(records)
@@ -53,8 +53,8 @@ async def guarded(records: Records, work: Callable[[Pulse], Coroutine[Any, Any, 
         ) from None
 
 
-async def _beating(work: Callable[[Pulse], Coroutine[Any, Any, T]]) -> T:
-    pulse, loop = Pulse(), asyncio.get_running_loop()
+async def _run_with_heartbeats(work: Callable[[Heartbeat], Coroutine[Any, Any, T]]) -> T:
+    pulse, loop = Heartbeat(), asyncio.get_running_loop()
     task, deadline = asyncio.create_task(work(pulse)), None
     while not task.done():
         activity.heartbeat(*pulse.details())
@@ -66,15 +66,15 @@ async def _beating(work: Callable[[Pulse], Coroutine[Any, Any, T]]) -> T:
         except asyncio.CancelledError:  # The calls in flight are paid for, so they may finish.
             pulse.pause.set()
     if task.cancelled():
-        raise left_for_another()
+        raise interrupted_error()
     return task.result()
 
 
-def left_for_another() -> ApplicationError:
+def interrupted_error() -> ApplicationError:
     return ApplicationError("The worker stopped before it was done.", type="Interrupted")
 
 
-async def _may_clear(records: Records) -> bool:
+async def _may_clear(records: RunRecords) -> bool:
     """A store that fails twice while it answers reads is full, read-only or damaged."""
     try:
         await asyncio.to_thread(records.get, STOPPED)

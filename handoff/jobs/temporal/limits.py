@@ -5,7 +5,7 @@ import uuid
 from contextlib import suppress
 
 from handoff.errors import CostLimitError
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.records import RunRecords
 from handoff.models.backend import most_prompt_tokens
 from handoff.models.base import Prompt, Reply
 from handoff.models.client import Client
@@ -22,10 +22,10 @@ class PausedError(Exception):
     """No more calls are to start here."""
 
 
-class Share(Client):
+class WorkerShare(Client):
     """One agent's share of a worker's client, within its ``slots`` and the limits of the whole run."""
 
-    def __init__(self, client: Client, records: Records, slots: int, pause: asyncio.Event) -> None:
+    def __init__(self, client: Client, records: RunRecords, slots: int, pause: asyncio.Event) -> None:
         vars(self).update(vars(client.share()))
         self.refusals: list[CostLimitError] = []  # A list, so that shares of this share add to it.
         self._records, self._pause = records, pause

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from handoff.errors import InputError
 from handoff.jobs.plan import Plan, RunOptions
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.records import RunRecords
 from handoff.models.absent import NO_MODEL
 from handoff.models.choose import SMALLEST_WINDOW, read_number
 from handoff.models.embedded.model import PREFIX
@@ -58,12 +58,12 @@ def with_defaults(plan: Plan, defaults: RunOptions) -> Plan:
     return replace(plan, options=cast(RunOptions, {**defaults, **given}))
 
 
-def save_plan(records: Records, plan: Plan) -> None:
+def save_plan(records: RunRecords, plan: Plan) -> None:
     values = asdict(plan)
     records.put({"order": {"calls": values.pop("options"), "plan": values}})
 
 
-def load_plan(records: Records) -> Plan:
+def load_plan(records: RunRecords) -> Plan:
     """An earlier release may have saved it, with the values divided otherwise between the two parts."""
     if (order := records.get("order")) is None:
         raise OtherStoreError(f"The run was not submitted to this store, {records.database.name}.")

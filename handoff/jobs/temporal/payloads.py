@@ -17,7 +17,7 @@ class DueAgent:
 
 
 @dataclass(frozen=True)
-class Place:
+class ListPlace:
     """In the list of due agents, which is read a second time for those that failed before."""
 
     cursor: due.Cursor
@@ -28,13 +28,13 @@ class Place:
 class Fleet:
     slots: int  # Model calls at once, on all workers together.
     size: int
-    next: Place
+    next: ListPlace
 
 
 @dataclass(frozen=True)
 class AgentPage:
     agents: list[DueAgent]
-    next: Place | None
+    next: ListPlace | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class RunState:
 
 
 @dataclass(frozen=True)
-class Task:
+class AgentTask:
     order: str
     name: str
     agent_id: int
@@ -58,6 +58,6 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     totals: Totals
     is_ok: bool

@@ -25,7 +25,7 @@ def dated_name() -> str:
 
 
 @dataclass(frozen=True)
-class Records:
+class RunRecords:
     """JSON values under a run's name, which starts with its date, or under a schedule's."""
 
     database: Database

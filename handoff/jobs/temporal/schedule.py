@@ -18,10 +18,10 @@ from temporalio.client import (
 
 from handoff.errors import InputError
 from handoff.jobs.plan import Plan
-from handoff.jobs.temporal.connection import Queue, explained
+from handoff.jobs.temporal.connection import Queue, explain_rpc_errors
 from handoff.jobs.temporal.order import save_plan
 from handoff.jobs.temporal.payloads import RunState
-from handoff.jobs.temporal.records import Records
+from handoff.jobs.temporal.records import RunRecords
 from handoff.jobs.temporal.workflow import NAME
 from handoff.memory.log.stream import Access
 
@@ -34,7 +34,7 @@ async def put_schedule(queue: Queue, access: Access, plan: Plan, cron: str) -> S
     if not cron.strip() or "TZ=" in cron:
         raise InputError('Give --schedule a cron line, such as "0 2 * * *", and its zone with --timezone.')
     # Each version has a name of its own, so a run under way keeps the options that it began with.
-    records, name = Records(access.database, f"schedules/{uuid.uuid4().hex}"), f"{NAME}-{queue.name}"
+    records, name = RunRecords(access.database, f"schedules/{uuid.uuid4().hex}"), f"{NAME}-{queue.name}"
     await asyncio.to_thread(save_plan, records, plan)
     schedule = Schedule(
         ScheduleActionStartWorkflow(NAME, RunState(records.name), id=name, task_queue=queue.name),
@@ -42,7 +42,7 @@ async def put_schedule(queue: Queue, access: Access, plan: Plan, cron: str) -> S
         _POLICY,
     )
     handle = queue.client.get_schedule_handle(name)
-    with explained():
+    with explain_rpc_errors():
         try:
             await queue.client.create_schedule(name, schedule)
         except ScheduleAlreadyRunningError:

@@ -17,10 +17,10 @@ from handoff.jobs.plan import Plan
 from handoff.jobs.report import Report
 from handoff.jobs.run_records import DONE, STOPPED
 from handoff.jobs.temporal import backlog
-from handoff.jobs.temporal.connection import Queue, explained
+from handoff.jobs.temporal.connection import Queue, explain_rpc_errors
 from handoff.jobs.temporal.order import OtherStoreError, save_plan
 from handoff.jobs.temporal.payloads import RunState
-from handoff.jobs.temporal.records import Records, dated_name
+from handoff.jobs.temporal.records import RunRecords, dated_name
 from handoff.jobs.temporal.workflow import INCOMPLETE, NAME
 from handoff.memory.log.stream import Access
 from handoff.models.threads import in_thread
@@ -34,7 +34,7 @@ class Submission:
 
     def __init__(self, queue: Queue, access: Access, plan: Plan, **tuning: Any) -> None:
         self._queue, self._access, self._plan = queue, access, plan
-        self._records = Records(access.database, dated_name())
+        self._records = RunRecords(access.database, dated_name())
         self._run = RunState(self._records.name, self._records.name, **tuning)
         self.handle: WorkflowHandle[Any, Any] | None = None
 
@@ -42,10 +42,10 @@ class Submission:
         """Cancelling this leaves the run to go on."""
         access, plan, records = self._access, self._plan, self._records
         if plan.out:
-            await in_thread(partial(out.prepare, access, plan.out))
+            await in_thread(partial(out.prepare_folder, access, plan.out))
         steps = await in_thread(lambda: list(files.ingest_all(access, plan)))
         await in_thread(partial(save_plan, records, replace(plan, paths=(), out=None)))
-        with explained():
+        with explain_rpc_errors():
             self.handle = await self._queue.client.start_workflow(
                 NAME, self._run, id=f"{NAME}-{records.name}", task_queue=self._queue.name
             )
@@ -58,7 +58,7 @@ class Submission:
                 if plan.out:
                     out.remove_forgotten(access)
                     steps.extend(out.write_owed(access, plan.out))
-                return backlog.report(access, records, steps)
+                return backlog.gather_report(access, records, steps)
             finally:
                 records.erase()
 
@@ -71,7 +71,7 @@ class Submission:
         say: Callable[[str], None],
     ) -> BaseException | None:
         """Progress comes from the store, which answers when no worker does."""
-        ending, since = asyncio.create_task(_ending(handle)), time.monotonic()
+        ending, since = asyncio.create_task(_await_ending(handle)), time.monotonic()
         start, has_said = None, False
         try:
             while True:
@@ -106,7 +106,7 @@ class Submission:
         self._records.put({STOPPED: said})
 
 
-async def _ending(handle: WorkflowHandle[Any, Any]) -> BaseException | None:
+async def _await_ending(handle: WorkflowHandle[Any, Any]) -> BaseException | None:
     """What kept the workflow from its last step, if anything did."""
     try:
         await handle.result()

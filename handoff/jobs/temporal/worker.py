@@ -9,7 +9,7 @@ from temporalio.worker import Worker
 from handoff.errors import HandoffError
 from handoff.jobs.plan import RunOptions
 from handoff.jobs.temporal.activities import Activities
-from handoff.jobs.temporal.connection import Queue, line
+from handoff.jobs.temporal.connection import Queue, describe_error
 from handoff.jobs.temporal.guard import GRACE_SECONDS, log
 from handoff.jobs.temporal.workflow import Nightly
 from handoff.memory.log.stream import Access
@@ -31,7 +31,7 @@ def make_worker(queue: Queue, access: Access, defaults: RunOptions, agents: int)
     )
 
 
-async def serve(worker: Worker) -> None:
+async def serve_until_stopped(worker: Worker) -> None:
     """Until SIGTERM or Ctrl-C. A second one ends the process at once."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
@@ -47,4 +47,6 @@ async def serve(worker: Worker) -> None:
             await stop.wait()
             log.info("Stopping once the calls in flight are stored.")
     except RuntimeError as error:
-        raise HandoffError(f"The worker failed: {line(error)}. Check the TEMPORAL_ settings.") from None
+        raise HandoffError(
+            f"The worker failed: {describe_error(error)}. Check the TEMPORAL_ settings."
+        ) from None

@@ -11,7 +11,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from handoff.jobs.temporal.payloads import AgentPage, DueAgent, Fleet, Result, RunState, Task, Verdict
+from handoff.jobs.temporal.payloads import AgentPage, AgentTask, DueAgent, Fleet, RunResult, RunState, Verdict
 
 NAME = "handoff-nightly"
 INCOMPLETE = "Incomplete"
@@ -34,7 +34,7 @@ class Nightly:
         self._fault: ActivityError | None = None
 
     @workflow.run
-    async def run(self, run: RunState) -> Result:
+    async def run(self, run: RunState) -> RunResult:
         self._run = run = replace(run, name=run.name or f"{workflow.now():%Y%m%d}-{workflow.info().run_id}")
         fleet: Fleet = run.fleet or await self._start("begin", run, Fleet)
         page: AgentPage = await self._start("page", replace(run, fleet=fleet), AgentPage)
@@ -48,7 +48,7 @@ class Nightly:
         if page.next and not self._is_stopping:
             rest = replace(run, fleet=replace(fleet, next=page.next), unfinished=list(self._waiting))
             workflow.continue_as_new(rest)
-        result: Result = await self._start("finish", replace(run, fleet=fleet), Result)
+        result: RunResult = await self._start("finish", replace(run, fleet=fleet), RunResult)
         if not result.is_ok:  # So that a bad night shows in Temporal.
             raise ApplicationError(
                 "Work was left undone. The workers' logs say why.", result, type=INCOMPLETE
@@ -72,7 +72,7 @@ class Nightly:
             if self._is_stopping or not self._waiting:
                 return
             agent = self._waiting.popleft()
-            task = Task(self._run.order, self._run.name, agent.id, slots(agent))
+            task = AgentTask(self._run.order, self._run.name, agent.id, slots(agent))
             self._free -= task.slots
             self._running[agent.id] = self._start("refresh", task, str)
             self._watchers.append(asyncio.create_task(self._watch(agent, task.slots)))
@@ -102,10 +102,12 @@ class Nightly:
             activity.cancel()
         await asyncio.gather(*self._watchers)
 
-    def _start(self, activity: str, argument: RunState | Task, result: type) -> workflow.ActivityHandle[Any]:
+    def _start(
+        self, activity: str, argument: RunState | AgentTask, result: type
+    ) -> workflow.ActivityHandle[Any]:
         # A step that is waited for may ignore a cancellation, which then would not reach the workflow.
         kinds = workflow.ActivityCancellationType
-        on_cancel = kinds.WAIT_CANCELLATION_COMPLETED if isinstance(argument, Task) else kinds.TRY_CANCEL
+        on_cancel = kinds.WAIT_CANCELLATION_COMPLETED if isinstance(argument, AgentTask) else kinds.TRY_CANCEL
         return workflow.start_activity(
             activity,
             argument,

@@ -12,7 +12,7 @@ from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.recall.circle_document import load_briefs
 from handoff.memory.recall.roster import find_title
 from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, fill_parts, fit_digest
-from handoff.report.digest_lines import Evidence
+from handoff.report.digest_lines import DigestEvidence
 from handoff.summary.ledger import settle_ledger
 
 _CIRCLES, _EPISODES = 8, 20  # The latest of an agent, and of each of its circles.
@@ -40,13 +40,13 @@ def _read_agent(store: StoreView, circles: list[Circle], since: datetime) -> Age
     )
 
 
-def _read_circle(transaction: Transaction, circle: Circle, start: float, new_messages: int) -> Evidence:
+def _read_circle(transaction: Transaction, circle: Circle, start: float, new_messages: int) -> DigestEvidence:
     rows, zone = transaction.rows(circle.key), transaction.zone
     wanted = (nodes.c.circle == circle.key, nodes.c.layer == 0, nodes.c.at >= start)
     episodes = load_nodes(transaction, *wanted, order=[nodes.c.start.desc()], limit=_EPISODES)[::-1]
     is_summarized = circle.summarized == circle.messages  # Or else the model's account lacks the latest work.
     briefs = load_briefs(transaction, circle).briefs if is_summarized else []
-    return Evidence(
+    return DigestEvidence(
         ledger=settle_ledger(entry for at, entry in ledger.load_entries(rows, zone) if at >= start),
         todos=ledger.load_todos(rows, zone),
         notes=[one.node.text for one in episodes if one.node.origin == "model" and is_summarized],

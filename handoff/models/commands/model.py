@@ -14,7 +14,7 @@ from typing import Any
 from handoff.errors import ContextOverflowError, InputError, ModelError, ModelUnavailableError
 from handoff.models.backend import Backend, Readiness, split_system
 from handoff.models.base import Prompt, Reply
-from handoff.models.commands.process import Finished
+from handoff.models.commands.process import ProgramOutput
 from handoff.models.failures import TimedOutError, describe
 from handoff.wrapper import printable
 
@@ -87,7 +87,7 @@ class CommandModel(Backend):
                 f"{self.name} cannot run ({describe(error)}). Choose another --model."
             ) from error
 
-    def _failure(self, finished: Finished, reported: str = "", cure: str = "") -> ModelError:
+    def _failure(self, finished: ProgramOutput, reported: str = "", cure: str = "") -> ModelError:
         """The error for a run that gave no reply. ``reported`` is the tool's own account, if it gave one."""
         lines = (finished.stderr.strip() or finished.stdout.strip()).splitlines()
         reported = printable(reported or " ".join(lines[-3:])) or f"exit code {finished.code}"

@@ -14,7 +14,7 @@ _IS_GUARDED = os.name == "posix"
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProgramOutput:
     code: int
     stdout: str
     stderr: str
@@ -26,7 +26,7 @@ async def run_program(
     variables: Mapping[str, str],
     stdin: str = "",
     retry_marker: bytes | None = None,
-) -> Finished:
+) -> ProgramOutput:
     """Cancelling the call, as a timeout or Ctrl-C does, ends the program.
 
     So does a second ``retry_marker`` on its standard error, for a program that would retry without end.
@@ -55,10 +55,10 @@ async def run_program(
             while process.stderr and (chunk := await process.stderr.read(1 << 16)):
                 stderr += chunk
                 if retry_marker and stderr.count(retry_marker) > 1 and stderr.endswith(b"\n"):
-                    return Finished(1, "", stderr.decode(errors="replace"))
+                    return ProgramOutput(1, "", stderr.decode(errors="replace"))
             code = await process.wait()
             output_file.seek(0)
-            return Finished(
+            return ProgramOutput(
                 code, output_file.read().decode(errors="replace"), stderr.decode(errors="replace")
             )
         finally:

@@ -5,7 +5,7 @@ Each is asked with the user's own settings. A cap is sent only where it must be:
 
 from typing import Any
 
-from handoff.models.backend import Spoiled, split_system
+from handoff.models.backend import SpoiledReply, split_system
 from handoff.models.base import Prompt, Reply
 from handoff.models.own.base import CLOSE_CONNECTION, AdoptedModel, call_users_code, identify_object
 
@@ -25,7 +25,7 @@ class FrameworkModel(AdoptedModel):
     def _reply(self, text: str, finish: object, read: int | None, written: int | None) -> Reply:
         reason = str(finish).lower()
         if reason in _FILTERED:
-            return Spoiled(None, input_tokens=read, output_tokens=written, error=self._filtered(reason))
+            return SpoiledReply(None, input_tokens=read, output_tokens=written, error=self._filtered(reason))
         return Reply(text, reason in _CUT_OFF, read or None, written or None)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from handoff.models.backend import Spoiled, split_system
+from handoff.models.backend import SpoiledReply, split_system
 from handoff.models.base import Prompt, Reply
 from handoff.models.own.base import CLOSE_CONNECTION, AdoptedModel, call_users_code
 
@@ -41,7 +41,9 @@ class AnthropicClientModel(AdoptedModel):
         )
         read, written = response.usage.input_tokens, response.usage.output_tokens
         if response.stop_reason == "refusal":
-            return Spoiled(None, input_tokens=read, output_tokens=written, error=self._filtered("refusal"))
+            return SpoiledReply(
+                None, input_tokens=read, output_tokens=written, error=self._filtered("refusal")
+            )
         cut_off = response.stop_reason in ("max_tokens", "model_context_window_exceeded")
         if cut_off and any("thinking" in block.type for block in response.content):
             self._leave_room_to_think(parameters["max_tokens"])
