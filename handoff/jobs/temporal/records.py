@@ -9,10 +9,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.dialects.postgresql import insert
 
 from handoff.jobs.report import Outcome
 from handoff.jobs.run_records import OUTCOMES, ROOT
-from handoff.memory.db.database import Database, upsert
+from handoff.memory.db.database import Database
 from handoff.memory.db.marks import save
 from handoff.memory.db.schema import marks
 
@@ -45,7 +46,7 @@ class RunRecords:
     def editing(self, key: str) -> Iterator[tuple[dict[str, Any], float]]:
         """A dict to change while other machines wait, and the time on the one clock that they share."""
         with self.database.write() as connection:
-            statement = upsert(connection, marks).values(key=self._key(key), value="{}")
+            statement = insert(marks).values(key=self._key(key), value="{}")
             locked = statement.on_conflict_do_update(index_elements=["key"], set_={"value": marks.c.value})
             text, now = connection.execute(locked.returning(marks.c.value, func.clock_timestamp())).one()
             value = json.loads(text)

@@ -5,8 +5,7 @@ import weakref
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from sqlalchemy import Connection, Table
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection
 
 from handoff.memory.db import marks
 from handoff.memory.db.address import locate
@@ -48,8 +47,3 @@ class Database:
     def close(self) -> None:
         """Close the idle connections. A later call opens another."""
         self._backend.close()
-
-
-def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
-    """An insert that takes ``on_conflict_do_update`` and ``on_conflict_do_nothing``."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

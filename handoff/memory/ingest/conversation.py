@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-from sqlalchemy import exists, select
-
 from handoff.memory import names
-from handoff.memory.db.schema import conversations, events, messages, nodes, standing
+from handoff.memory.db.schema import messages
 from handoff.memory.ingest.alignment import Alignment, StoredForm, write_layout
 from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
+from handoff.memory.log.rows import IN_CIRCLE
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
 from handoff.memory.log.vectors import remove_vectors
@@ -26,6 +25,7 @@ from handoff.summary.intake import group_members
 from handoff.summary.view import named_people
 from handoff.text import counted
 
+_OWN = "stream = :stream AND conversation = :key"
 _BATCH = 1000
 _READER = 2  # Raise it when the readers change what they make of a log.
 
@@ -44,8 +44,8 @@ class Conversation:
 
     def __init__(self, transaction: Transaction, name: str, participants: People | None) -> None:
         self.transaction, self.name, self.key = transaction, name, names.digest(name)
-        query = select(conversations).filter_by(stream=transaction.id, conversation=self.key)
-        row = transaction.connection.execute(query).first()
+        self._query = partial(transaction.rows().run, key=self.key)
+        row = self._query(f"SELECT participants, seen FROM handoff_conversations WHERE {_OWN}").first()
         self.exists = row is not None
         self.earlier_participants = participants_of(row.participants if row else "")
         self.participants = self.earlier_participants if participants is None else participants
@@ -56,18 +56,17 @@ class Conversation:
     @cached_property
     def stored(self) -> dict[int, str]:
         """The digest of each message by its number, from before this object wrote any."""
-        query = select(messages.c.number, messages.c.digest).where(self.transaction.own(messages))
-        query = query.where(messages.c.conversation == self.key).order_by(messages.c.number)
-        rows = self.transaction.connection.execute(query) if self.exists else ()
-        return {row.number: row.digest for row in rows}
+        query = f"SELECT number, digest FROM handoff_messages WHERE {_OWN} ORDER BY number"
+        return {row.number: row.digest for row in self._query(query)} if self.exists else {}
 
     def load_latest(self, limit: int, up_to: int | None = None) -> list[dict[str, Any]]:
         """The event data of its last messages, or of the last ``up_to`` a number. The newest comes first."""
-        query = select(events.c.data).join(messages, messages.c.event == events.c.id)
-        query = query.where(self.transaction.own(messages), messages.c.conversation == self.key)
-        query = query if up_to is None else query.where(messages.c.number <= up_to)
-        found = self.transaction.connection.scalars(query.order_by(messages.c.number.desc()).limit(limit))
-        return list(map(decode, found))
+        query = (
+            "SELECT (SELECT data FROM handoff_events e WHERE e.id = m.event) FROM handoff_messages m "
+            f"WHERE {_OWN} AND number <= :last ORDER BY number DESC LIMIT :most"
+        )
+        found = self._query(query, last=up_to or self.transaction.last_number, most=limit)
+        return list(map(decode, found.scalars()))
 
     def align_with(self, history: HistoryToStore) -> Alignment:
         numbers = list(self.stored)
@@ -143,13 +142,13 @@ class Conversation:
 
     def add_seeds(self, seeds: Sequence[SeedToStore], at: float, **flags: bool) -> None:
         """Each seed counts once, however many histories open with it."""
-        transaction, circle = self.transaction, names.digest(*self.participants)
+        transaction = self.transaction
+        query = f"SELECT 1 FROM handoff_standing WHERE {IN_CIRCLE} AND kind = 'heritage' AND key = :key"
         for seed in seeds:
             if seed.is_own and transaction.last_number:  # To an agent that never had messages, it is news.
                 continue
             key = seed.event_data["key"]
-            same = (standing.c.circle == circle, standing.c.kind == "heritage", standing.c.key == key)
-            if not transaction.connection.scalar(select(exists().where(transaction.own(standing), *same))):
+            if not transaction.rows(names.digest(*self.participants)).run(query, key=key).first():
                 transaction.record(self.topic, "heritage", self._whose | seed.event_data | flags)
                 if seed.notice:  # It is kept apart, so that this conversation still mirrors its file.
                     apart = Conversation(transaction, f"seed {key}", self.participants)
@@ -171,11 +170,9 @@ class Conversation:
 
 def retract_summaries(transaction: Transaction, participants: People, position: int, **more: object) -> None:
     """Take back a circle's summaries from the episode that covers ``position`` on. No policy is asked."""
-    query = select(nodes.c.start).filter_by(
-        stream=transaction.id, circle=names.digest(*participants), layer=0
-    )
-    query = query.where(nodes.c.start <= position).order_by(nodes.c.start.desc()).limit(1)
-    data = {"participants": participants, "start": transaction.connection.execute(query).scalar_one()}
+    query = f"SELECT max(start) FROM handoff_nodes WHERE {IN_CIRCLE} AND layer = 0 AND start <= :position"
+    start = transaction.rows(names.digest(*participants)).run(query, position=position).scalar_one()
+    data = {"participants": participants, "start": start}
     transaction.record(names.circle_topic(participants), "retraction", data | more, is_allowed=True)
 
 

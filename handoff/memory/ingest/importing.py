@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from handoff.document import Document, Inherited, Source
+from handoff.document import Document, Inherited, Rule, Source
 from handoff.errors import InputError
 from handoff.memory import blocks, names
-from handoff.memory.consolidate.batches import load_trunk
+from handoff.memory.consolidate.batches import CircleBatch, load_trunk, store_batch
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest.conversation import Conversation, Ingested
 from handoff.memory.ingest.likeness import digest_message
-from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, separate_seeds
+from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted, separate_seeds
 from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotten
 from handoff.memory.ingest.tombstones import Tombstones, mark_message
 from handoff.memory.log import notes
@@ -26,7 +26,10 @@ from handoff.seed.compose import compose
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
 from handoff.summary.layers import renumber_nodes
+from handoff.summary.orders import is_order
 from handoff.summary.redact import redact_history, redact_text
+from handoff.summary.rules import rule_key
+from handoff.summary.tree import Growth
 from handoff.templates import Templates
 from handoff.text import counted
 from handoff.wrapper import inline
@@ -127,10 +130,13 @@ def _without_known(said: Sequence[Message], known: Counter[str]) -> list[Message
 
 def _add_unclaimed(transaction: Transaction, document: Document, circles: Sequence[People]) -> None:
     """The pins and inherited data of no one source. What the messages show is found again from them."""
-    claimed = {pin for source in document.sources if source.inherited for pin in source.inherited.pins}
+    inherited = [source.inherited for source in document.sources if source.inherited]
+    claimed = {item for one in inherited for item in (*one.pins, *map(rule_key, one.rules))}
     pins = [pin for pin in document.pins if pin not in claimed]
+    rules = [rule for rule in document.rules if rule.message is None and rule_key(rule) not in claimed]
+    if document.sources[0].lineage.startswith(transaction.stream.lineage()):
+        rules = []  # It has its own already, and a copy would outlast their withdrawal.
     is_stored = all(source.format == "store" for source in document.sources)
-    rules = [rule for rule in document.rules if rule.message is None and not is_stored]
     ledger = [entry for entry in document.ledger if entry.message is None and not is_stored]
     if pins or rules or ledger:
         people = circles[0] if len(set(circles)) == 1 else ()  # It must not reach another source's people.
@@ -193,21 +199,22 @@ def _add_summaries(
         return
     trunk = load_trunk(transaction, circle.key, circle.summarized)
     stored = load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
-    data = []
-    for node in renumber_nodes(own, trunk.end - source.start, Counter(e=trunk.episodes, s=trunk.uppers)):
-        covered = stored[node.start - trunk.end : node.end - trunk.end]
-        node = node.model_copy(update={"text": redact_text(node.text), "dropped": (), "inherits": ()})
-        data.append(
-            {"participants": people, "node": node.model_dump(exclude_defaults=True), "at": covered[-1].at}
-            | {"messages": [] if node.children else [one.number for one in covered], "recipe": "imported"}
-        )
-    transaction.record(circle.topic, "summary", *data)
-    is_latest = stored[-1].at >= circle.latest or not circle.brief  # An older brief is not the state now.
-    if source.briefs and is_latest:
-        briefs = [one.model_dump() | {"text": redact_text(one.text), "dropped": ()} for one in source.briefs]
-        known = min(source.briefs_end or source.end, end) - source.start
-        brief = {"participants": people, "briefs": briefs, "end": trunk.end + known, "model": source.model}
-        transaction.record(circle.topic, "brief", brief)
+    batch = CircleBatch(circle, trunk, stored, ending=(), todos=(), is_last=True, epoch=transaction.epoch)
+    shift = trunk.end - source.start
+    nodes = [
+        node.model_copy(update={"text": redact_text(node.text), "dropped": (), "inherits": ()})
+        for node in renumber_nodes(own, shift, Counter(e=trunk.episodes, s=trunk.uppers))
+    ]
+    # The rules that a model pointed out cannot be found again in their messages.
+    given = (rule for rule in document.rules if rule.message is not None and not is_order(rule.text))
+    rules = [Rule(**dump_redacted(rule), message=(rule.message or 0) + shift) for rule in given]
+    store_batch(transaction, batch, stored, Growth(nodes, rules), "imported", source.model)
+    if stored[-1].at >= circle.latest or not circle.brief:  # An older brief is not the state now.
+        briefs = [
+            one.model_copy(update={"text": redact_text(one.text), "dropped": ()}) for one in source.briefs
+        ]
+        known = stored[: min(source.briefs_end or end, end) - source.start]
+        store_batch(transaction, batch, known, Growth(briefs=tuple(briefs)), "imported", source.model)
 
 
 def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[int, int]) -> None:

@@ -148,3 +148,28 @@ def test_an_earlier_export_does_not_bring_a_forgotten_person_back(store, lived, 
     with pytest.warns(HandoffWarning, match="forgotten messages"):
         assert agent.ingest(document).added == 0
     assert [word in str(agent.log()) for word in ("bees", "gin.", "quokka", "newts")] == [0, 0, 0, 1]
+
+
+def test_an_order_that_only_a_model_could_find_is_imported(store, floyd):
+    order = "Fass die Abrechnung nie an."
+
+    def pointing(prompt):
+        found = re.search(rf"(\[m\d+\]) user: {order}", prompt)
+        return f'{noting(prompt)}\nORDER: "{order}" {found[1]}' if found else noting(prompt)
+
+    floyd.append(chat(5), participants=["john"])
+    floyd.append([*chat(3, start=5), *said(order), *chat(20, start=10)])
+    consolidated(floyd, pointing, context_window=200_000)
+    heir = store.agent("heir")
+    heir.append(chat(2, start=90))
+    consolidated(heir)
+    heir.ingest(floyd.export())
+    assert order in heir.resume(audience=["john"]).text
+
+
+def test_an_export_for_one_person_brings_the_owners_orders_along(store, floyd):
+    floyd.append(said("Never refund more than 50 dollars."))
+    floyd.append(chat(2), participants=["john"])
+    consolidated(floyd)
+    (heir := store.agent("heir")).ingest(floyd.export(audience=["john"]))
+    assert "Never refund more than 50 dollars." in heir.resume(audience=["john"]).text
