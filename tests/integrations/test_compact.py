@@ -132,6 +132,7 @@ def test_a_childs_task_outlasts_the_compactions_and_stays_a_task():
     for number in range(20):
         messages = compact([*messages, *openai_round(number, 80)[1:-1]], 1500, model=Summarizer())
     assert unwrap(messages[1]["content"]).task == task
+    assert messages[1]["content"].count("Fetch the crates.") == 1
 
 
 def test_an_answered_request_is_not_asked_again():

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from handoff import Store
+from handoff.api.compaction.open_request import POINTER
 from tests.frameworks.kit import PIN, Call, Summarizer, assert_valid, words
 from tests.frameworks.live import SYSTEM
 from tests.integrations.drivers import DRIVERS, size_of
@@ -120,7 +121,8 @@ def test_after_a_compaction_a_label_opens_its_message_and_a_corrected_block_is_a
     )
     assert labelled
     for label, text in labelled:
-        assert text.partition(" →")[0] in floyd.tools(audience=["john"]).call("recall", {"query": label})
+        words_there = text.partition(" →")[0].replace(POINTER, "Look at the crates.")
+        assert words_there in floyd.tools(audience=["john"]).call("recall", {"query": label})
 
 
 def test_a_new_conversation_starts_from_the_programs_pins_and_the_last_talk_with_that_person(

@@ -98,6 +98,7 @@ class Compactor:
         earlier = [seed for one in split.shapes for seed in one.seeds if memory and memory.owns(seed)]
 
         requests = [lists.shape_of(message).text for message in plan.request]
+        requests += [plan.task] if plan.task else []
 
         def write(doc: Handoff) -> str:
             document = point_to_requests(doc._document, requests)
