@@ -1,10 +1,12 @@
 """A history gives the same, whether it is exported as a file or stored, in one night or in seven."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 
-from handoff import export
+from handoff import HandoffWarning, export, lines
 from tests.support.scripted import (
     ScriptedModel,
     as_data,
@@ -118,3 +120,41 @@ def test_extracts_of_a_night_with_no_model_are_replaced_once_there_is_one(floyd)
     assert floyd.consolidate(model="none").usage.calls == 0
     floyd.append(chat(2, 50))
     assert consolidated(floyd).result.messages == 44
+
+
+def coding_log(name, branch, day):
+    about = {
+        "sessionId": name,
+        "cwd": f"/srv/shop/{name}",
+        "gitBranch": branch,
+        "timestamp": f"{day}T10:00:00Z",
+    }
+    asked = {"type": "user", "uuid": "1", "message": {"role": "user", "content": f"Fix the {name}."}}
+    said = {
+        "type": "assistant",
+        "uuid": "2",
+        "parentUuid": "1",
+        "message": {"role": "assistant", "content": "Done."},
+    }
+    path = Path(f"{name}.jsonl")
+    path.write_text("".join(json.dumps(about | record) + "\n" for record in (asked, said)))
+    return path
+
+
+def test_the_folder_and_branch_are_those_of_the_latest_log_until_it_is_forgotten(store, floyd):
+    def workspace(seed):
+        return [line for line in seed.text.splitlines() if line.startswith((lines.FOLDER, "Git"))]
+
+    newer, older = coding_log("cart", "fix-cart", "2026-03-09"), coding_log("till", "main", "2026-03-01")
+    expected = workspace(export(newer, model="none").seed())
+    assert ["/srv/shop/cart" in expected[0], "fix-cart" in expected[1]] == [True, True]
+    floyd.ingest(newer, conversation="cart")
+    floyd.ingest(older)
+    floyd.append(chat(400))
+    store.replay()
+    assert workspace(floyd.resume()) == expected
+    assert workspace(floyd.resume(audience=["john"])) == []
+    with pytest.warns(HandoffWarning, match="Extracts"):
+        assert workspace(floyd.export().seed()) == expected
+    floyd.forget(conversation="cart")
+    assert workspace(floyd.resume()) == workspace(export(older, model="none").seed())

@@ -19,11 +19,11 @@ from handoff.memory.names import People
 
 _CIRCLES = """
     SELECT participants, circle, stream, name, messages, summarized, brief, latest
-    FROM handoff_circles AS own JOIN handoff_streams ON id = stream
+    FROM handoff_circles JOIN handoff_streams ON id = stream
     WHERE {} ORDER BY latest DESC, stream, circle"""
-_HAS_THE_AUDIENCE = """ AND :size = (
-    SELECT count(*) FROM handoff_members
-    WHERE stream = own.stream AND circle = own.circle AND person IN :people)"""
+_HAS_THE_AUDIENCE = """(stream, circle) IN (
+    SELECT stream, circle FROM handoff_members WHERE {} AND person IN :people
+    GROUP BY stream, circle HAVING count(*) = :size)"""
 
 
 def participants_of(column: str) -> People:
@@ -60,8 +60,8 @@ class StoreView:
         return not self.audience and self.access.policy is None
 
     def load_circles(self, where: str = "true", **values: object) -> list[Circle]:
-        """The visible ones that meet a condition in SQL. The one that spoke last comes first."""
-        query = statement(_CIRCLES.format(where + _HAS_THE_AUDIENCE * bool(self.audience)))
+        """The visible ones that meet a condition on ``stream`` and ``circle``, the latest first."""
+        query = statement(_CIRCLES.format(_HAS_THE_AUDIENCE.format(where) if self.audience else where))
         rows = self.connection.execute(query, {"people": self.audience, "size": len(self.audience), **values})
         found = [Circle(participants_of(people), *rest) for people, *rest in rows]
         return found if self.access.policy is None else list(filter(self._may_read, found))

@@ -20,12 +20,11 @@ _COUNT_NEW = f"SELECT count(*) FROM handoff_messages WHERE {IN_CIRCLE} AND at >=
 
 
 def make_digest(store: StoreView, since: datetime, budget: int) -> Digest:
-    active: dict[str, list[Circle]] = {}
-    for circle in store.load_circles("latest >= :since", since=since.timestamp()):
+    circles, active = store.load_circles(), dict[str, list[Circle]]()
+    for circle in (one for one in circles if one.latest >= since.timestamp()):
         active.setdefault(circle.agent, []).append(circle)
     agents = [_read_agent(store, own, since) for own in list(active.values())[: budget // LEAST_TOKENS + 1]]
-    before = [] if active else store.load_circles()
-    earlier = moment(before[0].latest).astimezone(since.tzinfo) if before else None
+    earlier = moment(circles[0].latest).astimezone(since.tzinfo) if circles and not active else None
     return fit_digest(Digest(since, tuple(agents), len(active) - len(agents), earlier), budget)
 
 

@@ -2,9 +2,10 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import combinations, islice
 
-from handoff.memory.recall.search.postings import Postings, Wanted
+from handoff.memory.recall.search.postings import Postings
 from handoff.search.index import term_weight
 from handoff.search.words import query_terms
 
@@ -12,7 +13,7 @@ _MOST_TERMS = 32
 _LEAST_DEPTH = 128  # Postings of one term.
 _SAMPLE = 512
 _RARE = 8
-_COMBINED_TERMS, _JOINED_TERMS = 4, 8
+_JOINED_TERMS, _COMBINED_TERMS = 8, 4  # Common terms that are asked for all together, and in every subset.
 
 
 def choose_candidates(
@@ -29,13 +30,10 @@ def choose_candidates(
     found = {term: ids for term, ids in zip(terms, lists, strict=True) if ids}
     weights = _weigh_terms(index, total, found, depth)
     rarest = sorted(found, key=lambda term: -weights[term])
-    common = [term for term in rarest if len(found[term]) == depth]
-
     holders = {term: set(ids) for term, ids in found.items()}
-    joint = _join_terms(common[:_JOINED_TERMS], [term for term in rarest if term not in common])
-    for groups, ids in zip(joint, index.newest(joint, max(limit, _LEAST_DEPTH)), strict=True):
-        for term in (group[0] for group in groups if group[0] in common):
-            holders[term].update(ids)
+    common = [term for term in rarest if len(found[term]) == depth]
+    for term, ids in _find_older_holders(index, common, [one for one in rarest if one not in common], limit):
+        holders[term].update(ids)
 
     scores: dict[int, float] = defaultdict(float)
     for term, holding in holders.items():
@@ -47,13 +45,21 @@ def choose_candidates(
     return weights, {*best, *islice(rare, limit // 2)}
 
 
-def _join_terms(common: list[str], rare: list[str]) -> list[Wanted]:
-    """A common term gave only its newest messages. These find the older ones that have other terms too."""
-    sets = [
-        one for size in range(2, _COMBINED_TERMS + 1) for one in combinations(common[:_COMBINED_TERMS], size)
-    ]
-    sets += [tuple(common)] if len(common) > _COMBINED_TERMS else []
-    return [*([[term] for term in one] for one in sets), *([[term], rare] for term in common if rare)]
+def _find_older_holders(
+    index: Postings, common: list[str], rare: list[str], limit: int
+) -> Iterator[tuple[str, list[int]]]:
+    """A common term gave only its newest messages. Older ones are found by having other terms too."""
+    common = common[:_JOINED_TERMS]
+    if rare:
+        with_a_rare_one = index.newest([[[term], rare] for term in common], max(limit, _LEAST_DEPTH))
+        yield from zip(common, with_a_rare_one, strict=True)
+    # The largest sets of terms first. Once those give enough messages, smaller ones would not beat them.
+    for size in range(len(common), 1, -1):
+        sets = list(combinations(common if size == len(common) else common[:_COMBINED_TERMS], size))
+        lists = index.newest([[[term] for term in terms] for terms in sets], limit)
+        yield from ((term, ids) for terms, ids in zip(sets, lists, strict=True) for term in terms)
+        if len(set().union(*lists)) >= limit:
+            return
 
 
 def _weigh_terms(index: Postings, total: int, found: dict[str, list[int]], depth: int) -> dict[str, float]:

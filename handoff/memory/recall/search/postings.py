@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -70,12 +71,15 @@ class Postings:
         return list(found.values())
 
     def _find_windows(self, limit: int) -> list[Wanted]:
+        spans = (span for span in word_index.SPANS if limit * 4 <= 1 << span < self._last_id // 2)
+        return [[[word_index.run_key(span, (self._last_id >> span) - n) for n in (0, 1)]] for span in spans]
+
+    @cached_property
+    def _last_id(self) -> int:
         # In a large table the planner would start the JIT compiler, which takes longer than the search.
         query = "SELECT max(id), set_config('jit', 'off', true) FROM handoff_events"
         own = "" if self.stream is None else " WHERE stream = :stream"
-        last = self.connection.scalar(statement(query + own), {"stream": self.stream}) or 0
-        spans = (span for span in word_index.SPANS if limit * 4 <= 1 << span < last // 2)
-        return [[[word_index.run_key(span, (last >> span) - back) for back in (0, 1)]] for span in spans]
+        return self.connection.scalar(statement(query + own), {"stream": self.stream}) or 0
 
 
 def _write_query(query: Wanted, quote: str, both: str, either: str) -> str:
