@@ -78,7 +78,8 @@ class Talk:
         return {
             "resume": lambda agent, _: agent.resume(),
             "resume_task": lambda agent, turn: agent.resume(task=self.tasks[turn]),
-            "resume_audience": lambda agent, turn: agent.resume(task=self.tasks[turn], audience=CIRCLES[0]),
+            "resume_audience": lambda agent, _: agent.resume(audience=CIRCLES[0]),
+            "resume_both": lambda agent, turn: agent.resume(task=self.tasks[turn], audience=CIRCLES[0]),
             "append": append,
         }
 

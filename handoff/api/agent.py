@@ -43,7 +43,7 @@ from handoff.memory.recall.bank import Bank, Memory
 from handoff.memory.recall.banks.procedural import Skills
 from handoff.memory.recall.banks.short_term import ShortTerm
 from handoff.memory.recall.banks.whiteboard import Whiteboard, whiteboard_of
-from handoff.memory.recall.exporting import to_document
+from handoff.memory.recall.exporting import export_agent
 from handoff.memory.recall.lookup import Period, PeriodKind, list_periods, recall_memories
 from handoff.memory.recall.resume import resume
 from handoff.memory.recall.search.nearest import embed_query
@@ -181,7 +181,7 @@ class Agent:
     ) -> Seed:
         """A seed of at most ``budget`` tokens, holding only what all of ``audience`` may see."""
         shared, stream = self._options, self._stream
-        weights = strategies.weights(strategy, shared.banks)
+        weights = strategies.resolve_weights(strategy, shared.banks)
         for name in shared.banks:
             if not stream.allows("read", f"banks/{names.step(name)}"):
                 weights.pop(name, None)
@@ -218,7 +218,7 @@ class Agent:
     def export(self, *, audience: Ids = None) -> Handoff:
         """A Handoff of what is stored now. Extracts stand in for what is not yet consolidated."""
         with self._view(audience) as view:
-            doc = Handoff(to_document(view), self._options.template_folder)
+            doc = Handoff(export_agent(view), self._options.template_folder)
         _with_warnings(Ingested(warnings=doc.warnings))
         return doc
 

@@ -90,7 +90,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         # Studio sets each user's variables just before it builds their team, so they are read now.
         self._source: Store | URL = db if isinstance(db, Store) else locate(db)
         check_request(budget, None, None, ())
-        strategies.weights(strategy, db._options.banks if isinstance(db, Store) else ())
+        strategies.resolve_weights(strategy, db._options.banks if isinstance(db, Store) else ())
         self._budget, self._strategy = budget, strategy
         if options and context_budget is None:
             raise InputError(f"{next(iter(options))} is for compacting the context. Give context_budget too.")

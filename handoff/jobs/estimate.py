@@ -12,7 +12,7 @@ from handoff.jobs.report import Outcome, Report, Tally, failed_outcome
 from handoff.jobs.walk import LogFile
 from handoff.memory.consolidate import batches, lessons
 from handoff.memory.consolidate.batches import CircleBatch
-from handoff.memory.consolidate.job import grow_batch, redo_from
+from handoff.memory.consolidate.job import find_redo_start, grow_batch
 from handoff.memory.consolidate.reply_cache import Replies
 from handoff.memory.learn import learn
 from handoff.memory.learn.lesson import Lesson
@@ -96,7 +96,7 @@ def _load_work(
 
 def _load_batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[CircleBatch]:
     for circle in View(transaction).circles:
-        redo = redo_from(transaction, circle, writer, plan.rebuild)
+        redo = find_redo_start(transaction, circle, writer, plan.rebuild)
         if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
             yield batch
 

@@ -184,7 +184,7 @@ def store_conversations(
     for reading in readings:
         if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.history):
             continue  # All of it was forgotten, and storing even a time zone would list the agent again.
-        if change := agent_settings.changes(transaction, plan.timezone, None):
+        if change := agent_settings.find_changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
@@ -200,5 +200,5 @@ def store_conversations(
 def set_missing_timezone(transaction: Transaction, timezone: str | None) -> None:
     """Set the time zone of an agent that has none, such as one that its own program feeds."""
     has_none = transaction.exists and transaction.zone is UTC
-    if has_none and (change := agent_settings.changes(transaction, timezone, None)):
+    if has_none and (change := agent_settings.find_changes(transaction, timezone, None)):
         transaction.record("", "settings", change)

@@ -18,7 +18,7 @@ from handoff.memory.db import marks, schema
 from handoff.memory.db.schema import circles, events, streams
 from handoff.memory.log.audience import View
 from handoff.memory.log.stream import Access, Stream
-from handoff.memory.recall.exporting import to_document
+from handoff.memory.recall.exporting import export_agent
 
 _KEY, _FOLDERS = "out/", "out-folder/"
 _READABLE = 100  # Characters of an agent's name.
@@ -98,7 +98,7 @@ def write_document(stream: Stream, folder: str) -> bool:
         is_current = marks.get(transaction.connection, key) == version and path.exists()
         if is_current or not (view := View(transaction)).circles:
             return False
-        document = to_document(view)
+        document = export_agent(view)
     _make_folder(folder)
     write_atomically(path, document.to_json())
     with stream.access.database.write() as connection:

@@ -12,7 +12,7 @@ from handoff.memory import names
 from handoff.memory.db import schema
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
-from handoff.memory.log.events import Event, pages
+from handoff.memory.log.events import Event, load_pages
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.names import PERSONA
 
@@ -35,7 +35,7 @@ def edit_block(
         raise InputError(
             f"A block's limit must be from 1 to {notes.LONGEST_TEXT:,} characters, not {limit!r}."
         )
-    text = notes.storable(change(old["text"], limit), "A block")
+    text = notes.make_storable(change(old["text"], limit), "A block")
     if len(text) > limit:
         raise InputError(
             f"The block {key!r} would have {len(text):,} characters, over its limit of {limit:,}. "
@@ -50,7 +50,7 @@ def load_versions(transaction: Transaction, key: str) -> list[Event]:
     topic, events = notes.topic("block", key), schema.events
     transaction.stream.require("read", topic)
     own = (events.c.kind == "block", events.c.topic == transaction.stream.topic(topic))
-    return [event for page in pages(transaction.connection, transaction.id, *own) for event in page]
+    return [event for page in load_pages(transaction.connection, transaction.id, *own) for event in page]
 
 
 def load_visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
@@ -96,7 +96,7 @@ class StoredBlock:
 
     def append(self, text: str, *, shared: bool | None = None, limit: int | None = None) -> None:
         """Add ``text`` as a new line."""
-        line = notes.storable(text, "A block")
+        line = notes.make_storable(text, "A block")
         self._edit(lambda old, _: "\n".join(filter(None, (old.removesuffix("\n"), line))), shared, limit)
 
     def replace(self, old: str, new: str) -> None:

@@ -23,7 +23,7 @@ def test_every_operation_is_timed_at_both_sizes_before_and_after_consolidation(m
     rows = measure("--postgres", db_url) if db_url.startswith("postgres") else measure()
     for stage in ("ingested", "consolidated"):
         assert rows[stage, "load_200"]["database_mb"] > 0
-        for name in ("append", "resume", "resume_task", "resume_audience"):
+        for name in ("append", "resume", "resume_task", "resume_audience", "resume_both"):
             assert set(rows[stage, name]) == {"ms_at_100", "ms_at_200", "ratio", "cpu_ratio"}
 
 

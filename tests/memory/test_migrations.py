@@ -19,7 +19,7 @@ from handoff.memory import migrations, names
 from handoff.memory.db import schema
 from handoff.memory.db.address import locate
 from handoff.memory.db.database import Database
-from handoff.memory.log.vectors import make_ready, packed
+from handoff.memory.log.vectors import make_ready, pack_vector
 from tests.memory.recall.search.kit import ScriptedEmbedder
 from tests.support.faults import refused
 from tests.support.needs import need
@@ -102,7 +102,7 @@ def test_older_words_and_vectors_are_indexed_again(db_url, engine):
             "handoff_messages VALUES (1, 1, 1, 1, 'c', 0, 'main', 1, 'd', NULL, NULL, false)",
         ):
             connection.exec_driver_sql(f"INSERT INTO {statement}")
-        vector = {"embedder": names.digest("scripted"), "vector": packed(connection, [1, 0, 0])}
+        vector = {"embedder": names.digest("scripted"), "vector": pack_vector(connection, [1, 0, 0])}
         connection.execute(insert(schema.vectors).values(stream=1, id=1, event=1, **vector))
         if connection.dialect.name == "postgresql":
             make_ready(connection)

@@ -19,7 +19,7 @@ from handoff.memory.log.vectors import (
     is_ready,
     make_ready,
     make_sketch,
-    packed,
+    pack_vector,
 )
 from handoff.models.embedder import Embedder, Vector, embed
 from handoff.models.threads import in_thread
@@ -96,7 +96,7 @@ def _store_vectors(
             vector, is_sqlite = made.get(one.id), connection.dialect.name == "sqlite"
             rows.append(
                 {"id": one.id, "embedder": names.digest(embedder), "event": one.event, "circle": one.circle}
-                | {"vector": vector and packed(connection, vector)}
+                | {"vector": vector and pack_vector(connection, vector)}
                 | {"sketch": make_sketch(one.id, vector) if vector and is_sqlite else None}
             )
         transaction.rows().run_for_each(_PUT, rows)

@@ -51,16 +51,18 @@ class BusyError(Exception):
     """Another job is consolidating this agent."""
 
 
-def recipe(writer: Writer, transaction: Transaction) -> str:
+def _digest_recipe(writer: Writer, transaction: Transaction) -> str:
     """Stands for all that shapes a summary, so that a rebuild can tell which ones are out of date."""
     return NO_MODEL if writer.client.is_absent else names.digest(*writer.recipe, str(transaction.zone))
 
 
-def redo_from(transaction: Transaction, circle: Circle, writer: Writer, rebuild: bool) -> int | None:
+def find_redo_start(transaction: Transaction, circle: Circle, writer: Writer, rebuild: bool) -> int | None:
     """Where a circle's summaries are to be written again from. A run with no model replaces none."""
     if writer.client.is_absent:
         return None
-    return batches.first_outdated(transaction, circle, recipe(writer, transaction) if rebuild else None)
+    return batches.first_outdated(
+        transaction, circle, _digest_recipe(writer, transaction) if rebuild else None
+    )
 
 
 async def grow_batch(
@@ -97,7 +99,7 @@ async def consolidate(
     number, is_waiting = await job.read(lambda t: (t.id, t.is_waiting) if t.exists else (None, False))
     if number is None or not (is_waiting or rebuild or embedder):
         return Consolidated()
-    async with _holding(stream, number, wait):
+    async with _hold_agent(stream, number, wait):
         stale, persons = await job.read(job.start)
         at_once = max(_AT_ONCE, writer.client.concurrency)
         await _run_for_each(job.summarize, stale, at_once)
@@ -110,7 +112,7 @@ async def consolidate(
 
 
 @asynccontextmanager
-async def _holding(stream: Stream, number: int, wait: bool) -> AsyncIterator[None]:
+async def _hold_agent(stream: Stream, number: int, wait: bool) -> AsyncIterator[None]:
     locks = stream.access.database.locks
     while not locks.take(number):  # Not in a thread, where a cancelled job would take it and never let go.
         if not wait:
@@ -154,11 +156,11 @@ class _Consolidation:
         return await asyncio.to_thread(run)
 
     def start(self, transaction: Transaction) -> tuple[list[Circle], list[str]]:
-        self._up_to, self._recipe = transaction.last_number, recipe(self.writer, transaction)
+        self._up_to, self._recipe = transaction.last_number, _digest_recipe(self.writer, transaction)
         self.writer.cache = reply_cache.Replies(transaction, self.writer.client)
         stale = []
         for circle in View(transaction).circles:
-            outdated = redo_from(transaction, circle, self.writer, self.rebuild)
+            outdated = find_redo_start(transaction, circle, self.writer, self.rebuild)
             if behind := circle.messages - (circle.summarized if outdated is None else outdated):
                 self.stream.require("write", circle.topic)
                 self._total += behind
@@ -174,7 +176,7 @@ class _Consolidation:
         def load(transaction: Transaction) -> CircleBatch | None:
             if (now := View(transaction).circle(circle.key)) is None:
                 return None
-            outdated = redo_from(transaction, now, self.writer, self.rebuild) if is_first else None
+            outdated = find_redo_start(transaction, now, self.writer, self.rebuild) if is_first else None
             return batches.load_batch(transaction, now, self._up_to, outdated, batches.BATCH)
 
         is_first = True

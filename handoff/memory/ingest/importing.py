@@ -20,7 +20,7 @@ from handoff.memory.log.audience import View
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
 from handoff.memory.names import People
-from handoff.memory.recall.exporting import recite
+from handoff.memory.recall.exporting import renumber_block
 from handoff.messages import INHERITED, Message
 from handoff.seed.compose import compose
 from handoff.seed.record import Record
@@ -225,16 +225,18 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         versions = [event.data for event in blocks.load_versions(transaction, key)]
         old = versions[-1] if versions else blocks.UNWRITTEN
         held = {_uncited(line) for version in versions for line in version["text"].split("\n")}
-        offered = notes.storable(block.text, "A block")
+        offered = notes.make_storable(block.text, "A block")
         new = [
-            recite(line, numbers) for line in offered.split("\n") if not line or _uncited(line) not in held
+            renumber_block(line, numbers)
+            for line in offered.split("\n")
+            if not line or _uncited(line) not in held
         ]
         if not any(new):
             continue
         before = next((one["offered"] for one in reversed(versions) if one.get("origin") == origin), "")
         corrected = set(_uncited(before).split("\n")) - {"", *_uncited(offered).split("\n")}
         kept = [line for line in old["text"].split("\n") if _uncited(line) not in corrected]
-        text = notes.storable("\n".join([*kept, *new]).strip("\n"), "A block")
+        text = notes.make_storable("\n".join([*kept, *new]).strip("\n"), "A block")
         # If either side's lines were private, the block is.
         is_shared = key == names.PERSONA or (block.shared and (old["shared"] or not versions))
         settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
@@ -242,4 +244,4 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
 
 
 def _uncited(text: str) -> str:
-    return recite(text, {})
+    return renumber_block(text, {})

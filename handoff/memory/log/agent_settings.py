@@ -14,7 +14,7 @@ def checked_timezone(name: str) -> str:
         raise InputError(f"There is no time zone {name!r}. Give a name such as Europe/Oslo or UTC.") from None
 
 
-def changes(transaction: Transaction, timezone: str | None, team: str | None) -> dict[str, str]:
+def find_changes(transaction: Transaction, timezone: str | None, team: str | None) -> dict[str, str]:
     wanted = {"timezone": timezone, "team": team}
     now = {"timezone": str(transaction.zone), "team": transaction.team}
     return {name: value for name, value in wanted.items() if value is not None and value != now[name]}
@@ -27,7 +27,7 @@ def configure(stream: Stream, timezone: str | None, team: str | None) -> None:
     timezone = None if timezone is None else checked_timezone(timezone)
     team = None if team is None else names.checked(team, "a team's name")
     with stream.read() as transaction:
-        changed = changes(transaction, timezone, team)
+        changed = find_changes(transaction, timezone, team)
     if changed:
         with stream.write() as transaction:
             transaction.record("", "settings", changed)

@@ -34,7 +34,7 @@ def encode(data: object) -> str:
 
 
 @contextmanager
-def intact() -> Iterator[None]:
+def reporting_damage() -> Iterator[None]:
     """For reading a record. The error that damage causes could quote its text."""
     try:
         yield
@@ -43,7 +43,7 @@ def intact() -> Iterator[None]:
 
 
 def decode(text: str) -> Any:
-    with intact():
+    with reporting_damage():
         return json.loads(text)
 
 
@@ -51,7 +51,7 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def pages(
+def load_pages(
     connection: Connection, stream: int, *conditions: ColumnElement[bool], after: int = 0
 ) -> Iterator[list[Event]]:
     """A stream's events in order, a bounded number at a time."""
@@ -74,7 +74,7 @@ def local_time(time: datetime | None, zone: tzinfo) -> datetime | None:
     return time
 
 
-def giver_of(data: dict[str, Any], message: Message) -> str | None:
+def find_giver(data: dict[str, Any], message: Message) -> str | None:
     """The participant whose message this is, or None if it is the owner's."""
     return data.get("person") or message.who if data["participants"] or data.get("member") else None
 

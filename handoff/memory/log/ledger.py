@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from handoff.document import Entry
 from handoff.memory import names
-from handoff.memory.log.events import Event, decode, encode, intact, local_time
+from handoff.memory.log.events import Event, decode, encode, local_time, reporting_damage
 from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 from handoff.messages import Message
 from handoff.summary.ledger import LIMITS, entries_in, identity_of, settle_ledger, shelf_of
@@ -81,7 +81,7 @@ def revise_entries(rows: StreamRows, event: Event, message: Message) -> None:
 
 def _read_entry(row: Row[Any], zone: tzinfo, **changes: object) -> Entry:
     """It is dated now, as the agent's time zone may have changed since it was stored."""
-    with intact():
+    with reporting_damage():
         data = decode(row.data)
         time = local_time(datetime.fromisoformat(data["time"]), zone) if data["time"] else None
         return Entry.model_validate(data["entry"] | {"date": time and time.date().isoformat()} | changes)

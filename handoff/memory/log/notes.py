@@ -21,7 +21,7 @@ def topic(kind: str, key: str) -> str:
     return f"{_TOPICS.get(kind, kind)}/{key if kind == 'short-term' else names.step(key)}"
 
 
-def storable(text: object, what: str) -> str:
+def make_storable(text: object, what: str) -> str:
     """``text``, checked and redacted."""
     if not isinstance(text, str):
         raise InputError(f"{what} must be text, not a {type(text).__name__}.")

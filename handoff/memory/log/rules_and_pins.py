@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from handoff.document import Rule
 from handoff.memory import names
-from handoff.memory.log.events import Event, decode, encode, giver_of, local_time, zone_of
+from handoff.memory.log.events import Event, decode, encode, find_giver, local_time, zone_of
 from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 from handoff.messages import Message
 from handoff.seed.drops import holds_any
@@ -65,7 +65,7 @@ def find_rules(rows: StreamRows, said: Sequence[tuple[Event, Message]]) -> None:
     messages, givers = {}, {}
     for data, message in ((event.data, message) for event, message in bearing):
         messages[data["number"]] = message.model_copy(update={"time": local_time(message.time, zone)})
-        if giver := giver_of(data, message):
+        if giver := find_giver(data, message):
             givers[data["number"]] = giver
     known = load_rules(rows)
     rules, unchanged = update_rules(known, messages, givers), set(known)

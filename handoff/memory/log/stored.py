@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from handoff.document import Node
 from handoff.memory.db.schema import events, messages, nodes, streams
-from handoff.memory.log.events import as_message, decode, giver_of, intact, zone_of
+from handoff.memory.log.events import as_message, decode, find_giver, reporting_damage, zone_of
 from handoff.memory.log.rows import statement
 from handoff.memory.log.stream import Transaction
 from handoff.memory.names import People
@@ -58,10 +58,10 @@ _NEIGHBOUR = """(
 
 
 def _read_message(row: Any) -> Stored:
-    with intact():
+    with reporting_damage():
         data, zone = decode(row.data), zone_of(row)
         message = as_message(data, zone)
-        return Stored._make((*row[:9], zone, tuple(data["participants"]), giver_of(data, message), message))
+        return Stored._make((*row[:9], zone, tuple(data["participants"]), find_giver(data, message), message))
 
 
 def load_messages(
@@ -109,5 +109,5 @@ def load_nodes(
 ) -> list[StoredNode]:
     query = _NODES.where(transaction.own(nodes), *conditions).order_by(*order).limit(limit)
     rows = transaction.connection.execute(query).all()
-    with intact():
+    with reporting_damage():
         return [StoredNode(Node.model_validate(decode(r.data)["node"]), r.circle, r.at) for r in rows]

@@ -15,7 +15,7 @@ from handoff.memory import names
 from handoff.memory.db.database import Database
 from handoff.memory.db.schema import events, streams
 from handoff.memory.log import views
-from handoff.memory.log.events import Event, encode, moment, pages, zone_of
+from handoff.memory.log.events import Event, encode, load_pages, moment, zone_of
 from handoff.memory.log.rows import StreamRows, statement
 
 Action = Literal["read", "write", "forget"]
@@ -126,7 +126,7 @@ class Transaction:
     def events(self, *kinds: str, after: int = 0) -> Iterator[Event]:
         """Those of these kinds, or all, oldest first. The policy is not asked."""
         wanted = [events.c.kind.in_(kinds)] if kinds else []
-        return chain.from_iterable(pages(self.connection, self.id, *wanted, after=after))
+        return chain.from_iterable(load_pages(self.connection, self.id, *wanted, after=after))
 
     def take_numbers(self, count: int) -> range:
         """Numbers for new messages or whiteboard items."""

@@ -28,7 +28,7 @@ def is_current(embedder: str) -> ColumnElement[bool]:
     return same & (vectors.c.embedder == names.digest(embedder)) & (vectors.c.event == messages.c.event)
 
 
-def packed(connection: Connection, vector: Vector) -> bytes | list[float]:
+def pack_vector(connection: Connection, vector: Vector) -> bytes | list[float]:
     single = struct.pack(f"<{len(vector)}f", *vector)
     if connection.dialect.name == "sqlite":
         return single

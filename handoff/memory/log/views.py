@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from handoff.memory import names
 from handoff.memory.db.schema import VIEWS
 from handoff.memory.log import ledger, rules_and_pins, word_index
-from handoff.memory.log.events import Event, as_message, intact, pages
+from handoff.memory.log.events import Event, as_message, load_pages, reporting_damage
 from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 
 Events = Sequence[Event]
@@ -40,8 +40,8 @@ def replay(connection: Connection, stream: int) -> None:
         "UPDATE handoff_streams SET timezone = NULL, team = NULL, written = NULL, waiting_since = NULL, "
         "consolidated = NULL WHERE id = :stream"
     )
-    for page in pages(connection, stream):
-        with intact():
+    for page in load_pages(connection, stream):
+        with reporting_damage():
             apply(connection, stream, page)
 
 

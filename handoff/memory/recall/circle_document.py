@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from handoff.document import Brief, Document, Entry, Inherited, Node, Rule, brief_of_version_1
 from handoff.memory.log.audience import Circle, View
-from handoff.memory.log.events import decode, intact
+from handoff.memory.log.events import decode, reporting_damage
 from handoff.memory.log.ledger import TimedEntry
 from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_pins, load_rules, load_values
 from handoff.memory.log.stream import Transaction
@@ -29,7 +29,7 @@ class StoredBriefs(NamedTuple):
 def load_briefs(transaction: Transaction, circle: Circle) -> StoredBriefs:
     query = "SELECT data FROM handoff_events WHERE id = :id"
     data = decode(transaction.rows().run(query, id=circle.brief).scalar_one()) if circle.brief else {}
-    with intact():
+    with reporting_damage():
         old = [brief_of_version_1(data["text"], data.get("dropped", ()))] if "text" in data else []
         briefs = old or [Brief.model_validate(one) for one in data.get("briefs", ())]
         return StoredBriefs(briefs, int(data.get("end", circle.summarized)), data.get("model", ""))

@@ -21,7 +21,7 @@ from handoff.summary.writer import Writer
 from handoff.text import counted
 
 
-def to_document(view: View) -> Document:
+def export_agent(view: View) -> Document:
     """Each circle is a source. Extracts stand in for the summaries that are not yet written."""
     if not view.transaction.exists:
         raise InputError(f"The store has no agent {view.transaction.stream.name!r}. See `handoff agents`.")
@@ -33,14 +33,15 @@ def to_document(view: View) -> Document:
     waiting = sum(circle.messages - circle.summarized for circle in view.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
     found = tuple(
-        one.model_copy(update={"text": recite(one.text, places)}) for one in blocks.load_visible(view)[0]
+        one.model_copy(update={"text": renumber_block(one.text, places)})
+        for one in blocks.load_visible(view)[0]
     )
     document = document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
     # A drop spells out what is to be kept back, and may be another person's.
     return without_drops(document) if view.audience and document.drops else document
 
 
-def recite(block: str, numbers: Mapping[int, int]) -> str:
+def renumber_block(block: str, numbers: Mapping[int, int]) -> str:
     """A block whose facts cite their messages by other numbers, or not at all where there is none."""
 
     def line(text: str) -> str:

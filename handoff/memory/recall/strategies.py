@@ -7,37 +7,28 @@ from handoff.seed.policy import Emphasis
 
 Strategy = str | Mapping[str, float]
 
-BANKS = ("short_term", "whiteboard", "procedural", "recent", "search", "ledger", "episodic")
-"""The first three are sections of their own. The rest are parts of the document that the composer fills."""
-
-_HEAVIEST = 1_000_000
-_SHIPPED: dict[str, dict[str, float]] = {
-    "resume": {
-        "short_term": 1,
-        "whiteboard": 1,
-        "procedural": 1,
-        "recent": 3,
-        "search": 2,
-        "ledger": 2.5,
-        "episodic": 4,
-    },
-    "planning": {
-        "short_term": 1,
-        "whiteboard": 3,
-        "procedural": 1,
-        "recent": 1,
-        "search": 2,
-        "ledger": 1,
-        "episodic": 5,
-    },
-    "tool_use": {"short_term": 1, "procedural": 4, "recent": 3, "search": 2, "ledger": 2},
+_SHIPPED = ("resume", "planning", "tool_use")
+BANKS = {
+    "short_term": (1, 1, 1),
+    "whiteboard": (1, 3, 0),
+    "procedural": (1, 1, 4),
+    "recent": (3, 1, 3),
+    "search": (2, 2, 2),
+    "ledger": (2.5, 1, 2),
+    "episodic": (4, 5, 0),
 }
+"""Each bank's weight in the shipped strategies.
+
+The first three are sections of their own. The rest are parts of the document that the composer fills.
+"""
+_HEAVIEST = 1_000_000
 
 
-def weights(strategy: Strategy, own_banks: Collection[str]) -> dict[str, float]:
+def resolve_weights(strategy: Strategy, own_banks: Collection[str]) -> dict[str, float]:
     """The banks that answer, in the order of asking. A user's own join the shipped strategies."""
     if isinstance(strategy, str) and strategy in _SHIPPED:
-        strategy = dict.fromkeys(own_banks, 1.0) | _SHIPPED[strategy]
+        column = _SHIPPED.index(strategy)
+        strategy = dict.fromkeys(own_banks, 1.0) | {name: row[column] for name, row in BANKS.items()}
     if not isinstance(strategy, Mapping):
         raise InputError(
             f"There is no strategy {strategy!r}. Choose {', '.join(_SHIPPED)}, or give weights by bank."
@@ -53,6 +44,6 @@ def weights(strategy: Strategy, own_banks: Collection[str]) -> dict[str, float]:
 
 def emphasis_of(weights: Mapping[str, float]) -> Emphasis:
     """How much more or less than usual each of the document's parts gets."""
-    parts, usual = vars(Emphasis()), _SHIPPED["resume"]
-    scale = sum(usual[name] for name in parts) / (sum(weights.get(name, 0) for name in parts) or 1)
-    return Emphasis(**{name: weights.get(name, 0) / usual[name] * scale for name in parts})
+    usual = {name: BANKS[name][0] for name in vars(Emphasis())}
+    scale = sum(usual.values()) / (sum(weights.get(name, 0) for name in usual) or 1)
+    return Emphasis(**{name: weights.get(name, 0) / usual[name] * scale for name in usual})

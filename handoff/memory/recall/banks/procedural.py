@@ -36,7 +36,7 @@ class Skills:
 
     def save(self, name: str, text: str) -> None:
         """Saving under a name again replaces the skill."""
-        if not (text := notes.storable(text, "A skill")).strip():
+        if not (text := notes.make_storable(text, "A skill")).strip():
             raise InputError("A skill cannot be blank. Say how the thing is done.")
         with self._stream.write() as transaction:
             notes.put(transaction, "skill", names.checked(name, "a skill's name"), text=text)
@@ -56,7 +56,8 @@ class Skills:
         """The names of the skills that suit ``task``, the best first."""
         with self._stream.read() as transaction:
             return [
-                str(memory.speaker) for memory in _find_skills(transaction, notes.storable(task, "A task"))
+                str(memory.speaker)
+                for memory in _find_skills(transaction, notes.make_storable(task, "A task"))
             ]
 
     def __iter__(self) -> Iterator[str]:

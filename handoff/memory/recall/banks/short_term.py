@@ -23,7 +23,7 @@ class ShortTerm:
     _stream: Stream
 
     def set(self, text: str, *, participants: Iterable[str] | None = None) -> None:
-        people, text = names.people(participants), notes.storable(text, "Short-term memory")
+        people, text = names.people(participants), notes.make_storable(text, "Short-term memory")
         if len(text) > _LONGEST:
             raise InputError(f"Short-term memory holds up to {_LONGEST:,} characters, not {len(text):,}.")
         with self._stream.write() as transaction:

@@ -74,7 +74,7 @@ class Whiteboard:
         self._change(task, change)
 
     def finish(self, task: int, result: str = "") -> None:
-        outcome = {"claimed_by": self.member, "done": True, "result": notes.storable(result, "A result")}
+        outcome = {"claimed_by": self.member, "done": True, "result": notes.make_storable(result, "A result")}
         self._change(task, lambda item: replace(self._mine(item), **outcome))  # type: ignore[arg-type]
 
     def items(self) -> list[Item]:
@@ -90,7 +90,7 @@ class Whiteboard:
         return item
 
     def _post(self, kind: Literal["task", "decision"], text: str) -> Item:
-        if not (text := notes.storable(text, f"A {kind}")).strip():
+        if not (text := notes.make_storable(text, f"A {kind}")).strip():
             raise InputError(f"A {kind} cannot be blank. Say what it is.")
         with self._stream.write() as transaction:
             (id,) = transaction.take_numbers(1)

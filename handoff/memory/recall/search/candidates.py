@@ -26,7 +26,7 @@ def choose_candidates(
     """
     terms = query_terms(query, _MOST_TERMS)
     depth = max(most_postings // max(len(terms), 1), _LEAST_DEPTH)
-    lists = index.newest([[[term]] for term in terms], depth)
+    lists = index.find_newest([[[term]] for term in terms], depth)
     found = {term: ids for term, ids in zip(terms, lists, strict=True) if ids}
     weights = _weigh_terms(index, total, found, depth)
     rarest = sorted(found, key=lambda term: -weights[term])
@@ -51,12 +51,12 @@ def _find_older_holders(
     """A common term gave only its newest messages. Older ones are found by having other terms too."""
     common = common[:_JOINED_TERMS]
     if rare:
-        with_a_rare_one = index.newest([[[term], rare] for term in common], max(limit, _LEAST_DEPTH))
+        with_a_rare_one = index.find_newest([[[term], rare] for term in common], max(limit, _LEAST_DEPTH))
         yield from zip(common, with_a_rare_one, strict=True)
     # The largest sets of terms first. Once those give enough messages, smaller ones would not beat them.
     for size in range(len(common), 1, -1):
         sets = list(combinations(common if size == len(common) else common[:_COMBINED_TERMS], size))
-        lists = index.newest([[[term] for term in terms] for terms in sets], limit)
+        lists = index.find_newest([[[term] for term in terms] for terms in sets], limit)
         yield from ((term, ids) for terms, ids in zip(sets, lists, strict=True) for term in terms)
         if len(set().union(*lists)) >= limit:
             return
@@ -66,7 +66,7 @@ def _weigh_terms(index: Postings, total: int, found: dict[str, list[int]], depth
     """BM25's weights, counted in visible messages alone, so that hidden ones cannot show in the ranking."""
     counts = {term: float(len(ids)) for term, ids in found.items()}
     if common := [term for term, ids in found.items() if len(ids) == depth]:
-        [latest] = index.newest([[]], _SAMPLE)
+        [latest] = index.find_newest([[]], _SAMPLE)
         age = {id: place for place, id in enumerate(latest, 1)}
         for term in common:  # Its share of the latest messages stands for its share of all.
             share = len(age.keys() & found[term]) / age.get(found[term][-1], len(latest))

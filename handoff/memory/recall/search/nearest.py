@@ -20,7 +20,7 @@ from handoff.memory.log.vectors import (
     is_current,
     is_ready,
     make_sketch,
-    packed,
+    pack_vector,
 )
 from handoff.models.embedder import Embedder, Vector, embed
 from handoff.search.words import clip
@@ -70,7 +70,7 @@ def find_nearest(view: View, probe: QueryVector, limit: int) -> dict[int, float]
 
 def _in_pgvector(connection: Connection, rows: Select[Any], vector: Vector, limit: int) -> list[Any]:
     # The subquery makes the probe's vector once, not for each row.
-    probe = text("(SELECT CAST(:probe AS vector))").bindparams(probe=str(packed(connection, vector)))
+    probe = text("(SELECT CAST(:probe AS vector))").bindparams(probe=str(pack_vector(connection, vector)))
     cosine = func.inner_product(text("CAST(handoff_vectors.vector AS vector)"), probe).label("cosine")
     comparable = rows.add_columns(cosine).where(func.cardinality(vectors.c.vector) == len(vector))
     return list(connection.execute(comparable.order_by(cosine.desc(), messages.c.id.desc()).limit(limit)))

@@ -40,7 +40,7 @@ class Postings:
     circles: Sequence[Circle] | None
     since: float | None = None
 
-    def newest(self, queries: Sequence[Wanted], limit: int) -> list[list[int]]:
+    def find_newest(self, queries: Sequence[Wanted], limit: int) -> list[list[int]]:
         """For each query, the ids of the newest messages that match it, the newest first."""
         if self.circles == [] or not queries:
             return [[] for _ in queries]
