@@ -12,6 +12,7 @@ SYSTEM, BLOCK = "The earlier agent's system prompt", "Memory block"
 RESULTS, RELATED = "Latest tool results", "Related memories"
 FOLDER = "Working folder: "
 ARROW = " → "
+POINTER = "[the request that follows this record]"
 WORKED_LATER = "(It worked later.)"
 DATE = r"\d{4}-\d\d-\d\d"
 
@@ -40,14 +41,14 @@ def heading(title: str, agent: str | None = None) -> str:
 
 
 def sections(body: str) -> Iterator[tuple[str, str | None, list[str]]]:
-    """The title, agent and lines of each section."""
+    """The title, agent and lines of each section. A pointer goes, as the request itself is read too."""
     title, agent = "", None
     lines: list[str] = []
     for line in body.split("\n"):
         if found := _HEADING.fullmatch(line):
             yield title, agent, lines
             title, agent, lines = found[1], found[2], []
-        elif line.strip() and not line.startswith("Left out:"):
+        elif line.strip() and not line.startswith("Left out:") and POINTER not in line:
             lines.append(line)
     yield title, agent, lines
 

@@ -9,27 +9,33 @@ from handoff.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 _IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "prompt_templates", _PACKAGE.parent / "prompt_templates"
+_SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT
+
+
+def _make_environment(*own_folders: Path) -> SandboxedEnvironment:
+    return SandboxedEnvironment(
+        loader=jinja2.FileSystemLoader([*own_folders, _SHIPPED], encoding="utf-8-sig"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
+_SHIPPED_ONLY = _make_environment()  # These never change, so each is compiled once.
 
 
 class Templates:
     """The shipped templates, under those of the user's folder."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
-        folders = [_IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT]
         if folder is not None:
-            names = sorted(path.name for path in folders[0].glob("*.j2"))
+            names = sorted(path.name for path in _SHIPPED.glob("*.j2"))
             if not any((Path(folder) / name).is_file() for name in names):
                 raise InputError(
                     f"No template found in {folder}. Put one of these there: {', '.join(names)}."
                 )
-            folders.insert(0, Path(folder))
-        self._environment = SandboxedEnvironment(
-            loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
+        self._environment = _SHIPPED_ONLY if folder is None else _make_environment(Path(folder))
 
     def source(self, name: str) -> str:
         loader = self._environment.loader

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from handoff import Store
-from handoff.api.compaction.open_request import POINTER
+from handoff.lines import POINTER
 from tests.frameworks.kit import PIN, Call, Summarizer, assert_valid, words
 from tests.frameworks.live import SYSTEM
 from tests.integrations.drivers import DRIVERS, size_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handoff import export, inject, load, merge
+from handoff import export, inject, lines, load, merge
 from tests.support.scripted import as_data, assistant, call, chat, exported, to_length, user, word
 
 PIN = "never touch the billing table"
@@ -290,3 +290,10 @@ def test_a_tight_merge_names_every_agents_changed_file():
 
     seed = merge(*map(child, range(10))).seed(600).text
     assert [n for n in range(10) if f"part{n}.py" not in seed] == []
+
+
+def test_a_seeds_pointer_to_an_open_request_is_not_inherited_as_a_request():
+    seed = export([*chat(30), user(lines.POINTER)], model="none").seed(800).text
+    assert lines.POINTER in seed
+    heir = export([user(seed), user("Count the crates."), *chat(30, 30)], model="none")
+    assert lines.POINTER not in heir.expand("ledger")

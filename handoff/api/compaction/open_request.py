@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 from handoff.document import Document, Entry
-from handoff.formats.content import opens_with_seed
+from handoff.lines import POINTER
 from handoff.messages import Message
 from handoff.summary.redact import same_but_for_masks
-from handoff.wrapper import END
-
-POINTER = "[the request that follows this record]"
 
 
 def point_to_requests(document: Document, requests: Sequence[str]) -> Document:
@@ -32,12 +29,3 @@ def point_to_requests(document: Document, requests: Sequence[str]) -> Document:
     if document.messages is not None:
         changes["messages"] = tuple((messages | pointers).values())
     return document.model_copy(update=changes)
-
-
-def without_pointers(message: Message) -> Message:
-    """For an earlier seed that is summarized. The request that it points to is read too, and is enough."""
-    if not (POINTER in message.text and opens_with_seed(message.text)):
-        return message
-    seeds, end, rest = message.text.rpartition(f"\n{END}")
-    kept = "\n".join(line for line in seeds.split("\n") if POINTER not in line)
-    return message.model_copy(update={"text": kept + end + rest})

@@ -11,7 +11,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from handoff.api.compaction.open_request import without_pointers
 from handoff.api.exporting import ExportOptions, aexport, aexport_for_one_seed, aread, awrite_notes
 from handoff.api.handoff import Handoff
 from handoff.errors import HandoffWarning, InputError
@@ -213,12 +212,9 @@ def _warn_caller(message: str) -> None:
 
 async def _read_story(earlier: list[Any]) -> History:
     history = await aread(earlier)
-    messages = map(without_pointers, history.messages)
-    if (
-        history.format != "pydantic-ai"
-    ):  # Its system messages are the instructions, which each request repeats.
-        messages = map(_as_notice, messages)
-    return history.model_copy(update={"messages": tuple(messages)})
+    if history.format == "pydantic-ai":
+        return history  # Its system messages are the instructions, which each request repeats.
+    return history.model_copy(update={"messages": tuple(map(_as_notice, history.messages))})
 
 
 def _as_notice(message: Message) -> Message:
