@@ -96,8 +96,9 @@ def test_an_open_todo_and_a_changed_file_outlast_talks_with_others(floyd):
     assert all(text in floyd.resume().text for text in ("Lexer", "a.py"))
 
 
-def test_what_followed_a_full_brief_is_in_the_resume(floyd):
-    floyd.append(chat(200))
+@pytest.mark.parametrize("exchanges", [200, 400])  # Read whole, and read in part.
+def test_what_followed_a_full_brief_is_in_the_resume(floyd, exchanges):
+    floyd.append(chat(exchanges))
     floyd.consolidate(model=ScriptedModel(to_length, context_window=200_000))
     floyd.append([*said("My landlord Okafor repairs harpsichords."), *chat(80, 500)])
     seed = floyd.resume(2000).text

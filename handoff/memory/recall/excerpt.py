@@ -1,5 +1,6 @@
 """A bounded part of a long history as a document, so that a resume's work does not grow with the history."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -19,7 +20,8 @@ _CIRCLES = 8  # The latest. Search reaches the others.
 _TOKENS_A_CIRCLE = 300
 _RULE_CIRCLES = 50
 _WHOLE = 700  # Up to this many messages are read whole, so that the seed is the one that an export gives.
-_MESSAGES, _NODES = 320, 40  # Of a longer history, in all circles together.
+_MESSAGES, _NOTE_CHARACTERS = 320, 48_000  # Of a longer history, in all circles together.
+_LEAST_NOTE = 1000  # The characters that a shorter summary counts as, so that their number is bounded too.
 _TOKENS_A_MESSAGE = 12  # Of a short one, with its label. A large budget gets enough to fill it.
 _RUN = 8  # Sampled messages are read with their neighbours, so that a request has its reply.
 
@@ -78,7 +80,8 @@ def _excerpt_circle(
     moments = {(one.at, one.number) for one in stored} | {(at, one.message or 0) for at, one in entries}
     times, numbers = zip(*sorted(moments if is_whole else {*moments, (float("-inf"), 0)}), strict=True)
     places = {number: place for place, number in enumerate(numbers)}
-    tree = _lay_over(_load_cover(transaction, circle, int(_NODES * share)), times, stored)
+    room = math.inf if is_whole else max(_NOTE_CHARACTERS, budget * 8) * share
+    tree = _lay_over(_load_cover(transaction, circle, room), times, stored)
     unbriefed = (places[one.number] for one in stored if one.position is None or one.position >= briefs.end)
     briefs = briefs._replace(end=min(unbriefed, default=len(places)))
     said = {places[one.number]: one.message for one in stored}
@@ -101,18 +104,21 @@ def _sample_places(older: range, size: int) -> list[int]:
     return [place for start in starts for place in older[start : start + _RUN]]
 
 
-def _load_cover(transaction: Transaction, circle: Circle, most: int) -> list[StoredNode]:
-    """Summaries that cover the history once: coarse for the distant past, and finer toward the present."""
-    own, newest_first = nodes.c.circle == circle.key, [nodes.c.start.desc()]
-    cover = load_nodes(transaction, own, nodes.c.parent.is_(None), order=newest_first, limit=2 * _NODES)
-    while parent := next((one for one in cover if one.node.children), None):
-        if len(cover) + len(parent.node.children) > most:
+def _load_cover(transaction: Transaction, circle: Circle, room: float) -> list[StoredNode]:
+    """Summaries that cover the history once, finer toward the present, in about ``room`` characters.
+
+    Where even the coarsest outgrow it, the latest are left out, as the brief and the messages tell of those.
+    """
+    own = nodes.c.circle == circle.key
+    cover = load_nodes(transaction, own, nodes.c.parent.is_(None))
+    while parent := next((one for one in reversed(cover) if one.node.children), None):
+        children = load_nodes(transaction, own, nodes.c.parent == parent.node.id)
+        if sum(max(len(one.node.text), _LEAST_NOTE) for one in (*cover, *children)) > room:
             break
         at = cover.index(parent)
-        cover[at : at + 1] = load_nodes(
-            transaction, own, nodes.c.parent == parent.node.id, order=newest_first
-        )
-    return sorted(cover, key=lambda one: (one.at, one.node.start))
+        cover[at : at + 1] = children
+    sizes = list(accumulate(len(one.node.text) for one in cover))
+    return sorted(cover[: bisect_right(sizes, room) + 1], key=lambda one: (one.at, one.node.start))
 
 
 def _lay_over(cover: Sequence[StoredNode], times: Sequence[float], stored: Sequence[Stored]) -> list[Node]:

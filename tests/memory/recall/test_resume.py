@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handoff import BudgetError, InputError, Memory, Store, inject, tokens
+from handoff.memory.recall import excerpt
 from handoff.wrapper import unwrap
 from tests.support.scripted import as_data, assistant, call, chat, exported, user, word
 from tests.support.stored import consolidated, said
@@ -66,6 +67,22 @@ def test_a_short_history_is_given_whole_and_a_new_agent_gets_an_empty_seed(floyd
     assert seed.omitted == {}
     assert [seed.text.count(message.text) for message in chat(20)] == [1] * 40
     assert section(seed, "What happened") == ""
+
+
+def test_of_a_long_history_it_reads_a_bounded_part_from_its_start_to_its_end(floyd, monkeypatch):
+    monkeypatch.setattr(excerpt, "_WHOLE", 0)
+    monkeypatch.setattr(excerpt, "_MESSAGES", 64)
+    monkeypatch.setattr(excerpt, "_NOTE_CHARACTERS", 20_000)
+    floyd.append(chat(200))
+    consolidated(floyd)
+    with floyd._view(None) as view:
+        document = excerpt.load_excerpt(view, 500).document
+    said = [message.text for message in document.known_messages().values()]
+    assert len(said) <= 64
+    assert (said[0], said[-1]) == (chat(1)[0].text, chat(200)[-1].text)
+    layers = [node.layer for node in document.nodes if node.text and not node.children]
+    assert len(layers) <= 20 < len(floyd.episodes()[0].episodes)
+    assert layers[0] > layers[-1] == 0
 
 
 def test_old_rules_hold_with_their_withdrawals(floyd):
