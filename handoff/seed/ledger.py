@@ -15,7 +15,7 @@ from handoff.text import is_opaque
 
 Placed = list[tuple[int, Entry]]
 
-_MISSES = 3  # Entries in a row that do not fit, before the rest are given up.
+_MISSES, _ITEM_MISSES = 3, 10  # Entries that do not fit, before the rest are given up.
 _MANY_ALIKE = 3
 _LABEL_WORDS = 2
 _LEAST_ITEM = 3  # Tokens.
@@ -53,13 +53,16 @@ def _with_relative_paths(draft: Draft, entry: Entry) -> Entry:
 
 def _add_items(draft: Draft, entries: Placed, write: Callable[[Entry], str]) -> None:
     """Entries that share one line."""
+    misses = 0
     for place, entry in entries[: max(draft.left, 0)]:
-        if draft.left < _LEAST_ITEM:
+        if draft.left < _LEAST_ITEM or misses == _ITEM_MISSES:
             break
         entry = _with_relative_paths(draft, entry)
         has_line = any((other.by, other.kind) == (entry.by, entry.kind) for other in draft.ledger.values())
         if draft.pay(write(entry), 1 if has_line else 2 * LABEL_TOKENS + _heading_tokens(draft, entry)):
             draft.ledger[place] = entry
+        else:
+            misses += 1
 
 
 def _add_events(draft: Draft, entries: Iterable[tuple[int, Entry]]) -> None:

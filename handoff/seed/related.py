@@ -125,8 +125,9 @@ class _Chooser:
         scores = {index.passages[at].message: score for at, score in index.scores(query).items()}
         best = max(scores.values(), default=1)
         self.matches = [scores.get(at, 0) / best for at in range(len(offers))]
-        self.terms = [set(terms(offer.text)) for offer in self.offers]
-        self.names = [_names_in(offer.text) for offer in self.offers]
+        relevant = {at: one.text for at, one in enumerate(self.offers) if one.context or self.matches[at]}
+        self.terms = {at: set(terms(text)) for at, text in relevant.items()}
+        self.names = {at: _names_in(text) for at, text in relevant.items()}
         self.chosen: set[int] = set()
         self.taken = Counter[RelatedLine]()
 
@@ -146,7 +147,7 @@ class _Chooser:
     def choose(self) -> None:
         """Greedily. Worth only falls, so an offer that still leads is the best one."""
         draft, misses, opened = self.draft, 0, self.taken
-        queue = [(-self.worth(at), -at) for at in range(len(self.offers))]
+        queue = [(-self.worth(at), -at) for at in self.terms]
         heapq.heapify(queue)
         while queue and misses < _MISSES:
             at = -heapq.heappop(queue)[1]

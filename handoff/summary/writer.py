@@ -6,6 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal, Protocol, TypeVar
 
 from handoff import tokens
@@ -38,6 +39,7 @@ _ATTEMPTS = 3
 _SAMPLE = Material(
     "sample of a history", [Message(role="user", time=datetime(2000, 1, 1), tool_calls=(ToolCall(name=""),))]
 )
+_count_sample = lru_cache(16)(tokens.count)  # A fleet makes a writer for each agent.
 
 
 class Cache(Protocol):
@@ -114,7 +116,7 @@ class Writer:
         self._unusable: dict[str, str] = {}
 
         prompts = (self._prompt(job, _SAMPLE, 100, problem="a continuation of the chat") for job in _JOBS)
-        longest = max(sum(tokens.count(part["content"]) for part in prompt) for prompt in prompts)
+        longest = max(sum(_count_sample(part["content"]) for part in prompt) for prompt in prompts)
         self.sizes = choose_sizes(self.client.context_window, self.client.small, longest, self.episode_tokens)
 
     @property
