@@ -115,7 +115,11 @@ def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
 
 
 def brief_text(draft: Draft, brief: Brief) -> str:
-    text = draft.without_orders(draft.record.relative(brief.text))
+    text = draft.record.relative(brief.text)
+    if any(map(draft.only_repeats_an_order, sentences(text))):
+        titles, found = _parse_brief(text)
+        text = _write_sentences(titles, [one for one in found if not draft.only_repeats_an_order(one.text)])
+    text = draft.without_orders(text)
     return escape(re.sub(r"\n\s*\n", "\n", text.strip()))
 
 

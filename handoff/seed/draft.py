@@ -14,6 +14,8 @@ from handoff.seed.pieces import Line
 from handoff.seed.record import Record
 from handoff.text import normal
 
+_MOST_OF_AN_ORDER = 0.8
+
 
 def refer_to_orders(orders: Iterable[str], text: str) -> str:
     """``text`` with a pointer for each whole sentence or clause that repeats a pin or a rule."""
@@ -61,7 +63,7 @@ class Draft:
 
     covered: set[str] = field(default_factory=set)
     _said: str = ""
-    _orders: list[str] = field(default_factory=list)
+    _orders: dict[str, str] = field(default_factory=dict)  # Each with its bare words.
 
     def on_trial(self) -> "Draft":
         """A copy, for finding out what something would cost."""
@@ -117,7 +119,14 @@ class Draft:
     def note_order(self, text: str) -> None:
         """Record a pin or a rule, so that it is not said again."""
         self.note(text)
-        self._orders.append(text)
+        self._orders[text] = normal(text)
+
+    def only_repeats_an_order(self, text: str) -> bool:
+        """A small part of one is not enough: "push to main" is part of "never push to main"."""
+        words = normal(text) if self._orders else ""
+        return any(
+            words in one and len(words) >= len(one) * _MOST_OF_AN_ORDER for one in self._orders.values()
+        )
 
     def without_orders(self, text: str) -> str:
         return refer_to_orders(self._orders, text)

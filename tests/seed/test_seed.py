@@ -393,3 +393,10 @@ def test_a_task_finds_a_command_whose_words_the_seed_already_has():
     guide = "To leave the beta mode:\n```sh\nrelease plan leave\n```\nThe release plan is then stable."
     history = [*chat(100), assistant("", call("fetch", guide)), *chat(100, 100)]
     assert "`release plan leave`" in export(history, model="none").seed(900, "Leave the beta mode.").text
+
+
+def test_a_brief_does_not_repeat_a_standing_order_or_keep_its_bare_heading():
+    opening = 'Goal\n- Tidy the plans.\nConstraints\n- "Never push to main."\nOpen\n- Push to main.'
+    seed = with_a_full_brief([user("Never push to main."), *chat(200)], opening).seed(2000)
+    assert seed.text.count("Never push to main") == 1
+    assert brief_in(seed).startswith("Goal\n- Tidy the plans.\nOpen\n- Push to main.")
