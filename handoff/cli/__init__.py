@@ -1,5 +1,6 @@
 """The ``handoff`` command."""
 
+import gc
 import io
 import os
 import sys
@@ -85,6 +86,7 @@ def _read_global_options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. An error becomes a line or two on stderr, and exit code 2 (bad input) or 1."""
+    gc.set_threshold(50_000)  # By default, the search for cycles slows imports and large histories.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
