@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from handoff import tokens
 from handoff.document import Brief
 from handoff.search.words import terms, vocabulary
 from handoff.seed import policy
 from handoff.seed.draft import Draft
+from handoff.seed.statements import statements_in
 from handoff.text import LEANS, sentences
 from handoff.wrapper import escape
 
@@ -100,18 +102,27 @@ def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
                 for one, after in zip(kept, [*kept[1:], None], strict=True)
                 if not after or after.line != one.line
             ]
-            outer = (kept[0].section, kept[-1].section)
+            main = (*list(sizes)[:2], kept[-1].section)  # The goal, the state and the open work.
             weakest = min(
                 ends,
                 key=lambda one: (
                     sizes[one.section] == 1,
-                    sizes[one.section] == 1 and one.section in outer,
+                    sizes[one.section] == 1 and one.section in main,
                     one.worth,
                 ),
             )
             kept = [sentence for sentence in kept if sentence is not weakest]
             over -= weakest.cost + 1
     return tokens.shorten(_write_sentences(titles, kept), limit)
+
+
+def titled_lines(brief: str) -> Iterator[str]:
+    """Each line with its section's title, without which a dead end would read as done."""
+    titles, found = _parse_brief(brief)
+    for (section, _), line in groupby(found, lambda one: (one.section, one.line)):
+        title = titles.get(section, "").rpartition("\n")[2].strip("#*: ")
+        text = " ".join(statements_in(" ".join(sentence.text for sentence in line)))
+        yield f"{title}: {text}" if title else text
 
 
 def brief_text(draft: Draft, brief: Brief) -> str:

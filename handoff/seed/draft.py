@@ -41,6 +41,10 @@ class RelatedLine(NamedTuple):
     label: str
     date: str | None
 
+    @property
+    def is_summary(self) -> bool:
+        return bool(self.node) or self.label == "summary"
+
 
 @dataclass
 class Draft:

@@ -36,7 +36,9 @@ def fill(draft: Draft, request: SeedRequest, frame_tokens: int) -> None:
         filler.add_core(whole - spent, (whole - spent) * share / filler.emphasis.search**0.5)
         ledger.add_what_is_always_kept(draft, filler.shares, filler.emphasis.ledger)
         shared = frame_tokens + filler.start - draft.left
-        most = shared * policy.RELATED_TO_SHARED if filler.is_full else draft.left * policy.RELATED_TO_THIN
+        most = (
+            draft.left * policy.RELATED_TO_THIN if filler.tells_a_story else shared * policy.RELATED_TO_SHARED
+        )
         with draft.at_most(most):
             related.add_related(draft, task, store.found if store else None)
     else:
@@ -47,7 +49,7 @@ def fill(draft: Draft, request: SeedRequest, frame_tokens: int) -> None:
         if store and asked:
             with draft.at_most(held):
                 related.add_related(draft, asked, store.found, prose_only=True)
-    if not (task and filler.is_full):
+    if filler.tells_a_story or not task:
         filler.spend_the_rest()
         filler.lengthen_blocks(before_blocks)
 
@@ -58,6 +60,7 @@ class _Filler:
         self.emphasis = request.store.emphasis if request.store else Emphasis()
         self.weights = _weigh_sources(draft, request)
         self.is_full = all(map(self.has_a_full_brief, self.sources))
+        self.tells_a_story = any(map(self.needs_a_story, self.sources))
         self.shares = policy.BESIDE_A_FULL_BRIEF if self.is_full else policy.BESIDE_A_THIN_BRIEF
         self._blocks_cost = 0
 
@@ -65,10 +68,13 @@ class _Filler:
         return int(self.draft.budget * self.weights[source.start] / sum(self.weights.values()))
 
     def has_a_full_brief(self, source: Source) -> bool:
-        largest = source.briefs[0] if source.briefs and self.emphasis.episodic else None
-        return bool(
-            largest and largest.is_full and self.budget_of(source) <= largest.budget * policy.OUTGROWN
-        )
+        return bool(source.briefs and self.emphasis.episodic and source.briefs[0].is_full)
+
+    def needs_a_story(self, source: Source) -> bool:
+        """Whether its brief is thin, or was written for a far smaller budget."""
+        if not self.has_a_full_brief(source):
+            return True
+        return self.budget_of(source) > source.briefs[0].budget * policy.OUTGROWN
 
     def shares_of(self, source: Source) -> Shares:
         return policy.BESIDE_A_FULL_BRIEF if self.has_a_full_brief(source) else policy.BESIDE_A_THIN_BRIEF
@@ -124,7 +130,7 @@ class _Filler:
 
     def _add_what_followed_the_brief(self, source: Source) -> None:
         """A stored agent goes on talking after its brief is written."""
-        if source.briefs_end is not None and self.has_a_full_brief(source):
+        if source.briefs_end is not None and not self.needs_a_story(source):
             with self.draft.at_most(self.draft.left * policy.AFTER_THE_BRIEF):
                 if not tail.add_whole_history(self.draft, source, self.draft.left, since=source.briefs_end):
                     add_story(self.draft, source, since=source.briefs_end)
@@ -134,10 +140,11 @@ class _Filler:
         limit = int(free * share * self.budget_of(source) / self.draft.budget)
         trial = self.draft.on_trial()
         if self.draft.record.has_all_of(source) and tail.add_whole_history(trial, source, limit):
-            # What earlier seeds handed down is in no message, and must not be crowded out.
+            # It must not crowd out a full brief, or what earlier seeds handed down, which is in no message.
             spare, trial.left = trial.left, self.draft.left
             ledger.add_essentials(trial, self.shares_of(source), self.emphasis.ledger)
-            if self.draft.left - trial.left <= spare * (1 - policy.LEAST_BRIEF):
+            full_brief = tokens.count(source.briefs[0].text) if self.has_a_full_brief(source) else 0
+            if self.draft.left - trial.left <= spare - max(spare * policy.LEAST_BRIEF, full_brief):
                 tail.add_whole_history(self.draft, source, limit)
 
     def _add_briefs(self, draft: Draft, limit: int) -> None:
@@ -177,9 +184,9 @@ class _Filler:
     def spend_the_rest(self) -> None:
         """Old notes are no filler beside a full brief: they would bring back what was superseded."""
         draft, emphasis = self.draft, self.emphasis
-        thin = [source for source in self.sources if not self.has_a_full_brief(source)]
+        thin = [source for source in self.sources if self.needs_a_story(source)]
         for source in thin if emphasis.recent else ():
-            shares, budget = self.shares_of(source), self.budget_of(source)
+            shares, budget = policy.BESIDE_A_THIN_BRIEF, self.budget_of(source)
             with draft.at_most(min(budget * shares.records, draft.left * policy.RECORDS_OF_THE_REST)):
                 tail.add_results(draft, source, records_only=True)
             tail.add_recent_turns(draft, source, int(budget * shares.recent_turns * emphasis.recent**2))

@@ -41,6 +41,7 @@ _REASON = re.compile(
 _NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
 # The steps of a long path or address are rare words that tell nothing.
 _FOLDERS = re.compile(r"(?<![\w/])(?:https?:/)?/(?:[\w.-]{1,80}/){2,20}")
+_A_TOOLS_TEXT = re.compile(r"\btool (?:call|input|output)\b")
 _INHERITED_LINE = re.compile(rf"(?:({lines.DATE}) )?(.+?): (.*)")
 
 
@@ -126,7 +127,7 @@ def _request_pieces(
 def _message_pieces(number: int, message: Message, source: Source) -> Iterator[Piece]:
     if message.speaker == INHERITED:
         told = filter(None, map(_INHERITED_LINE.fullmatch, message.text.split("\n")))
-        for place, found in enumerate(one for one in told if not one[2].startswith("tool call")):
+        for place, found in enumerate(one for one in told if not _A_TOOLS_TEXT.search(one[2])):
             line = Line(number, place, "quotation", found[2], found[1])
             said = (one for one in statements_in(found[3]) if not one.startswith(("#", "[as ordered")))
             yield from (Piece(line, one, _INHERITED) for one in said)

@@ -24,7 +24,7 @@ RELATED_TO_A_QUESTION = 1 / 8
 """For a stored agent with no task, whose last message awaits an answer."""
 
 OUTGROWN = 1.5
-"""A budget this many times the largest brief's is filled as if the brief were thin."""
+"""A budget this many times the largest brief's has its spare room filled with the story."""
 THIN_BRIEF = 1 / 2
 AFTER_THE_BRIEF = 2 / 5
 """Of the brief's room, for a stored agent's messages that are newer than it."""

@@ -18,6 +18,7 @@ from handoff.messages import Message
 from handoff.search.index import PassageIndex
 from handoff.search.passages import Passage
 from handoff.search.words import terms
+from handoff.seed.brief import titled_lines
 from handoff.seed.draft import Draft, RelatedLine
 from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS, LABEL_TOKENS
 from handoff.seed.statements import statements_in
@@ -27,6 +28,8 @@ _MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
 _HALF_AT = 8  # The rank at which a passage counts half as much as the best.
 _REST_OF_A_REPLY, _REPLY_REACH = 0.5, 8  # What the passages around a good one count, and how far they reach.
 _SUMMARY, _TOOL = 1.3, 0.9  # Factors on a match.
+_ANY_LINE_OF_A_BRIEF = 0.4  # Its context. Even with no word of the task, it beats a poor match.
+_LEAST_TERMS = 4  # Of a tool's line that names nothing.
 _AGAIN = 0.85  # A factor for each line already taken from the same tool's text, so that no listing floods.
 _SHARPNESS = 1.5  # Above 1, one good match is worth more than several fair ones.
 _A_NEW_NAME, _MOST_NAMES = 1.2, 3
@@ -34,6 +37,7 @@ _MOSTLY_SAID = 0.2  # A text with a smaller share of new terms only repeats the 
 _STAYS_WHOLE, _LONGEST_LINE = 240, 160  # Characters.
 _OUTCOME_TOKENS, _LENGTH_OFFSET = 20, 25
 _TOOL_LINE_BREAK = re.compile(r"(?:^|\n|\\n)(?:\s*\d+(?:→|\t))?")
+_ARGUMENT_NAME = re.compile(r'(?:^\{|"?, )"\w+": "?|"\}$')
 _FLAG_OR_CODE = re.compile(r"(?<![\w-])--[a-z][a-z-]+|(?<=`)[^`\s][^`]{2,60}(?<=\S)(?=`)")
 _ONE_LINE_BLOCK = re.compile(r"```[\w+-]*(?:\n|\\n)((?:(?!\\n)[^\n`]){1,120})(?:\n|\\n)```")
 _FENCE = re.compile(r"```[\w+-]*")
@@ -49,18 +53,13 @@ class _Offer(NamedTuple):
 def _summary_offers(draft: Draft) -> Iterator[_Offer]:
     """The lines of the largest briefs, and of the notes."""
     document = draft.record.document
-    texts = [
-        (RelatedLine(one.end, "", "summary", None), one.briefs[0].text)
-        for one in document.sources
-        if one.briefs
-    ]
-    texts += [
-        (RelatedLine(node.end - 1, node.id, "notes", node.dates or None), without_citations(node.text))
-        for node in document.nodes
-        if node.origin == "model" and not node.children
-    ]
-    for line, text in texts:
-        for said in (" ".join(statements_in(one)) for one in text.split("\n")):
+    for source in (source for source in document.sources if source.briefs):
+        line, largest = RelatedLine(source.end, "", "summary", None), source.briefs[0]
+        context = _ANY_LINE_OF_A_BRIEF if largest.is_full else 0.0
+        yield from (_Offer(line, text, context) for text in titled_lines(largest.text))
+    for node in (node for node in document.nodes if node.origin == "model" and not node.children):
+        line = RelatedLine(node.end - 1, node.id, "notes", node.dates or None)
+        for said in (" ".join(statements_in(one)) for one in without_citations(node.text).split("\n")):
             if len(said.split()) > 3 and not said.startswith(("#", "ORDER")) and not said.endswith(":"):
                 yield _Offer(line, said, 0.0)
 
@@ -89,6 +88,8 @@ def _by_rank(rank: int) -> float:
 def _pieces_of(passage: Passage) -> list[str]:
     text = _FENCE.sub("", _ONE_LINE_BLOCK.sub(r"`\1`", passage.text))
     if passage.voice == "tool":
+        if "tool input" in passage.label and len(text) > _STAYS_WHOLE:
+            text = _ARGUMENT_NAME.sub("\n", text).replace('\\"', '"')
         found = [" ".join(line.replace("\\t", " ").split()) for line in _TOOL_LINE_BREAK.split(text)]
         return [one for line in found for one in re.findall(rf"\S.{{0,{_LONGEST_LINE}}}(?=\s|$)|\S+", line)]
     found = statements_in(text)
@@ -105,7 +106,7 @@ def _passage_offers(passages: Sequence[tuple[Passage, float]]) -> Iterator[_Offe
 
 def _reply_to_request(draft: Draft, line: RelatedLine) -> str:
     """An old request is shown with what followed it, or it would read as still open."""
-    request = None if line.node or line.label == "summary" else draft.record.requests.get(line.message)
+    request = None if line.is_summary else draft.record.requests.get(line.message)
     return lines.ARROW + lines.field(tokens.shorten(request.note, _OUTCOME_TOKENS)) if request else ""
 
 
@@ -134,9 +135,10 @@ class _Chooser:
     def worth(self, at: int) -> float:
         offer, own, match = self.offers[at], self.terms[at], self.matches[at]
         names = min(sum(not self.draft.says(name) for name in self.names[at]), _MOST_NAMES)
-        if not names and len(own - self.draft.covered) <= len(own) * _MOSTLY_SAID:
+        is_a_scrap = offer.is_tools and len(own) < _LEAST_TERMS
+        if not names and (is_a_scrap or len(own - self.draft.covered) <= len(own) * _MOSTLY_SAID):
             return 0.0
-        relevance = (offer.context or match * _SUMMARY) + match
+        relevance = (max(offer.context, match * _SUMMARY) if offer.line.is_summary else offer.context) + match
         return (
             math.pow(relevance, _SHARPNESS)
             * (_TOOL * _AGAIN ** self.taken[offer.line] if offer.is_tools else 1)

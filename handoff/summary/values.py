@@ -30,6 +30,7 @@ _FOREIGN_PATH = re.compile(r"(?<![\w/:.])[~.]{0,2}/?(?:[\w.-]+/)+[\w.-]*\w")
 _SPACED_PATH = re.compile(
     r"([\"'`])(~?/[^\"'`:]{1,300}\.\w{1,5})\1|^(?:[-*] )?(~?/(?:[^/:,]{1,99}/){2,30}[^/:,]{1,99}\.\w{1,5})$"
 )
+_WRAPPED_PATH = re.compile(r"([\"'`]~?/[^\"'`\n]{20,300})\n[ \t]*(?=[^\"'`\n]{1,300}\.\w{1,5}[\"'`])")
 _PLACE_IN_CODE = re.compile(r"\.[a-z]{1,4}[:#]L?\d|^\d{1,4}-\d{1,4}$|^\w*[=+]|^[0-9a-f]{32,}$|^sha\d+-")
 _LEAD_IN = re.compile(r"(?:[^\W\d][\w'’-]*[:;,]? ){1,4}[`\"'(*]*$")
 
@@ -38,6 +39,7 @@ def _typed_lines(text: str) -> list[str]:
     """A message without the logs, tables and code that were pasted into it."""
     if len(text) > 2 * _MOST_READ:
         text = f"{text[:_MOST_READ].rpartition(' ')[0]}\n{text[-_MOST_READ:].partition(' ')[2]}"
+    text = _WRAPPED_PATH.sub(r"\1", text)  # A terminal breaks a long one in the middle.
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     if len(lines) <= _MOST_TYPED_LINES:
         return lines

@@ -142,6 +142,12 @@ class Evidence:
             p.isdigit() or p.isalpha() or not p or self._has_whole(p) for p in parts
         )
 
+    def known_end_of(self, path: str) -> str | None:
+        """The folders and file name that the source does give, of a path whose start the model guessed."""
+        steps = [] if "://" in path else path.split("/")
+        ends = ("/".join(steps[start:]) for start in range(1, len(steps) - 1))
+        return next((end for end in ends if end.strip("/") and self._has_whole(end)), None)
+
     def _is_quoted_truly(self, quote: re.Match[str], words: str) -> bool:
         quoted = quote[quote.lastindex or 0]
         parts = re.findall(r"\w+", quoted) if quote["code"] else re.split(r"…|\.\.\.", quoted)
@@ -244,7 +250,8 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
         for sentence, following in zip(found, [*found[1:], ""], strict=False):
             if invented := sorted(set(evidence.inventions(sentence)), key=len, reverse=True):
                 values = "|".join(rf"(?<!\d){re.escape(value)}(?!\d)" for value in invented)
-                dropped.append(masked := re.sub(values, INVENTED, sentence))
+                dropped.append(re.sub(values, INVENTED, sentence))
+                masked = re.sub(values, lambda found: evidence.known_end_of(found[0]) or INVENTED, sentence)
                 sentence = (
                     _mend_sentence(sentence, masked, evidence, bool(LEANS.match(following)))
                     if masked != sentence

@@ -400,3 +400,35 @@ def test_a_brief_does_not_repeat_a_standing_order_or_keep_its_bare_heading():
     seed = with_a_full_brief([user("Never push to main."), *chat(200)], opening).seed(2000)
     assert seed.text.count("Never push to main") == 1
     assert brief_in(seed).startswith("Goal\n- Tidy the plans.\nOpen\n- Push to main.")
+
+
+@pytest.mark.parametrize("task", [None, "Check the plans."])
+@pytest.mark.parametrize("exchanges", [45, 200])
+def test_a_larger_budget_never_gives_less_of_a_full_brief(task, exchanges):
+    doc = with_a_full_brief(chat(exchanges))
+    sizes = [len(brief_in(doc.seed(budget, task))) for budget in (2000, 3000, 3200, 4000, 8000)]
+    assert sizes == sorted(sizes)
+
+
+def test_a_line_of_the_brief_that_is_quoted_for_a_task_keeps_its_heading():
+    def write(prompt):
+        is_largest = "Write a brief" in prompt and int(re.search(r"about (\d+) words", prompt)[1]) > 800
+        return to_length(prompt) + "\nDead ends\n- A lock in the turbine cache." * is_largest
+
+    doc = export(chat(200), model=ScriptedModel(write, context_window=200_000), cache=False, budget=2000)
+    assert "Dead ends: A lock in the turbine cache." in doc.seed(1000, "Mend the turbine cache.").text
+
+
+def test_tool_text_that_was_quoted_for_a_task_is_not_retold_by_the_next_seed():
+    output = "the turbine serial is TB-5521, as the plate on its housing says"
+    parent = export([*chat(5), assistant("", call("fetch", output)), *chat(80, 5)], model="none")
+    seed = parent.seed(1000, "Find the turbine serial.").text
+    child = export([user(seed), *chat(60, 100)], model="none")
+    assert ("TB-5521" in seed, "TB-5521" in child.seed(2500).text) == (True, False)
+    assert "TB-5521" in " ".join(child.search("turbine serial"))
+
+
+def test_a_quoted_path_that_a_terminal_wrapped_is_one_value():
+    ask = user("Look at '/var/folders/T/Items/screencapture\n  ui_9Y/Shot at 10.36.37 AM.png' please.")
+    ledger = export([ask, assistant("Seen.")], model="none").expand("ledger")
+    assert "the user: /var/folders/T/Items/screencaptureui_9Y/Shot at 10.36.37 AM.png\n" in f"{ledger}\n"

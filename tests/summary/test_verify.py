@@ -115,3 +115,9 @@ def test_a_shortened_hash_and_a_rounded_number_are_true():
     evidence = Evidence("commit 9f3c2a1b7d4e5f60718293a4b5c6d7e8f9012345 took 31.52s")
     assert verify("Commit 9f3c2a1 took 31.5s.", evidence)[1] == ()
     assert [len(verify(text, evidence)[1]) for text in ("Commit 9f3c2a2.", "It took 31.6s.")] == [1, 1]
+
+
+def test_a_path_with_a_guessed_start_keeps_the_part_that_the_source_gives():
+    evidence = Evidence("The build fails in ../tui/test/chat.ts with a type error.")
+    text, mended = verify("The build fails in packages/tui/test/chat.ts.", evidence)
+    assert (text, len(mended)) == ("The build fails in tui/test/chat.ts.", 1)
