@@ -12,6 +12,7 @@ from handoff.memory.log.events import Event, as_message, load_pages, reporting_d
 from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 
 Events = Sequence[Event]
+_BOOKKEEPING = ("forgotten", "consolidated")
 _NEEDS_CONSOLIDATING = ("message", "revision", "retraction")
 
 
@@ -20,8 +21,8 @@ def apply(connection: Connection, stream: int, events: Events) -> None:
         run = list(group)
         rows = StreamRows(connection, stream, names.digest(*run[0].data.get("participants", ())))
         _APPLY[kind](rows, run)
-        # Neither a tombstone nor a time zone makes an agent exist.
-        if kind != "forgotten" and any(list(event.data) != ["timezone"] for event in run):
+        # A tombstone, a finished job or a time zone does not make an agent exist.
+        if kind not in _BOOKKEEPING and any(list(event.data) != ["timezone"] for event in run):
             rows.run(
                 "UPDATE handoff_streams SET written = :now, waiting_since = coalesce(waiting_since, :since) "
                 "WHERE id = :stream",
