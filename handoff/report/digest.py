@@ -3,15 +3,16 @@
 import json
 import re
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 from handoff import tokens
 from handoff.citations import without_citations
 from handoff.errors import InputError
-from handoff.report.digest_lines import DigestEvidence, sort_evidence
+from handoff.report.digest_evidence import FIRST, DigestEvidence, DigestLine
+from handoff.report.digest_lines import sort_evidence
 from handoff.report.digest_wording import remove_markup
 from handoff.text import counted
 from handoff.wrapper import inline
@@ -27,7 +28,7 @@ _MARKUP = re.compile(r"[\\<]|(?<=\])[(\[:]")  # Brackets make a link only with w
 
 @dataclass(frozen=True)
 class AgentDigest:
-    """One agent's part. In each list, the most telling comes first."""
+    """One agent's part. Each list is in time order, so that a later line may undo an earlier one."""
 
     name: str
     title: str
@@ -80,22 +81,22 @@ def _write_section(agent: AgentDigest) -> str:
     return "\n\n".join(parts)
 
 
-def fill_parts(agent: AgentDigest, evidence: Iterable[DigestEvidence]) -> AgentDigest:
-    parts: dict[str, dict[str, None]] = {part: {} for part in PARTS}
-    for one in evidence:
-        for part, text in sort_evidence(one):
-            if len(parts[part]) < _MOST_LINES or text.startswith("Changed "):
-                parts[part][tokens.shorten(remove_markup(without_citations(text)), _LINE_TOKENS)] = None
-    done, decided, failed, left_open = (list(parts[part]) for part in PARTS)
-    return replace(agent, done=done, decided=decided, failed=failed, open=left_open)
+def rank_lines(evidence: Iterable[DigestEvidence]) -> list[DigestLine]:
+    """One agent's lines, in the order in which they get room. The parts take turns."""
+    parts: dict[str, dict[str, DigestLine]] = {part: {} for part in ("done", "open", "failed", "decided")}
+    for line in chain.from_iterable(map(sort_evidence, evidence)):
+        if len(parts[line.part]) < _MOST_LINES or line.place == FIRST:
+            text = tokens.shorten(remove_markup(without_citations(line.text)), _LINE_TOKENS)
+            parts[line.part].setdefault(text, line._replace(text=text))
+    return list(filter(None, chain.from_iterable(zip_longest(*(one.values() for one in parts.values())))))
 
 
-def fit_digest(whole: Digest, budget: int) -> Digest:
-    """Both the Markdown and the JSON fit. The agents take turns, and so do the parts of each."""
+def fit_digest(whole: Digest, ranked: Sequence[Sequence[DigestLine]], budget: int) -> Digest:
+    """Fill each agent's parts from its ranked lines, so that both the Markdown and the JSON fit."""
     agents = whole.agents
 
     def with_lines(shown: int, count: int) -> Digest:
-        kept = tuple(_first_lines(agent, count) for agent in agents[:shown])
+        kept = tuple(_fill_parts(agents[at], ranked[at][:count]) for at in range(shown))
         return replace(whole, agents=kept, omitted=whole.omitted + len(agents) - shown)
 
     def fits(digest: Digest) -> bool:
@@ -110,9 +111,7 @@ def fit_digest(whole: Digest, budget: int) -> Digest:
     )
 
 
-def _first_lines(agent: AgentDigest, count: int) -> AgentDigest:
-    turns = zip_longest(
-        *([part] * len(getattr(agent, part)) for part in ("done", "open", "failed", "decided"))
-    )
-    taken = list(islice(filter(None, chain.from_iterable(turns)), count))
-    return replace(agent, **{part: getattr(agent, part)[: taken.count(part)] for part in PARTS})
+def _fill_parts(agent: AgentDigest, lines: Sequence[DigestLine]) -> AgentDigest:
+    in_order = sorted(lines, key=lambda line: line.place)
+    done, decided, failed, left_open = ([one.text for one in in_order if one.part == part] for part in PARTS)
+    return replace(agent, done=done, decided=decided, failed=failed, open=left_open)

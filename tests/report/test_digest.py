@@ -126,6 +126,85 @@ def test_answers_to_questions_do_not_bury_the_work(store):
     assert (agent.done[0], len(agent.done)) == ("I fixed the export.", 3)
 
 
+def test_an_action_is_done_and_the_failure_that_it_made_good_is_gone(store):
+    agent = digest_of(
+        store,
+        *(user("Get me a table at eight."), assistant("Thank you, Ana. Could you tell me for how many?")),
+        user("Four."),
+        assistant("", call("book_table", "Error: full", "failed", guests=4, hour=20)),
+        assistant("", call("book_table", '{"booking": "OTTER", "guests": 4}', guests=4, hour=21)),
+        assistant("Enjoy your dinner! Can I help with anything else?"),
+    )
+    assert agent.done == ["book_table hour=21, guests=4 → booking=OTTER"]
+    assert agent.failed == agent.open == []
+
+
+def test_a_success_with_another_target_or_an_earlier_one_hides_no_failure(store):
+    calls = [
+        call("send_mail", "Error: bounced", "failed", to="ann"),
+        call("send_mail", "sent", to="bo"),
+        call("send_mail", "Error: over quota", "failed", to="bo"),
+    ]
+    assert digest_of(store, user("Mail both."), assistant("", *calls)).failed == [
+        "A later call with other values worked, but not: send_mail to=ann → Error: bounced",
+        "send_mail to=bo → Error: over quota",
+    ]
+
+
+def test_many_calls_of_one_tool_do_not_bury_another(store):
+    mails = [call("send_mail", "sent", to=f"p{number}") for number in range(9)]
+    agent = digest_of(store, user("Go."), assistant("", call("close_shop", "closed", day=3), *mails))
+    assert agent.done == ["close_shop day=3 → closed", "9 times, the last: send_mail to=p8 → sent"]
+
+
+@pytest.mark.parametrize(
+    ("last_call", "left_open"),
+    [
+        (call("escalate", "queued", reason="refund"), []),
+        (call("escalate", "Error: closed", "failed", reason="refund"), ["Not answered: Get me a person."]),
+        (call("Read", "text", file_path="/staff.txt"), ["In progress: Get me a person."]),
+    ],
+)
+def test_a_request_is_unanswered_only_if_its_last_call_did_not_work(store, last_call, left_open):
+    assert digest_of(store, user("Get me a person."), assistant("", last_call)).open == left_open
+
+
+def test_a_refusal_is_a_decision_and_is_given_once(store):
+    agent = digest_of(
+        store,
+        *(user("I want my money back for the lamp."), assistant("I cannot refund a used lamp.")),
+        *(user("Then at least give me half of it."), assistant("Sorry, but I am unable to do that.")),
+    )
+    assert agent.done == agent.open == []
+    assert agent.decided == ["Agent: “Sorry, but I am unable to do that.”"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "last_words", "is_open"),
+    [
+        ("I fixed it.", "Thanks a lot! That looks great. [DONE]", False),
+        ("Shall I deploy it?", "No, that's fine. Thank you.", False),
+        ("I fixed it.", "Great, I'll try it tomorrow and report back.", False),
+        ("I fixed it.", "Thanks. I'll take the second one.", True),
+        ("Shall I deploy it?", "Sounds good, thanks.", True),
+        ("I fixed it.", "Thanks, it still crashes.", True),
+        ("I fixed it.", "Thanks for that and now deploy it", True),
+        ("I fixed it.", "Merci, déploie-le.", True),
+    ],
+)
+def test_a_courtesy_is_not_open_but_a_polite_request_is(store, reply, last_words, is_open):
+    agent = digest_of(store, user("Fix it."), assistant(reply), user(last_words))
+    assert agent.open == [f"Not answered: {last_words}"] * is_open
+
+
+def test_the_latest_work_is_chosen_and_shown_in_time_order(store):
+    steps = [(user("Next."), assistant(f"I raised the limit to {number}.")) for number in range(20)]
+    digest_of(store, *sum(steps, ()), user("Undo."), assistant("I reverted the limit."))
+    for budget in (130, 4000):
+        *_, before, last = store.digest(budget=budget).agents[0].done
+        assert (before, last) == ("I raised the limit to 19.", "I reverted the limit.")
+
+
 def test_a_refused_call_and_an_empty_search_are_no_failures(store):
     refused = call("Bash", "The user doesn't want to proceed with this tool use.", "failed", command="make")
     searched = call("Bash", "Exit code 1", "failed", command="grep -r queue .")

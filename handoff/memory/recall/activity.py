@@ -11,8 +11,8 @@ from handoff.memory.log.stored import load_nodes
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.recall.circle_document import load_briefs
 from handoff.memory.recall.roster import find_title
-from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, fill_parts, fit_digest
-from handoff.report.digest_lines import DigestEvidence
+from handoff.report.digest import LEAST_TOKENS, AgentDigest, Digest, fit_digest, rank_lines
+from handoff.report.digest_evidence import DigestEvidence, DigestLine
 from handoff.summary.ledger import settle_ledger
 
 _CIRCLES, _EPISODES = 8, 20  # The latest of an agent, and of each of its circles.
@@ -23,20 +23,21 @@ def make_digest(store: StoreView, since: datetime, budget: int) -> Digest:
     circles, active = store.load_circles(), dict[str, list[Circle]]()
     for circle in (one for one in circles if one.latest >= since.timestamp()):
         active.setdefault(circle.agent, []).append(circle)
-    agents = [_read_agent(store, own, since) for own in list(active.values())[: budget // LEAST_TOKENS + 1]]
+    read = [_read_agent(store, own, since) for own in list(active.values())[: budget // LEAST_TOKENS + 1]]
     earlier = moment(circles[0].latest).astimezone(since.tzinfo) if circles and not active else None
-    return fit_digest(Digest(since, tuple(agents), len(active) - len(agents), earlier), budget)
+    page = Digest(since, tuple(agent for agent, _ in read), len(active) - len(read), earlier)
+    return fit_digest(page, [lines for _, lines in read], budget)
 
 
-def _read_agent(store: StoreView, circles: list[Circle], since: datetime) -> AgentDigest:
+def _read_agent(
+    store: StoreView, circles: list[Circle], since: datetime
+) -> tuple[AgentDigest, list[DigestLine]]:
     last, start = circles[0], since.timestamp()
     transaction = Stream(store.access, "agents", last.agent).within(store.connection)
     counts = {one: transaction.rows(one.key).run(_COUNT_NEW, start=start).scalar_one() for one in circles}
     active = moment(last.latest).astimezone(since.tzinfo)
     agent = AgentDigest(last.agent, find_title(store.connection, last), active, sum(counts.values()))
-    return fill_parts(
-        agent, (_read_circle(transaction, one, start, counts[one]) for one in circles[:_CIRCLES])
-    )
+    return agent, rank_lines(_read_circle(transaction, one, start, counts[one]) for one in circles[:_CIRCLES])
 
 
 def _read_circle(transaction: Transaction, circle: Circle, start: float, new_messages: int) -> DigestEvidence:
@@ -45,10 +46,13 @@ def _read_circle(transaction: Transaction, circle: Circle, start: float, new_mes
     episodes = load_nodes(transaction, *wanted, order=[nodes.c.start.desc()], limit=_EPISODES)[::-1]
     is_summarized = circle.summarized == circle.messages  # Or else the model's account lacks the latest work.
     briefs = load_briefs(transaction, circle).briefs if is_summarized else []
+    entries = [(at, entry) for at, entry in ledger.load_entries(rows, zone) if at >= start]
+    times = {entry.message: at for at, entry in entries}
+    settled = enumerate(settle_ledger(entry for _, entry in entries))
     return DigestEvidence(
-        ledger=settle_ledger(entry for at, entry in ledger.load_entries(rows, zone) if at >= start),
+        ledger=[((times[entry.message], position), entry) for position, entry in settled],
         todos=ledger.load_todos(rows, zone),
-        notes=[one.node.text for one in episodes if one.node.origin == "model" and is_summarized],
+        notes=[(one.at, one.node.text) for one in episodes if one.node.origin == "model" and is_summarized],
         brief=briefs[0].text if briefs else "",
         is_all_new=new_messages == circle.messages,
     )
