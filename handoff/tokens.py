@@ -49,7 +49,7 @@ def count(text: str) -> int:
 
 def is_one_token(word: str) -> bool:
     """A fair test of whether ``word`` is an ordinary one."""
-    return count(f" {word}") == 1
+    return 1 in (count(word), count(f" {word}"))
 
 
 def unusualness(word: str) -> float:

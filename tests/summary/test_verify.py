@@ -121,3 +121,9 @@ def test_a_path_with_a_guessed_start_keeps_the_part_that_the_source_gives():
     evidence = Evidence("The build fails in ../tui/test/chat.ts with a type error.")
     text, mended = verify("The build fails in packages/tui/test/chat.ts.", evidence)
     assert (text, len(mended)) == ("The build fails in tui/test/chat.ts.", 1)
+
+
+def test_a_well_known_name_is_a_word_but_a_made_up_class_is_not():
+    evidence = Evidence("The build of cart.ts fails.")
+    assert verify("The TypeScript build fails.", evidence)[1] == ()
+    assert verify("The CartManager build fails.", evidence)[1]
