@@ -49,7 +49,7 @@ def count(text: str) -> int:
 
 def is_one_token(word: str) -> bool:
     """A fair test of whether ``word`` is an ordinary one."""
-    return 1 in (count(word), count(f" {word}"))
+    return count(f" {word}") == 1
 
 
 def unusualness(word: str) -> float:

@@ -41,9 +41,8 @@ _LABEL = re.compile(r"[-*\s]*[^\W\d][\w ]{0,30}\**:\**(?= )")
 
 def _is_a_word(value: str) -> bool:
     """STATUS and JavaScript look like identifiers, but are words that a writer may bring."""
-    return bool(re.fullmatch(r"[A-Z][a-z]+\.js", value)) or (
-        value.isalpha() and tokens.is_one_token(value.lower())
-    )
+    is_common = value.isalpha() and (tokens.is_one_token(value.lower()) or tokens.count(value.lower()) == 1)
+    return is_common or bool(re.fullmatch(r"[A-Z][a-z]+\.js", value))
 
 
 def _only_letters(text: str) -> str:
