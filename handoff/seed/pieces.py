@@ -12,7 +12,7 @@ from handoff.citations import without_citations
 from handoff.document import Document, Entry, Node, Source
 from handoff.messages import INHERITED, Message
 from handoff.search.words import terms, vocabulary
-from handoff.seed.statements import LONGEST_STATEMENT, MOST_CHARACTERS, statements_in
+from handoff.seed.statements import LONGEST_STATEMENT, MOST_CHARACTERS, lines_with_subjects, statements_in
 from handoff.text import identifiers, is_opaque
 
 _MOST_MESSAGES = 3000
@@ -23,6 +23,9 @@ _POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memor
 _NOTES, _INHERITED, _CLOSING_REPLY, _ON_THE_WAY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
 _ABOUT_THEMSELVES, _ABOUT_THE_LISTENER, _FRAGMENT = 1.5, 0.5, 0.6
 _NAMES, _LISTS, _EXACT, _REASONS = 1.3, 1.4, 1.2, 1.5
+_NOTES_ON_TALK = (
+    4.0  # Chat leans on the turn before and on pictures, so a note says far more than a quotation.
+)
 _OLDEST = 0.6  # What an agent said of its work goes out of date as the work goes on.
 _A_NAME = 1.5
 
@@ -62,6 +65,7 @@ class Piece(NamedTuple):
     text: str
     promise: float
     is_reply: bool = False
+    subject: str = ""  # Whom a note is about.
 
 
 @dataclass(frozen=True)
@@ -139,11 +143,12 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
         yield Piece(line, text, _estimate_promise(text, message.role == "user") * weights[message.role])
 
 
-def _notes_pieces(node: Node) -> Iterator[Piece]:
+def _notes_pieces(node: Node, is_talk: bool) -> Iterator[Piece]:
     line = Line(node.end - 1, 1 << 30, "notes", node.id, node.dates or None)
-    promise = _NOTES if node.origin == "model" else _EXTRACTS
-    for text in statements_in(without_citations(node.text)):
-        yield Piece(line, text, 0.0 if text.startswith(("#", "ORDER")) or text.endswith(":") else promise)
+    promise = _EXTRACTS if node.origin != "model" else _NOTES_ON_TALK if is_talk else _NOTES
+    for subject, said in lines_with_subjects(without_citations(node.text)):
+        if subject != "ORDER":
+            yield from (Piece(line, text, promise, subject=subject) for text in said)
 
 
 def own_requests(document: Document, source: Source) -> list[tuple[int, Entry]]:
@@ -225,5 +230,5 @@ def gather_pool(document: Document, known: Mapping[int, Message], source: Source
     for node in nodes[-_MOST_MESSAGES:]:
         # Where the messages are at hand, they do better than extracts of them.
         if node.start not in elsewhere and (node.origin == "model" or node.end - 1 not in known):
-            pieces += _notes_pieces(node)
+            pieces += _notes_pieces(node, is_talk=not requests)
     return make_pool(pieces)

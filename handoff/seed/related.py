@@ -21,7 +21,7 @@ from handoff.search.words import terms
 from handoff.seed.brief import titled_lines
 from handoff.seed.draft import Draft, RelatedLine
 from handoff.seed.policy import DATE_TOKENS, HEADING_TOKENS, LABEL_TOKENS
-from handoff.seed.statements import statements_in
+from handoff.seed.statements import lines_with_subjects, statements_in
 from handoff.text import identifiers
 
 _MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
@@ -59,9 +59,9 @@ def _summary_offers(draft: Draft) -> Iterator[_Offer]:
         yield from (_Offer(line, text, context) for text in titled_lines(largest.text))
     for node in (node for node in document.nodes if node.origin == "model" and not node.children):
         line = RelatedLine(node.end - 1, node.id, "notes", node.dates or None)
-        for said in (" ".join(statements_in(one)) for one in without_citations(node.text).split("\n")):
-            if len(said.split()) > 3 and not said.startswith(("#", "ORDER")) and not said.endswith(":"):
-                yield _Offer(line, said, 0.0)
+        for subject, found in lines_with_subjects(without_citations(node.text)):
+            if len((said := " ".join(found)).split()) > 2 and subject != "ORDER":
+                yield _Offer(line, f"{subject}: {said}" if subject else said, 0.0)
 
 
 def _ranked_passages(draft: Draft, query: str) -> list[tuple[Passage, float]]:

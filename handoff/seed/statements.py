@@ -10,6 +10,7 @@ _STAYS_TOGETHER, _SHORT_CODE = 240, 120  # Characters.
 
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d\d?[.)]) +")
 _FILE_LINK = re.compile(r"\[[^\[\]]{1,200}\]\(([/.][^()\s]{1,300})\)")
+_SUBJECT = re.compile(r"#*\s*([^\W\d][\w .'’-]{0,30}):(?: +|$)")
 _TABLE_ROW = re.compile(r"^\|(.*)\|[ \t]*$", re.MULTILINE)
 
 
@@ -62,3 +63,21 @@ def statements_in(text: str) -> list[str]:
             is_in_a_list = False
         found += own
     return [_cut_to_length(one) for one in found if one != "…"]
+
+
+def lines_with_subjects(notes: str) -> Iterator[tuple[str, list[str]]]:
+    """The statements of each line of a model's notes, after the name or label that the line stands under.
+
+    Quoted without it, what one person did would pass for the other's.
+    """
+    heading = ""
+    for line in filter(str.strip, notes.replace("**", "").splitlines()):
+        heading = heading if _BULLET.match(line) else ""
+        text = _BULLET.sub("", line).strip()
+        subject = _SUBJECT.match(text)
+        if subject and subject.end() == len(text):
+            heading = subject[1]
+        elif subject and not heading:
+            yield subject[1], statements_in(text[subject.end() :])
+        elif not text.startswith("#"):
+            yield heading, statements_in(text)

@@ -26,13 +26,16 @@ def node_label(node: Node) -> str:
 def _join_pieces(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int, str]) -> str:
     """An ellipsis stands for the sentences that were passed over."""
     parts: list[str] = []
+    subject = ""
     for at in places:
         is_after_a_gap = parts and at - 1 not in texts and pieces[at].line.kind != "notes"
         if is_after_a_gap and not parts[-1].endswith("…"):
             parts.append("…")
         elif parts and (parts[-1][-1:].isalnum() or parts[-1].endswith(("`", ")"))):
             parts[-1] += ";"  # The items of a list would run together.
-        parts.append(texts[at])
+        is_named = pieces[at].subject in ("", subject)
+        parts.append(texts[at] if is_named else f"{pieces[at].subject}: {texts[at]}")
+        subject = pieces[at].subject
     return " ".join(parts) + " …" * bool(parts and parts[-1].endswith(":"))
 
 
@@ -80,6 +83,10 @@ class _Teller:
                 line not in self.lines
                 and (line.date not in self.dates or (line.kind == "notes" and bool(line.date)))
             )
+        )
+        named = {self.pieces[at].subject for at in self.by_line[line] if at in self.chosen}
+        markup += sum(
+            tokens.count(name) + 1 for name in {self.pieces[at].subject for at in places} - named - {""}
         )
         if not draft.pay(" ".join(texts.values()), markup + HEADING_TOKENS * (not self.chosen)):
             return False
