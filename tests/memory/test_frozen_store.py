@@ -59,8 +59,9 @@ def test_its_index_is_made_again_with_the_stems_of_today(store):
 
 
 @pytest.mark.parametrize("is_replayed", [False, True])
-def test_the_briefs_ledger_and_amendments_of_schema_0004_open_whole(is_replayed):
-    with Store(shutil.copy(Path(__file__).with_name("schema-0004.db"), "copy.db")) as store:
+@pytest.mark.parametrize("schema", ["0004", "0005"])
+def test_the_briefs_ledger_and_amendments_of_later_schemas_open_whole(schema, is_replayed):
+    with Store(shutil.copy(Path(__file__).with_name(f"schema-{schema}.db"), "copy.db")) as store:
         if is_replayed:
             store.replay()
         seed = store.agent("nova").resume(budget=2000).text
@@ -74,3 +75,4 @@ def test_the_briefs_ledger_and_amendments_of_schema_0004_open_whole(is_replayed)
     ]
     assert [text for text in kept if text not in seed] == []
     assert "5433" not in seed
+    assert ("Working folder: /srv/lexer" in seed) == (schema == "0005")
