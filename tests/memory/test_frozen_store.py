@@ -75,4 +75,4 @@ def test_the_briefs_ledger_and_amendments_of_later_schemas_open_whole(schema, is
     ]
     assert [text for text in kept if text not in seed] == []
     assert "5433" not in seed
-    assert ("Working folder: /srv/lexer" in seed) == (schema == "0005")
+    assert ("branch tokens" in seed) == (schema == "0005")
