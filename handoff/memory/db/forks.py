@@ -22,7 +22,7 @@ engines: weakref.WeakSet[Engine] = weakref.WeakSet()
 """Those whose idle connections are closed before a fork. Add to it only inside ``hold_off``."""
 
 
-class _Gate:
+class _ForkGate:
     def __init__(self, spoiled: frozenset[Path] = frozenset()) -> None:
         self.changed = threading.Condition()
         self.inside: list[tuple[int, Path]] = []  # Each thread that is using a file.
@@ -30,7 +30,7 @@ class _Gate:
         self.spoiled = spoiled  # The files that were still in use when this process was forked.
 
 
-_gate = _Gate()
+_gate = _ForkGate()
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def _resume_parent() -> None:
 
 def _reset_child() -> None:
     global _gate
-    _gate = _Gate(_gate.spoiled | {path for _, path in _gate.inside})
+    _gate = _ForkGate(_gate.spoiled | {path for _, path in _gate.inside})
 
 
 if hasattr(os, "register_at_fork"):
