@@ -11,6 +11,7 @@ _STAYS_TOGETHER, _SHORT_CODE = 240, 120  # Characters.
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d\d?[.)]) +")
 _FILE_LINK = re.compile(r"\[[^\[\]]{1,200}\]\(([/.][^()\s]{1,300})\)")
 _SUBJECT = re.compile(r"#*\s*([^\W\d][\w .'’-]{0,30}):(?: +|$)")
+_HEADING = re.compile(r"^(?:#{1,6} |\*\*)([^*:\n]{1,30})\**[ \t]*$", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^\|(.*)\|[ \t]*$", re.MULTILINE)
 
 
@@ -71,7 +72,7 @@ def lines_with_subjects(notes: str) -> Iterator[tuple[str, list[str]]]:
     Quoted without it, what one person did would pass for the other's.
     """
     heading = ""
-    for line in filter(str.strip, notes.replace("**", "").splitlines()):
+    for line in filter(str.strip, _HEADING.sub(r"\1:", notes).replace("**", "").splitlines()):
         heading = heading if _BULLET.match(line) else ""
         text = _BULLET.sub("", line).strip()
         subject = _SUBJECT.match(text)

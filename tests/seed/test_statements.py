@@ -1,6 +1,6 @@
 import pytest
 
-from handoff.seed.statements import LONGEST_STATEMENT, statements_in
+from handoff.seed.statements import LONGEST_STATEMENT, lines_with_subjects, statements_in
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,9 @@ def test_a_long_list_or_sentence_stays_bounded():
     found = statements_in("Changed:\n" + "- one more file\n" * 60 + "word " * 300)
     assert max(map(len, found)) <= LONGEST_STATEMENT + 1
     assert "".join(found).count("one more file") == 60
+
+
+@pytest.mark.parametrize("heading", ["{}:", "**{}:**", "**{}**", "### {}", "- {}:"])
+def test_a_note_keeps_the_name_that_it_stands_under(heading):
+    notes = f"{heading.format('Ana')}\n- Keeps bees.\n{heading.format('Bo')}\n- Plays drums."
+    assert list(lines_with_subjects(notes)) == [("Ana", ["Keeps bees."]), ("Bo", ["Plays drums."])]
