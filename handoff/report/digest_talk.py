@@ -19,7 +19,7 @@ _REPLY, _CALL_WORKED = "reply: ", "last call (ok): "  # How the ledger tells of 
 
 
 @dataclass
-class _Exchange:
+class _RequestTurn:
     request: Entry
     reply: list[str]  # The sentences of the agent's closing message.
     asked: Place
@@ -35,14 +35,14 @@ class _Exchange:
         return _SPEAKER.sub("", self.request.text)
 
 
-def _list_turns(evidence: DigestEvidence) -> list[_Exchange]:
+def _list_turns(evidence: DigestEvidence) -> list[_RequestTurn]:
     """Newest first."""
-    turns: list[_Exchange] = []
+    turns: list[_RequestTurn] = []
     for place, entry in evidence.ledger:
         if entry.kind == "request":
             is_answered = entry.note.startswith(_REPLY)
             reply = wording.prose_sentences(entry.note.removeprefix(_REPLY)) if is_answered else []
-            turns.append(_Exchange(entry, reply, place, place))
+            turns.append(_RequestTurn(entry, reply, place, place))
         if turns:
             turns[-1].ended = max(turns[-1].ended, (place[0], place[1] + 0.5))
         if turns and entry.kind == "action":
@@ -83,7 +83,7 @@ def find_outcomes(evidence: DigestEvidence, has_acted: bool) -> Iterator[DigestL
     yield from answers[:_ANSWERS_BESIDE_WORK] if has_work else answers or ([] if has_declined else talk)
 
 
-def _is_answered(turn: _Exchange, statement: str) -> bool:
+def _is_answered(turn: _RequestTurn, statement: str) -> bool:
     is_setback = turn.action_statuses == {"failed"} or wording.REGRETS.search(statement)
     asks_back = any(map(wording.NEEDS_MORE_TO_GO_ON.search, turn.reply))
     return not (is_setback or asks_back or wording.is_courtesy(turn.words))
@@ -95,7 +95,7 @@ def find_decisions(evidence: DigestEvidence) -> Iterator[DigestLine]:
             yield DigestLine("decided", text, turn.ended if text.startswith("Agent: ") else turn.asked)
 
 
-def _quote_decisions(turn: _Exchange) -> Iterator[str]:
+def _quote_decisions(turn: _RequestTurn) -> Iterator[str]:
     """Each is a quotation, with who said it."""
     for sentence in turn.reply:
         if wording.AGENT_CHOOSES.search(sentence):
@@ -121,7 +121,7 @@ def find_open_work(evidence: DigestEvidence) -> Iterator[str]:
         yield from (todo.text for todo in todos)
 
 
-def _describe_open_turn(turns: Sequence[_Exchange], ledger: Sequence[Entry]) -> Iterator[str]:
+def _describe_open_turn(turns: Sequence[_RequestTurn], ledger: Sequence[Entry]) -> Iterator[str]:
     last, ending = turns[0], turns[0].request.note
     if ending.startswith(_REPLY):
         if question := _find_question(last):
@@ -137,7 +137,7 @@ def _describe_open_turn(turns: Sequence[_Exchange], ledger: Sequence[Entry]) -> 
             yield f"Not answered: {last.request.text}"
 
 
-def _find_question(turn: _Exchange) -> str | None:
+def _find_question(turn: _RequestTurn) -> str | None:
     closing = turn.reply[-1] if turn.reply else ""
     return closing if closing.endswith("?") and not wording.OFFERS_MORE_HELP.search(closing) else None
 

@@ -86,7 +86,7 @@ def _write_sentences(titles: dict[int, str], kept: Sequence[_Sentence]) -> str:
     return "".join(parts).strip()
 
 
-def trim_brief(brief: str, limit: int, asked: Container[str] = ()) -> str:
+def trim_brief(brief: str, limit: int, asked: Container[str]) -> str:
     """A line loses its sentences from its end, so that none is left leaning on one that went.
 
     Each section keeps its first sentence for as long as any other has two. ``asked`` has the terms of

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from handoff import calls, lines, tokens
-from handoff.citations import without_citations
 from handoff.document import Document, Entry, Node, Source
 from handoff.messages import INHERITED, Message
 from handoff.search.words import terms, vocabulary
@@ -23,9 +22,8 @@ _POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memor
 _NOTES, _INHERITED, _CLOSING_REPLY, _ON_THE_WAY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
 _ABOUT_THEMSELVES, _ABOUT_THE_LISTENER, _FRAGMENT = 1.5, 0.5, 0.6
 _NAMES, _LISTS, _EXACT, _REASONS = 1.3, 1.4, 1.2, 1.5
-_NOTES_ON_TALK = (
-    4.0  # Chat leans on the turn before and on pictures, so a note says far more than a quotation.
-)
+# Chat leans on the turn before and on pictures, so a note says far more than a quotation.
+_NOTES_ON_TALK = 4.0
 _OLDEST = 0.6  # What an agent said of its work goes out of date as the work goes on.
 _A_NAME = 1.5
 
@@ -146,7 +144,7 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
 def _notes_pieces(node: Node, is_talk: bool) -> Iterator[Piece]:
     line = Line(node.end - 1, 1 << 30, "notes", node.id, node.dates or None)
     promise = _EXTRACTS if node.origin != "model" else _NOTES_ON_TALK if is_talk else _NOTES
-    for subject, said in lines_with_subjects(without_citations(node.text)):
+    for subject, said in lines_with_subjects(node.text):
         if subject != "ORDER":
             yield from (Piece(line, text, promise, subject=subject) for text in said)
 

@@ -13,7 +13,6 @@ from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from handoff import lines, tokens
-from handoff.citations import without_citations
 from handoff.messages import Message
 from handoff.search.index import PassageIndex
 from handoff.search.passages import Passage
@@ -59,7 +58,7 @@ def _summary_offers(draft: Draft) -> Iterator[_Offer]:
         yield from (_Offer(line, text, context) for text in titled_lines(largest.text))
     for node in (node for node in document.nodes if node.origin == "model" and not node.children):
         line = RelatedLine(node.end - 1, node.id, "notes", node.dates or None)
-        for subject, found in lines_with_subjects(without_citations(node.text)):
+        for subject, found in lines_with_subjects(node.text):
             if len((said := " ".join(found)).split()) > 2 and subject != "ORDER":
                 yield _Offer(line, f"{subject}: {said}" if subject else said, 0.0)
 
@@ -148,7 +147,7 @@ class _Chooser:
 
     def choose(self) -> None:
         """Greedily. Worth only falls, so an offer that still leads is the best one."""
-        draft, misses, opened = self.draft, 0, self.taken
+        draft, misses = self.draft, 0
         queue = [(-self.worth(at), -at) for at in self.terms]
         heapq.heapify(queue)
         while queue and misses < _MISSES:
@@ -159,13 +158,13 @@ class _Chooser:
             elif now > 0 and not draft.says(text):
                 markup = (
                     2
-                    if line in opened
+                    if line in self.taken
                     else LABEL_TOKENS + tokens.count(line.label + _reply_to_request(draft, line))
                 )
-                markup += DATE_TOKENS * (line.date not in {None, *(other.date for other in opened)})
-                if draft.pay(text, markup + HEADING_TOKENS * (not opened)):
+                markup += DATE_TOKENS * (line.date not in {None, *(other.date for other in self.taken)})
+                if draft.pay(text, markup + HEADING_TOKENS * (not self.taken)):
                     self.chosen.add(at)
-                    opened[line] += 1
+                    self.taken[line] += 1
                 else:
                     misses += 1
 

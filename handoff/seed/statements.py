@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from handoff.citations import without_citations
 from handoff.text import LEANS, sentences
 
 MOST_CHARACTERS, LONGEST_STATEMENT = 5000, 400
@@ -71,8 +72,8 @@ def lines_with_subjects(notes: str) -> Iterator[tuple[str, list[str]]]:
 
     Quoted without it, what one person did would pass for the other's.
     """
-    heading = ""
-    for line in filter(str.strip, _HEADING.sub(r"\1:", notes).replace("**", "").splitlines()):
+    heading, plain = "", _HEADING.sub(r"\1:", without_citations(notes)).replace("**", "")
+    for line in filter(str.strip, plain.splitlines()):
         heading = heading if _BULLET.match(line) else ""
         text = _BULLET.sub("", line).strip()
         subject = _SUBJECT.match(text)
