@@ -1,19 +1,25 @@
 """The agents that have work, a page at a time: those that wait, longest first, and then the rest."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, or_, select, true, tuple_
+from sqlalchemy import ColumnElement, exists, false, func, or_, select, true, tuple_
 
 from handoff.jobs import out
 from handoff.jobs.plan import Plan
+from handoff.memory.consolidate.batches import AWAITS_A_MODEL
 from handoff.memory.db.schema import messages, streams
 from handoff.memory.log.stream import Access, Stream
 from handoff.memory.log.vectors import is_current
+from handoff.models.client import Client
+from handoff.models.embedder import Embedder
 
 PAGE = 500
 _AN_AGENT = (streams.c.kind == "agents", streams.c.written.is_not(None))
+
+Chores = Sequence[ColumnElement[bool]]
+"""Conditions under which an agent with no new messages needs a turn all the same."""
 
 
 @dataclass(frozen=True)
@@ -33,46 +39,53 @@ class DuePage:
     next: Cursor | None
 
 
-def read_page(
-    access: Access, plan: Plan, after: Cursor, embedder: str | None = None, limit: int = PAGE
-) -> DuePage:
-    """``embedder`` is an embedder's name. Agents that the policy closes to writing are left out."""
-    chores = _has_chores(plan, after.began, embedder)
+def list_chores(plan: Plan, client: Client, embedder: Embedder | None = None) -> Chores:
+    reasons: list[ColumnElement[bool]] = []
+    if plan.rebuild:
+        reasons.append(true())
+    if plan.out:
+        reasons.append(out.is_owed())
+    if not client.is_absent:
+        reasons.append(AWAITS_A_MODEL)
+    if embedder:
+        reasons.append(_lacks_vectors(embedder.name))
+    return reasons
+
+
+def read_page(access: Access, chores: Chores, after: Cursor, limit: int = PAGE) -> DuePage:
+    """Agents that the policy closes to writing are left out."""
     query = select(streams.c.id, streams.c.name, streams.c.waiting_since).where(*_AN_AGENT).limit(limit)
     if after.waiting_since is not None:
         place = (streams.c.waiting_since, streams.c.id)
         query = query.where(_is_waiting(after.began), tuple_(*place) > (after.waiting_since, after.id))
         query = query.order_by(*place)
-    elif chores is not None:
-        query = query.where(chores, streams.c.id > after.id).order_by(streams.c.id)
     else:
-        return DuePage((), None)
+        query = query.where(_has_chores(chores, after.began), streams.c.id > after.id).order_by(streams.c.id)
     with access.database.read() as connection:
         rows = connection.execute(query).all()
     found = tuple(row.name for row in rows if Stream(access, "agents", row.name).allows("write"))
     if len(rows) == limit:
         since = None if after.waiting_since is None else rows[-1].waiting_since
         return DuePage(found, replace(after, waiting_since=since, id=rows[-1].id))
-    goes_on = after.waiting_since is not None and chores is not None
+    goes_on = after.waiting_since is not None and bool(chores)
     return DuePage(found, Cursor(after.began, None) if goes_on else None)
 
 
-def list_agents(access: Access, plan: Plan, embedder: str | None = None) -> tuple[list[str], list[str]]:
+def list_agents(access: Access, chores: Chores) -> tuple[list[str], list[str]]:
     """Every page as of now: the agents that wait, and the rest."""
     waiting: list[str] = []
     rest: list[str] = []
     cursor: Cursor | None = Cursor(time.time())
     while cursor:
-        found = read_page(access, plan, cursor, embedder)
+        found = read_page(access, chores, cursor)
         (rest if cursor.waiting_since is None else waiting).extend(found.names)
         cursor = found.next
     return waiting, rest
 
 
-def count_agents(access: Access, plan: Plan, began: float, embedder: str | None = None) -> int:
+def count_agents(access: Access, chores: Chores, began: float) -> int:
     """How many agents the pages would list now, before the policy is asked."""
-    chores = _has_chores(plan, began, embedder)
-    wanted = _is_waiting(began) if chores is None else _is_waiting(began) | chores
+    wanted = _is_waiting(began) | _has_chores(chores, began)
     with access.database.read() as connection:
         return connection.execute(select(func.count()).where(*_AN_AGENT, wanted)).scalar_one()
 
@@ -81,20 +94,10 @@ def _is_waiting(began: float) -> ColumnElement[bool]:
     return streams.c.waiting_since <= began
 
 
-def _has_chores(plan: Plan, began: float, embedder: str | None) -> ColumnElement[bool] | None:
-    """The condition for an agent that has nothing to summarize, and needs a turn all the same."""
-    reasons: list[Any] = []
-    if plan.rebuild:
-        reasons.append(true())
-    if plan.out:
-        reasons.append(out.is_owed())
-    if embedder:
-        reasons.append(_lacks_vectors(embedder))
-    if not reasons:
-        return None
+def _has_chores(chores: Chores, began: float) -> ColumnElement[bool]:
     since, done = streams.c.waiting_since, streams.c.consolidated
     had_no_turn = or_(since.is_(None), since > began) & or_(done.is_(None), done < began)
-    return had_no_turn & or_(*reasons)
+    return had_no_turn & or_(false(), *chores)
 
 
 def _lacks_vectors(embedder: str) -> ColumnElement[bool]:

@@ -43,7 +43,7 @@ async def estimate_run(
     new_writer = partial(Estimator, plan.options, client, templates, plan.budget)
     await in_thread(new_writer)  # A bad template is bad usage.
     scan = await in_thread(partial(files.scan_files, access, plan))
-    waiting, rest = await in_thread(partial(due.list_agents, access, plan))
+    waiting, rest = await in_thread(partial(due.list_agents, access, due.list_chores(plan, client)))
     for outcome in scan.failed:
         tally.add(outcome)
     queue, has_work = dict.fromkeys((*scan.changed, *waiting, *rest)), {*waiting, *rest}

@@ -68,9 +68,9 @@ class Run:
     async def _line_up(self) -> files.Scan:
         """The longest wait first, then the oldest changed file, then chores, then earlier failures."""
         access, plan = self._access, self._plan
-        embedder = self._embedder.name if self._embedder else None
+        chores = due.list_chores(plan, self._client, self._embedder)
         scan = await in_thread(partial(files.scan_files, access, plan))
-        waiting, rest = await in_thread(partial(due.list_agents, access, plan, embedder))
+        waiting, rest = await in_thread(partial(due.list_agents, access, chores))
         failed = await in_thread(partial(failed_last.load_failed, access))
         for outcome in scan.failed:
             self._tally.add(outcome)

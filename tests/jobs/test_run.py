@@ -14,6 +14,7 @@ from handoff.api.store import Store
 from handoff.jobs import due, out, walk
 from handoff.jobs.plan import Plan
 from handoff.memory.consolidate.model_choice import choose
+from handoff.models.client import Client
 from tests.support.fleet import fleet, lines, statuses, stored, write
 from tests.support.needs import need
 from tests.support.scripted import VAGUE, ScriptedModel, chat, to_length, word
@@ -145,7 +146,8 @@ def test_a_new_embedder_reaches_agents_that_have_nothing_new():
     with Store(embedder=Embedder()) as store:
         assert nightly(db=store, model=ScriptedModel()).totals.calls == 0
         assert len(Embedder.texts) == 16
-        assert due.list_agents(store._access, Plan(), "scripted") == ([], [])
+        chores = due.list_chores(Plan(), Client("none"), Embedder())
+        assert due.list_agents(store._access, chores) == ([], [])
 
 
 def test_the_pages_give_the_longest_wait_first_and_no_latecomer(db_url):
@@ -156,10 +158,11 @@ def test_the_pages_give_the_longest_wait_first_and_no_latecomer(db_url):
             store.agent(name).append(chat(1))
         cursor, found = due.Cursor(datetime.now(UTC).timestamp()), []
         store.agent("late").append(chat(1))
-        assert due.count_agents(store._access, Plan(out="out"), cursor.began) == 7
-        assert due.count_agents(store._access, Plan(), cursor.began) == 5
+        owed_documents = due.list_chores(Plan(out="out"), Client("none"))
+        assert due.count_agents(store._access, owed_documents, cursor.began) == 7
+        assert due.count_agents(store._access, (), cursor.began) == 5
         while cursor:
-            page = due.read_page(store._access, Plan(), cursor, limit=2)
+            page = due.read_page(store._access, (), cursor, limit=2)
             cursor, found = page.next, [*found, *page.names]
     assert found == ["c", "a", "d", "b", "e"]
 
@@ -349,3 +352,19 @@ def test_a_run_with_no_model_summarizes_every_agent_by_code():
         16,
     )
     assert nightly("logs").model == "none"
+
+
+@pytest.mark.parametrize("participants", [None, ["ann"]])
+def test_a_second_night_with_no_model_changes_nothing(db_url, participants):
+    nightly(fleet(2), db=db_url, model="none", participants=participants, out="monday")
+    report = nightly("logs", db=db_url, model="none", participants=participants, out="tuesday")
+    assert (report.ok, report.totals.updated) == (True, 0)
+    assert not list(Path("tuesday").glob("*"))
+
+
+def test_the_first_night_with_a_model_replaces_the_extracts_of_agents_with_nothing_new(db_url):
+    nightly(fleet(2), db=db_url, model="none")
+    estimate = nightly("logs", db=db_url, model=ScriptedModel(), dry_run=True)
+    report = nightly("logs", db=db_url, model=ScriptedModel())
+    assert estimate.totals.summarized == report.totals.summarized == 16
+    assert nightly("logs", db=db_url, model=ScriptedModel()).totals.calls == 0

@@ -116,11 +116,12 @@ def test_actions_past_the_ledgers_bound_are_counted_and_one_off_ones_kept(floyd)
         assert "close_account → closed" in seed
 
 
-def test_extracts_of_a_night_with_no_model_are_replaced_once_there_is_one(floyd):
+@pytest.mark.parametrize("new_turns", [0, 2])
+def test_extracts_of_a_night_with_no_model_are_replaced_once_there_is_one(floyd, new_turns):
     floyd.append(chat(20))
     assert floyd.consolidate(model="none").usage.calls == 0
-    floyd.append(chat(2, 50))
-    assert consolidated(floyd).result.messages == 44
+    floyd.append(chat(new_turns, 50))
+    assert consolidated(floyd).result.messages == 40 + 2 * new_turns
 
 
 def coding_log(name, branch, day):

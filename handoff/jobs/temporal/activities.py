@@ -10,7 +10,7 @@ from functools import partial
 from temporalio import activity
 
 from handoff.errors import HandoffError
-from handoff.jobs import files, steps
+from handoff.jobs import due, files, steps
 from handoff.jobs.plan import Plan, RunOptions
 from handoff.jobs.report import Outcome, Status, failed_outcome
 from handoff.jobs.run_records import DONE, OUTCOMES, STOPPED
@@ -44,7 +44,6 @@ class Activities:
     def __init__(self, access: Access, defaults: RunOptions) -> None:
         self._access, self._defaults = access, defaults
         self._embedder = choose_embedder(None)
-        self._embedder_name = self._embedder.name if self._embedder else None
         self._kits: dict[str, _RunTools] = {}
         self._equipping = asyncio.Lock()
 
@@ -74,15 +73,17 @@ class Activities:
                 self._keep(records, uuid.uuid4().hex, outcome)
                 if pulse.pause.is_set():
                     raise interrupted_error()
-            return backlog.survey_fleet(self._access, plan, self._embedder_name, client, records)
+            chores = due.list_chores(plan, client, self._embedder)
+            return backlog.survey_fleet(self._access, plan, chores, client, records)
 
         return await asyncio.to_thread(survey)
 
     async def _page(self, run: RunState, _: Heartbeat) -> AgentPage:
         assert run.fleet
-        plan, place = (await self._kit(run)).plan, run.fleet.next
+        kit = await self._kit(run)
+        chores = due.list_chores(kit.plan, kit.chosen.client, self._embedder)
         return await asyncio.to_thread(
-            backlog.read_page, self._access, plan, self._embedder_name, place, run.page_size
+            backlog.read_page, self._access, kit.plan, chores, run.fleet.next, run.page_size
         )
 
     async def _refresh(self, task: AgentTask, pulse: Heartbeat) -> Verdict:

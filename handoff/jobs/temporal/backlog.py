@@ -19,23 +19,20 @@ from handoff.models.client import Client
 
 
 def survey_fleet(
-    access: Access, plan: Plan, embedder: str | None, client: Client, records: RunRecords
+    access: Access, plan: Plan, chores: due.Chores, client: Client, records: RunRecords
 ) -> Fleet:
     with access.database.read() as connection:
         size = int(connection.scalar(select(_count_messages(plan))) or 0)
         # Another machine's clock has dated the latest write, which must not be left for the next run.
         began = max(time.time(), connection.scalar(select(func.max(streams.c.waiting_since))) or 0.0)
-    total = due.count_agents(access, plan, began, embedder)
+    total = due.count_agents(access, chores, began)
     records.put({"start": {"model": client.name, "total": total, "began": began}})
     return Fleet(client.concurrency, size, ListPlace(due.Cursor(began)))
 
 
-def read_page(access: Access, plan: Plan, embedder: str | None, place: ListPlace, limit: int) -> AgentPage:
+def read_page(access: Access, plan: Plan, chores: due.Chores, place: ListPlace, limit: int) -> AgentPage:
     """The list is read a second time for the agents that go last."""
-    found, failed = (
-        due.read_page(access, plan, place.cursor, embedder, limit),
-        failed_last.load_failed(access),
-    )
+    found, failed = due.read_page(access, chores, place.cursor, limit), failed_last.load_failed(access)
     wanted = [name for name in found.names if (name in failed) == place.is_second_pass]
     after = ListPlace(found.next, place.is_second_pass) if found.next else None
     if after is None and failed.digests and not place.is_second_pass:
@@ -49,7 +46,7 @@ def gather_report(access: Access, records: RunRecords, more: Iterable[Outcome] =
         tally.add(outcome)
     cursor = due.Cursor(start["began"]) if start and stopped else None
     while cursor:
-        found = due.read_page(access, Plan(), cursor)
+        found = due.read_page(access, (), cursor)
         for name in found.names:
             tally.add(Outcome(name, "waiting"))
         cursor = found.next

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Integer, cast, func, or_, select
+from sqlalchemy import ColumnElement, Integer, cast, exists, func, or_, select, true
 
 from handoff.document import Entry, Rule
-from handoff.memory.db.schema import messages, nodes
+from handoff.memory.db.schema import messages, nodes, streams
 from handoff.memory.log import ledger
 from handoff.memory.log.audience import Circle, View
 from handoff.memory.log.rows import IN_CIRCLE
@@ -19,6 +19,16 @@ BATCH = 4000
 """The most messages that are held at once for one circle or person."""
 _LATEST_NODES = 60
 _WHOLE_ENDING, _ENDING = 1000, 300  # Messages that a brief may read: a short history whole, or else its end.
+
+# The recipes of extracts that no model was fairly asked to replace: those of a run with no model, and
+# those of schema 0002, which took an account's fault for a refusal of the text.
+_UNASKED = (NO_MODEL, "degraded")
+
+AWAITS_A_MODEL = or_(
+    exists().where(nodes.c.stream == streams.c.id, nodes.c.recipe.in_(_UNASKED)),
+    exists().where(messages.c.stream == streams.c.id, messages.c.unlearned == true()),
+)
+"""The condition for a stream with work that only a model can do: extracts to replace, or facts to learn."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +49,18 @@ def not_after(number: int) -> ColumnElement[bool]:
     return messages.c.number + 0 <= number
 
 
-def first_outdated(transaction: Transaction, circle: Circle, recipe: str | None) -> int | None:
-    """The position from which a circle's summaries are not all of this recipe.
+def awaits_a_model(transaction: Transaction) -> bool:
+    query = select(AWAITS_A_MODEL).select_from(streams).where(streams.c.id == transaction.id)
+    return bool(transaction.connection.scalar(query))
 
-    With no recipe, only those count that no model has yet been fairly asked for: the extracts of a run
-    with no model, and those of schema 0002, which took an account's fault for a refusal of the text.
-    """
+
+def first_outdated(transaction: Transaction, circle: Circle, recipe: str | None) -> int | None:
+    """The position of a circle's first summary of another recipe, or with none, of its first unasked one."""
     if not circle.summarized:
         return None
     is_outdated = "recipe != :recipe" if recipe else "recipe IN :unasked"
     query = f"SELECT min(start) FROM handoff_nodes WHERE {IN_CIRCLE} AND {is_outdated}"
-    return transaction.rows(circle.key).run(query, recipe=recipe, unasked=[NO_MODEL, "degraded"]).scalar()
+    return transaction.rows(circle.key).run(query, recipe=recipe, unasked=_UNASKED).scalar()
 
 
 def load_trunk(transaction: Transaction, circle: str, end: int) -> Trunk:

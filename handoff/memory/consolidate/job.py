@@ -96,15 +96,15 @@ async def consolidate(
     """Without ``wait``, an agent that another job holds raises ``BusyError``."""
     stream.require("write")
     job = _Consolidation(stream, writer, rebuild, progress)
-    number, is_waiting = await job.read(lambda t: (t.id, t.is_waiting) if t.exists else (None, False))
-    if number is None or not (is_waiting or rebuild or embedder):
+    number, has_work = await job.read(job.look_for_work)
+    if number is None or not (has_work or rebuild or embedder):
         return Consolidated()
     async with _hold_agent(stream, number, wait):
         stale, persons = await job.read(job.start)
         at_once = max(_AT_ONCE, writer.client.concurrency)
         await _run_for_each(job.summarize, stale, at_once)
-        await _run_for_each(job.learn, [] if writer.client.is_absent else persons, at_once)
-        if stale or persons or is_waiting:
+        await _run_for_each(job.learn, persons, at_once)
+        if stale or persons or has_work:
             await asyncio.to_thread(job.finish)
         if embedder:
             await embed_new(stream, embedder)
@@ -155,6 +155,12 @@ class _Consolidation:
 
         return await asyncio.to_thread(run)
 
+    def look_for_work(self, transaction: Transaction) -> tuple[int | None, bool]:
+        """The stream's id, if the agent exists, and whether this writer has anything to do for it."""
+        has_model = not self.writer.client.is_absent
+        has_work = transaction.is_waiting or (has_model and batches.awaits_a_model(transaction))
+        return transaction.id if transaction.exists else None, has_work
+
     def start(self, transaction: Transaction) -> tuple[list[Circle], list[str]]:
         self._up_to, self._recipe = transaction.last_number, _digest_recipe(self.writer, transaction)
         self.writer.cache = reply_cache.Replies(transaction, self.writer.client)
@@ -165,7 +171,7 @@ class _Consolidation:
                 self.stream.require("write", circle.topic)
                 self._total += behind
                 stale.append(circle)
-        return stale, lessons.list_learners(transaction)
+        return stale, [] if self.writer.client.is_absent else lessons.list_learners(transaction)
 
     def _tick(self, messages: int) -> None:
         self._done = min(self._done + messages, self._total)

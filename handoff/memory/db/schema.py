@@ -46,7 +46,7 @@ streams = Table(
     Column("timezone", Text),
     Column("team", Text),
     Column("written", Double),  # Null while it holds nothing.
-    Column("waiting_since", Double),  # Null while there is nothing to consolidate.
+    Column("waiting_since", Double),  # Null while every message is summarized.
     Column("consolidated", Double),
     UniqueConstraint("kind", "name", name="handoff_streams_by_name"),
     Index("handoff_streams_by_wait", "waiting_since", "id"),

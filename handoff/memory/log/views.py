@@ -177,7 +177,6 @@ def _mark_as_consolidated(rows: StreamRows, events: Events) -> None:
     rows.run(
         "UPDATE handoff_streams SET consolidated = :now, waiting_since = CASE "
         "WHEN EXISTS (SELECT 1 FROM handoff_circles WHERE stream = :stream AND summarized < messages) "
-        "OR EXISTS (SELECT 1 FROM handoff_messages WHERE stream = :stream AND unlearned = true) "
         "THEN :now END WHERE id = :stream",
         now=events[-1].time.timestamp(),
     )

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from handoff.memory.db.schema import streams
 from handoff.memory.log.audience import Circle, StoreView
@@ -21,9 +20,6 @@ _FIRST_REQUESTS = """
     SELECT data FROM handoff_messages AS own JOIN handoff_events ON handoff_events.id = own.event
     WHERE own.stream = :stream AND circle = :circle AND place < 500 AND data LIKE '%"role":"user"%'
     ORDER BY place LIMIT 6"""
-_FIRST_UNSUMMARIZED = """
-    SELECT min(handoff_events.time) FROM handoff_messages AS own
-    JOIN handoff_events ON handoff_events.id = own.event WHERE own.stream = :stream AND position IS NULL"""
 
 
 @dataclass(frozen=True)
@@ -50,22 +46,9 @@ def list_agents(view: StoreView) -> Iterator[Status]:
         own = circles[row.id]
         if own or (not view.audience and Stream(view.access, "agents", row.name).allows("read")):
             total, summarized = sum(one.messages for one in own), sum(one.summarized for one in own)
-            since = _find_wait_start(view.connection, row)
-            waiting, done = (moment(time) if time else None for time in (since, row.consolidated))
+            waiting, done = (moment(time) if time else None for time in (row.waiting_since, row.consolidated))
             about = (find_title(view.connection, own[0]), moment(own[0].latest)) if own else ("", None)
             yield Status(row.name, total, total - summarized, waiting, done, moment(row.written), *about)
-
-
-def _find_wait_start(connection: Connection, stream: Row[Any]) -> float | None:
-    """A run with no model leaves an agent in the queue, so that a model can learn about its people.
-
-    Its summaries are not behind for that: they wait only from the next message on.
-    """
-    since: float | None = stream.waiting_since
-    if since is None or since != stream.consolidated:
-        return since
-    written: float | None = StreamRows(connection, stream.id).run(_FIRST_UNSUMMARIZED).scalar()
-    return written and max(written, since)
 
 
 def find_title(connection: Connection, circle: Circle) -> str:

@@ -1,4 +1,4 @@
-"""Adds the stored ledger, finds who gave each rule, and has old extracts asked about again."""
+"""Adds the stored ledger, finds who gave each rule, and empties the reply cache."""
 
 import json
 from contextlib import suppress
@@ -73,7 +73,3 @@ def upgrade() -> None:
     _fill_views(op.get_bind())
     # An account's fault, such as a spend limit, used to be stored as a refusal of the text.
     op.execute("DELETE FROM handoff_replies")
-    op.execute(
-        "UPDATE handoff_streams SET waiting_since = COALESCE(waiting_since, written) "
-        "WHERE id IN (SELECT stream FROM handoff_nodes WHERE recipe = 'degraded')"
-    )
