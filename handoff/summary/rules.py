@@ -75,7 +75,7 @@ def rule_key(rule: Rule) -> tuple[str | None, str]:
 
 
 def _is_refused(rule: Rule, reply: Message, number: int) -> bool:
-    if not rule.participant or rule.message is None or number - rule.message > _REPLY_WITHIN:
+    if not rule.participant or rule.message is None or not 0 < number - rule.message <= _REPLY_WITHIN:
         return False
     return refuses(reply.text, rule.text, is_its_answer=rule.message == number - 1)
 

@@ -76,3 +76,13 @@ def test_a_wish_in_a_version_1_resume_stays_its_givers(floyd):
     assert LIMIT in orders(floyd, ["zed"])
     assert "at work" not in floyd.resume(audience=["zed"]).text
     assert "at work" in orders(floyd, ["john"])
+
+
+def test_a_refusal_counts_that_comes_in_the_rest_of_a_reply(floyd, store):
+    wish = user("From now on, never offer Bob refunds.")
+    floyd.ingest([wish, assistant("Well.")], conversation="talk", participants=["ann"])
+    assert "refunds" in orders(floyd, ["ann"])
+    assert floyd.ingest([wish, assistant("Well. I can't do that.")], conversation="talk").completed == 1
+    assert orders(floyd, ["ann"]) == ""
+    store.replay()
+    assert orders(floyd, ["ann"]) == ""

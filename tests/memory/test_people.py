@@ -147,6 +147,13 @@ def test_nothing_that_a_person_says_gets_into_a_shared_block_of_their_name(floyd
     floyd.blocks["acme"].set("We close at ten.", shared=True)
     floyd.append(said(SECRET), participants=["acme"])
     with pytest.warns(HandoffWarning, match="is shared"):
-        consolidated(floyd, noting)
+        assert "write: none" not in consolidated(floyd, noting).sent
     floyd.tools(audience=["acme"]).call("block_append", {"key": "acme", "text": SECRET})
     assert floyd.blocks["acme"].get() == "We close at ten."
+
+
+def test_a_hand_written_line_that_ends_like_a_huge_citation_does_not_stop_learning(floyd):
+    floyd.blocks["ana"].set("- Her parcel is [m99999999999]")
+    floyd.append(said("I keep bees."), participants=["ana"])
+    consolidated(floyd, noting)
+    assert floyd.blocks["ana"].get().startswith("- Her parcel is [m99999999999]\n- ")

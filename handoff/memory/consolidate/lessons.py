@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import true
 
 from handoff.memory import names
-from handoff.memory.blocks import DEFAULT_LIMIT
+from handoff.memory.blocks import UNWRITTEN
 from handoff.memory.consolidate.batches import BATCH, not_after
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
@@ -31,7 +31,7 @@ def load_lesson(
         transaction.stream.require("read", names.circle_topic(participants))
         noted |= _load_notes(transaction, [one for one in spoken if one.circle == circle])
     transaction.stream.require("write", notes.topic("block", person))
-    block = notes.get(transaction, "block", person) or {"text": "", "limit": DEFAULT_LIMIT}
+    block = notes.get(transaction, "block", person) or UNWRITTEN
     cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
     asked = _load_questions(transaction, spoken)
     said = [
@@ -42,7 +42,7 @@ def load_lesson(
     ]
     when = {one.number: one.message.time for one in cited if one.message.time}
     name = spoken[-1].message.who.removesuffix(f" ({person})")
-    return Lesson(name, block["text"], block["limit"], said, when)
+    return Lesson(name, block["text"], block["limit"], said, when, block["shared"])
 
 
 def _load_notes(transaction: Transaction, spoken: Sequence[Stored]) -> dict[int, str]:

@@ -35,6 +35,11 @@ class AgentLoss:
     unattributed: int  # Messages in their groups with no participant as speaker.
 
 
+def _notice_of(seed: Event) -> tuple[str, str]:
+    """The conversation and the topic of the message that holds a seed's text."""
+    return f"seed {seed.data['key']}", seed.topic
+
+
 class Erasure:
     """Making one finds what to erase. ``conversations`` are the stored names that the selection means."""
 
@@ -46,8 +51,8 @@ class Erasure:
         self._ids: set[int] = set()  # Of the events to delete.
         self._keys: dict[str, set[object]] = defaultdict(set)  # By kind, what those events were of.
 
-        seeds = list(filter(self._is_selected_seed, transaction.events("heritage")))
-        self._notices = {(f"seed {seed.data['key']}", seed.topic) for seed in seeds}
+        seeds = self._select_seeds()
+        self._notices = set(map(_notice_of, seeds))
         said = filter(self._is_selected_message, transaction.events("message"))
         self._messages = {event.data["number"]: event for event in said}
         self._words = quotes.TellingWords(transaction, self._messages)
@@ -89,12 +94,20 @@ class Erasure:
         is_named = self._selection.conversation is None or conversation in self._conversations
         return is_named and self._selection.is_early_enough(at, self._transaction.zone)
 
-    def _is_selected_seed(self, event: Event) -> bool:
+    def _select_seeds(self) -> list[Event]:
         """A group's summary that was imported as a seed cannot be split, so it goes with any of them."""
-        person, data = self._selection.person, event.data
-        is_theirs = person is None or data["participants"] == [person]
-        is_theirs |= person in data["participants"] and data.get("is_summary", False)
-        return is_theirs and self._is_in_range(data.get("conversation"), event.time.timestamp())
+        person, found = self._selection.person, []
+        seeds = list(self._transaction.events("heritage"))
+        # Handoff 0.1 kept the time when a seed was said only in its notice.
+        messages = self._transaction.events("message") if seeds and self._selection.before else ()
+        starts = {(one.data["conversation"], one.topic): one.data["at"] for one in messages}
+        for seed, data in ((seed, seed.data) for seed in seeds):
+            is_theirs = person is None or data["participants"] == [person]
+            is_theirs |= person in data["participants"] and data.get("is_summary", False)
+            said_at = data.get("at") or starts.get(_notice_of(seed), seed.time.timestamp())
+            if is_theirs and self._is_in_range(data.get("conversation"), said_at):
+                found.append(seed)
+        return found
 
     def _is_selected_message(self, event: Event) -> bool:
         """All of a one-to-one talk is a person's, and in a group what they said."""
@@ -170,7 +183,8 @@ class Erasure:
             said = [Message.model_validate(data["message"]) for data in found.values()]
             erased = {at: data for at, data in enumerate(found.values()) if data["number"] in self._messages}
             people = tuple({one for data in found.values() for one in data["participants"]})
-            yield from self._tombstones.make_more(name, said, erased, people)
+            readers = {at: data.get("reader") for at, data in erased.items()}
+            yield from self._tombstones.digests_for_erasure(name, said, readers, people)
             exported = (as_message(data, transaction.zone) for data in erased.values())
             yield from (names.digest("exported", mark_message(message)) for message in exported)
         for seed in transaction.events("heritage"):

@@ -11,7 +11,7 @@ from typing import Any
 from handoff.memory import names
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest.alignment import Alignment, StoredForm, write_layout
-from handoff.memory.ingest.likeness import digest_message
+from handoff.memory.ingest.likeness import READER, digest_message
 from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted
 from handoff.memory.log.audience import participants_of
 from handoff.memory.log.events import decode
@@ -27,7 +27,6 @@ from handoff.text import counted
 
 _OWN = "stream = :stream AND conversation = :key"
 _BATCH = 1000
-_READER = 2  # Raise it when the readers change what they make of a log.
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Conversation:
         def load_form(place: int) -> StoredForm:
             (data,) = self.load_latest(1, up_to=numbers[place])
             is_own = tuple(data["participants"]) == self.participants
-            return StoredForm(Message.model_validate(data["message"]), data.get("reader") != _READER, is_own)
+            return StoredForm(Message.model_validate(data["message"]), data.get("reader") != READER, is_own)
 
         return Alignment(history, list(self.stored.values()), self._layout, load_form)
 
@@ -149,7 +148,7 @@ class Conversation:
                 continue
             key = seed.event_data["key"]
             if not transaction.rows(names.digest(*self.participants)).run(query, key=key).first():
-                transaction.record(self.topic, "heritage", self._whose | seed.event_data | flags)
+                transaction.record(self.topic, "heritage", self._whose | seed.event_data | flags | {"at": at})
                 if seed.notice:  # It is kept apart, so that this conversation still mirrors its file.
                     apart = Conversation(transaction, f"seed {key}", self.participants)
                     apart.add_messages([seed.notice], [at], [0], [{}])
@@ -178,7 +177,7 @@ def retract_summaries(transaction: Transaction, participants: People, position: 
 
 def _dump_message(message: Message) -> dict[str, Any]:
     content = message.model_dump(mode="json", exclude_defaults=True)
-    return {"digest": digest_message(message), "reader": _READER, "message": content}
+    return {"digest": digest_message(message), "reader": READER, "message": content}
 
 
 def place_in_time(said: Sequence[Message], zone: tzinfo, now: float) -> list[float]:

@@ -17,6 +17,7 @@ from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotte
 from handoff.memory.ingest.tombstones import Tombstones, mark_message
 from handoff.memory.log import notes
 from handoff.memory.log.audience import View
+from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_values
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
 from handoff.memory.names import People
@@ -57,9 +58,11 @@ def import_document(transaction: Transaction, document: Document, participants: 
     tombstones, pairs = Tombstones.load(transaction), list(zip(document.sources, circles, strict=True))
     screened = [_screen_source(transaction, tombstones, document, *pair) for pair in pairs]
     skipped = sum(one.forgotten for one in screened)
-    # A drop spells out its text, so it comes only with something that it could hide.
-    if document.drops and any(one.said or not one.forgotten for one in screened):
-        transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": document.drops})
+    # A drop holds the very text that it hides, so it is skipped if every source was forgotten.
+    known = load_values(transaction.rows(OWNERS_CIRCLE), "drop")
+    drops = [drop for drop in document.drops if drop not in known]
+    if drops and any(one.said or not one.forgotten for one in screened):
+        transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": drops})
     if not skipped:
         _add_unclaimed(transaction, document, circles)
 
@@ -240,7 +243,9 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         # If either side's lines were private, the block is.
         is_shared = key == names.PERSONA or (block.shared and (old["shared"] or not versions))
         settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
-        notes.put(transaction, "block", key, text=text, origin=origin, offered=offered, **settings)
+        # Only lines that the block holds are noted, so that forgetting finds every copy of one.
+        taken = [line for line in offered.split("\n") if _uncited(line) in _uncited(text).split("\n")]
+        notes.put(transaction, "block", key, text=text, origin=origin, offered="\n".join(taken), **settings)
 
 
 def _uncited(text: str) -> str:

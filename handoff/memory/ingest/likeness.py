@@ -8,6 +8,9 @@ from handoff.messages import Message, ToolCall
 from handoff.summary.redact import MASK, same_but_for_masks
 from handoff.text import normal
 
+READER = 2
+"""Stored with each message. Raise it when the readers change what they make of a log."""
+
 _DISTINCTIVE = 40  # Characters.
 _SHORT_MESSAGES, _SHORT_CHARACTERS = 4, 400
 

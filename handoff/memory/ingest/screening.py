@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 
 from handoff.document import Source
 from handoff.memory.db import schema
-from handoff.memory.ingest.likeness import could_recur, is_distinctive, without_time
+from handoff.memory.ingest.likeness import READER, could_recur, is_distinctive, without_time
 from handoff.memory.ingest.tombstones import Tombstones, link_marks, mark_message, pair_states
 from handoff.memory.names import People, digest
 from handoff.messages import Message
@@ -24,16 +24,18 @@ _PROBES, _CANDIDATES = 12, 8
 _ANY_TOMBSTONE = select(schema.tombstones.c.stream).limit(1)
 
 
-class _Spelling(NamedTuple):
+class _PossibleReading(NamedTuple):
     """A history from its message ``start`` on, as some release may have stored it."""
 
     start: int
     said: Sequence[Message]
     marks: tuple[str, ...]
-    is_guess: bool  # It then counts only if its links agree with the tombstones further than the others'.
+    is_guess: (
+        bool  # A guess is used only if it matches a longer forgotten prefix than the readings before it.
+    )
 
 
-def _list_spellings(said: Sequence[Message]) -> Iterable[_Spelling]:
+def _list_readings(said: Sequence[Message]) -> Iterable[_PossibleReading]:
     """Handoff 0.1 kept each time's zone, and read some formats without their times or system prompts.
 
     It had no reader for Goose and Cline, and left placeholders for Goose's calls and for Cline's files.
@@ -42,13 +44,13 @@ def _list_spellings(said: Sequence[Message]) -> Iterable[_Spelling]:
     forms = [(said, True, False), (said, False, False), (undated, True, False)]
     forms += [(list(map(change, undated)), True, True) for change in (_hide_calls, _hide_file_names)]
     prompts = len(list(takewhile(lambda message: message.is_system_prompt, said)))
-    spellings: dict[tuple[str, ...], _Spelling] = {}
+    readings: dict[tuple[str, ...], _PossibleReading] = {}
     for form, in_utc, is_guess in forms:
         marks = tuple(mark_message(message, in_utc) for message in form)
         for start in (0, prompts):
-            spelling = _Spelling(start, form[start:], marks[start:], is_guess or start > 0)
-            spellings.setdefault(spelling.marks, spelling)
-    return sorted(spellings.values(), key=lambda spelling: spelling.is_guess)
+            reading = _PossibleReading(start, form[start:], marks[start:], is_guess or start > 0)
+            readings.setdefault(reading.marks, reading)
+    return sorted(readings.values(), key=lambda reading: reading.is_guess)
 
 
 def _hide_calls(message: Message) -> Message:
@@ -65,9 +67,9 @@ def find_forgetters(connection: Connection, said: Sequence[Message]) -> list[str
     if connection.scalar(_ANY_TOMBSTONE) is None:
         return []
     probes: set[str] = set()
-    for spelling in _list_spellings(said[:_PROBES]):
-        probes.update(spelling.marks, (digest("part", link) for link in link_marks(spelling.marks)))
-        probes.update(digest("said", mark, 1) for mark in spelling.marks)
+    for reading in _list_readings(said[:_PROBES]):
+        probes.update(reading.marks, (digest("part", link) for link in link_marks(reading.marks)))
+        probes.update(digest("said", mark, 1) for mark in reading.marks)
     streams, tombstones = schema.streams, schema.tombstones
     query = select(streams.c.name).join(tombstones, tombstones.c.stream == streams.c.id)
     query = query.where(tombstones.c.digest.in_(sorted(probes))).group_by(streams.c.name)
@@ -99,48 +101,71 @@ def drop_forgotten(
         return said
     gone: set[int] = set()
     keys, furthest = [digest(name) for name in names], 0
-    for spelling in _list_spellings(said):
-        agreed = len(list(takewhile(lambda link: tombstones.has("part", link), link_marks(spelling.marks))))
-        if not spelling.is_guess or (agreed and spelling.start + agreed > furthest):
-            furthest = max(furthest, spelling.start + agreed)
-            found = _find_erased(tombstones, spelling, agreed, keys, people)
-            gone.update((spelling.start + at for at in found), range(spelling.start if 0 in found else 0))
+    for reading in _list_readings(said):
+        matched_prefix = len(_matching_links(tombstones, reading.marks))
+        if not reading.is_guess or (matched_prefix and reading.start + matched_prefix > furthest):
+            furthest = max(furthest, reading.start + matched_prefix)
+            found = _find_erased(tombstones, reading, matched_prefix, keys, people)
+            gone.update((reading.start + at for at in found), range(reading.start if 0 in found else 0))
     return [message for at, message in enumerate(said) if at not in gone]
 
 
+def _matching_links(tombstones: Tombstones, marks: Sequence[str]) -> list[str]:
+    """The links of the history's start, as far as it is that of a partly or wholly erased conversation."""
+    return list(takewhile(lambda link: tombstones.has("part", link), link_marks(marks)))
+
+
 def _find_erased(
-    tombstones: Tombstones, spelling: _Spelling, agreed: int, keys: Sequence[str], people: People
+    tombstones: Tombstones,
+    reading: _PossibleReading,
+    matched_prefix: int,
+    keys: Sequence[str],
+    people: People,
 ) -> set[int]:
-    """Its first ``agreed`` messages are those of a conversation that lost some."""
-    said, marks, links, has = spelling.said, spelling.marks, link_marks(spelling.marks), tombstones.has
+    """The indexes of the forgotten messages.
+
+    ``matched_prefix`` messages at its start are those of a conversation that was partly or wholly erased.
+    """
+    said, marks, links, has = reading.said, reading.marks, link_marks(reading.marks), tombstones.has
     numbered = list(enumerate(_count_repeats(marks)))
-    held = {at for at, mark in enumerate(marks) if any(has("held", key, mark) for key in keys)}
+    once_stored = {at for at, mark in enumerate(marks) if any(has("held", key, mark) for key in keys)}
+    # Each of these is a message that matches an erased one: in a conversation of this name, with its
+    # time, in any conversation (which handoff 0.1 did not record), or with all the messages before it.
     by_name = {at for at, nth in numbered if any(has(key, *nth) for key in keys)}
     by_time = {at for at, mark in enumerate(marks) if mark in tombstones.digests}
-    by_words = {at for at, nth in numbered if has("said", *nth)}  # Handoff 0.1 kept none of these.
-    by_any = by_name | by_time | by_words | {at for at in range(agreed) if has("gone", links[at])}
+    by_words = {at for at, nth in numbered if has("said", *nth)}
+    matches = by_name | by_time | by_words | {at for at in range(matched_prefix) if has("gone", links[at])}
 
     copied = _find_in_copy(tombstones, marks, people)
-    changed = _find_in_changed_reading(said, by_any, held, None if copied else agreed)
+    # Unless older readers stored the erased messages, a request that matches nothing is really new.
+    is_read_alike = all(has("read by", READER, marks[at]) for at in matches)
+    opening = said[: _find_new_request(said, matches | once_stored)] if is_read_alike else said
+    changed = _find_in_changed_reading(opening, matches, once_stored, None if copied else matched_prefix)
     gone = by_time | copied | changed
-    has_ended = agreed and has("whole", links[agreed - 1], "")
-    if (changed & by_any) - by_words and not (copied or has_ended) and agreed <= max(changed) + 1:
-        gone |= _guess_the_rest(said, changed, held)
+    has_ended = matched_prefix and has("whole", links[matched_prefix - 1], "")
+    if (changed & matches) - by_words and not (copied or has_ended) and matched_prefix <= max(changed) + 1:
+        gone |= _guess_the_rest(said, changed, once_stored)
 
-    # A name may be used again for another conversation, whose stock lines are its own.
+    # A new conversation may reuse the name, so a match by name counts only if it opens as the old one did.
     requests = [at for at, message in enumerate(said) if message.role == "user"][:2]
-    replies = _find_changed_replies(said, by_name, held)
+    replies = _find_changed_replies(said, by_name, once_stored)
     opens_as_it_did = bool(requests) and requests[0] + 1 in replies and requests[0] not in by_words
-    is_the_same = held.issuperset(requests or [0]) or opens_as_it_did
+    is_the_same = once_stored.issuperset(requests or [0]) or opens_as_it_did
     if is_the_same:
         gone |= by_name | replies
 
-    # Each further round undoes one more forgetting, of what the one before had left.
+    # A second forget hashed only what the first had left, so take the matches out and match again.
     left = [at for at in range(len(marks)) if at not in copied]
     while copied and not (is_the_same and by_name):
         copied = {left[at] for at in _find_in_copy(tombstones, [marks[at] for at in left], people)}
         gone, left = gone | copied, [at for at in left if at not in copied]
     return gone
+
+
+def _find_new_request(said: Sequence[Message], known: set[int]) -> int:
+    """The index of the first request that is not ``known``, and that no redaction can have changed."""
+    requests = (at for at, message in enumerate(said) if message.role == "user" and MASK not in message.text)
+    return next((at for at in requests if at not in known), len(said))
 
 
 def _count_repeats(marks: Iterable[str]) -> Iterator[tuple[str, int]]:
@@ -152,7 +177,7 @@ def _count_repeats(marks: Iterable[str]) -> Iterator[tuple[str, int]]:
 
 def _find_in_copy(tombstones: Tombstones, marks: Sequence[str], people: People) -> set[int]:
     """The erased messages, if the history starts with all of a forgotten one, or is the start of one."""
-    links = list(takewhile(lambda link: tombstones.has("part", link), link_marks(marks)))
+    links = _matching_links(tombstones, marks)
     ends = (
         at for at, link in enumerate(links, 1) for one in people or [""] if tombstones.has("whole", link, one)
     )
@@ -161,42 +186,42 @@ def _find_in_copy(tombstones: Tombstones, marks: Sequence[str], people: People) 
 
 
 def _find_in_changed_reading(
-    said: Sequence[Message], erased: set[int], held: set[int], agreed: int | None
+    said: Sequence[Message], erased: set[int], once_stored: set[int], matched_prefix: int | None
 ) -> set[int]:
     """The erased messages and the gaps between them, if the history plainly opens with a forgotten one.
 
     A gap is a message that is now read or redacted otherwise, and so matches no tombstone of its own.
-    ``agreed`` is where the links stop matching, or None if the forgotten history ended there.
+    ``matched_prefix`` is where the links stop matching, or None if the forgotten history ended there.
     """
     end = 0
-    for at in sorted(erased | held):
-        if at - end > _LONGEST_GAP:
+    for at in sorted(erased | once_stored):
+        if at - end > _LONGEST_GAP or at >= len(said):
             break
         end = at + 1
     found = {at for at in erased if at < end}
-    gaps = set(range(end)) - found - held
-    if agreed is not None and end < len(said) and (agreed == end or MASK in said[end].text):
+    gaps = set(range(end)) - found - once_stored
+    if matched_prefix is not None and end < len(said) and (matched_prefix == end or MASK in said[end].text):
         gaps.add(end)
     is_sure = sum(is_distinctive(said[at]) or bool(said[at].tool_calls) for at in found) >= 2
-    is_only_masked = bool(gaps) and bool(found & held) and all(MASK in said[at].text for at in gaps)
+    is_only_masked = bool(gaps) and bool(found & once_stored) and all(MASK in said[at].text for at in gaps)
     return found | gaps if len(found) >= len(gaps) and (is_sure or is_only_masked) else set()
 
 
-def _find_changed_replies(said: Sequence[Message], erased: set[int], held: set[int]) -> set[int]:
+def _find_changed_replies(said: Sequence[Message], erased: set[int], once_stored: set[int]) -> set[int]:
     """A log grows at its end, so an unknown reply between two erased messages is one read otherwise."""
-    spans = (range(one + 1, other) for one, other in pairwise(sorted(held)) if {one, other} <= erased)
+    spans = (range(one + 1, other) for one, other in pairwise(sorted(once_stored)) if {one, other} <= erased)
     return {at for span in spans if all(said[at].role != "user" for at in span) for at in span}
 
 
-def _guess_the_rest(said: Sequence[Message], erased: set[int], held: set[int]) -> set[int]:
+def _guess_the_rest(said: Sequence[Message], erased: set[int], once_stored: set[int]) -> set[int]:
     """What else may be erased, of a history that Handoff 0.1 forgot and that is now read otherwise.
 
     Its tombstones know a later message only by its time or its conversation's name. With either, the
     doubt ends at the next request. With neither, nothing tells where the forgotten part ended.
     """
-    if max(held, default=0) > max(erased):
+    if max(once_stored, default=0) > max(erased):
         return set()
     rest = range(max(erased) + 1, len(said))
-    if held or any(said[at].time for at in erased):
+    if once_stored or any(said[at].time for at in erased):
         return set(takewhile(lambda at: said[at].role != "user", rest))
     return set(rest)

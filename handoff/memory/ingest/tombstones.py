@@ -1,22 +1,29 @@
 """Hashes that forgetting leaves behind, by which a later ingest knows what was erased.
 
-A message's mark is a hash of how it opens, and its link a hash of all the marks up to it. The
-tombstones are hashes of the following. Handoff 0.1 wrote only the first six, and none can be migrated.
+A message's mark is a hash of how it opens, and its link a hash of all the marks up to it. A conversation
+is touched if any of its messages was erased. Each tombstone is a hash of one of these rows. Handoff 0.1
+wrote only those above the gap, and as they are hashes, no migration can add the rest.
 
-    mark                        an erased message that is dated
-    conversation, mark, n       the nth such message of that conversation, erased
-    "held", conversation, mark  a message of a conversation that lost some, whether erased or not
-    "part" or "gone", link      the same by its link, and whether it was erased
-    "whole", link, person       the end of that conversation, and who was in it
-    "was with", conversation    a one-to-one talk that was erased whole, and the same with its person
-    "said", mark, n             the nth such message of whichever conversation, erased
-    "exported", mark            an erased message with the speaker and time that an export gives it
-    "states", "opening"         what a document's source says of a history that holds an erased message
-    "lineage", lineage          a seed or a document's source that was erased, or lost messages
+    mark                              an erased message that is dated
+    conversation, mark, n             the nth such message of that conversation, erased
+    "held", conversation, mark        any message of a touched conversation
+    "part", link                      any message of a touched conversation, with all before it
+    "gone", link                      an erased message, with all before it
+    "whole", link, person             the last message of a touched conversation, and one of its people
+    "was with", conversation, person  a one-to-one talk that was erased whole
+
+    "said", mark, n                   the nth such message of any conversation, erased
+    "read by", reader, mark           an erased message, and the version of the readers that stored it
+    "exported", mark                  an erased message with the speaker and time that an export gives it
+    "states", state, state            two of a document's ``states`` in a row that cover an erased message
+    "opening", lineage                the lineage that a document of a touched conversation has
+    "lineage", lineage                a seed or a document's source that was erased, or touched
+
+Each row with a person is also written with "" in that place.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -72,10 +79,10 @@ class Tombstones:
         """Whether it was a talk with this person, or with any one, until it was erased whole."""
         return self.has("was with", digest(conversation), person)
 
-    def make_more(
-        self, conversation: str, said: Sequence[Message], erased: Collection[int], people: People
+    def digests_for_erasure(
+        self, conversation: str, said: Sequence[Message], erased: Mapping[int, int | None], people: People
     ) -> Iterator[str]:
-        """``erased`` are indexes in ``said``, which is all that the store had of the conversation."""
+        """``said`` is all that the store had of it. ``erased`` maps indexes in that to their ``READER``."""
         key, marks, times = digest(conversation), list(map(mark_message, said)), Counter[str]()
         links = link_marks(marks)
         for at, mark in enumerate(marks):
@@ -85,7 +92,7 @@ class Tombstones:
             yield from (digest("part", links[at]), digest("held", key, mark))
             if at in erased:
                 yield from (digest(holder, mark, times[mark]) for holder in (key, "said"))
-                yield digest("gone", links[at])
+                yield from (digest("gone", links[at]), digest("read by", erased[at], mark))
                 if said[at].time:
                     yield mark
         yield from (digest("whole", links[-1], person) for person in ("", *people))
@@ -94,8 +101,8 @@ class Tombstones:
 
         # Strangers often open alike, so a state counts only once the history is too long to recur.
         states, undated = pair_states(states_of(said)), list(map(without_time, said))
-        telling = (at for at in range(min(erased), len(said)) if not could_recur(undated[: at + 1]))
-        for at in (next(telling, -1), -1):
+        long_enough = (at for at in range(min(erased), len(said)) if not could_recur(undated[: at + 1]))
+        for at in (next(long_enough, -1), -1):
             if not said[at].is_system_prompt:
                 yield digest("states", *states[at])
         yield digest("opening", lineage_of(said, None))

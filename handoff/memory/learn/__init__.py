@@ -8,6 +8,8 @@ from handoff.summary.writer import Writer
 
 
 async def learn(writer: Writer, lesson: Lesson) -> Patch:
+    if lesson.is_shared:
+        return Patch()
     learner = SmallLearner(writer, lesson) if writer.client.small else LargeLearner(writer, lesson)
     await learner.take_in([said for said in map(keep_own_words, lesson.said) if said.text])
     return learner.draft.as_patch(learner.warnings)

@@ -7,7 +7,7 @@ Every other line is hand-written.
 import re
 from dataclasses import dataclass
 
-_LINE = re.compile(r"- (?:([0-9]{4}-[0-9]{2}-[0-9]{2}) )?(\S.*) \[m([0-9]{1,18})\]\s*")
+_LINE = re.compile(r"- (?:([0-9]{4}-[0-9]{2}-[0-9]{2}) )?(\S.*) \[m([0-9]{1,9})\]\s*")
 
 
 @dataclass(frozen=True, order=True)
@@ -40,9 +40,6 @@ class Patch:
     added: tuple[Fact, ...] = ()
     edits: tuple[tuple[str, str], ...] = ()  # A line as it was read, and what is left of it.
     warnings: tuple[str, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.added or self.edits)
 
     def apply(self, text: str, limit: int) -> str:
         """The patched block, within ``limit`` characters.

@@ -42,6 +42,7 @@ class Lesson:
     limit: int
     said: Sequence[Utterance]  # In time order.
     when: Mapping[int, datetime]  # The times of the messages that the block cites.
+    is_shared: bool = False  # Everyone sees a shared block, so it learns nothing.
 
 
 def keep_own_words(said: Utterance) -> Utterance:

@@ -100,6 +100,7 @@ def _revise_messages(rows: StreamRows, events: Events) -> None:
         word_index.remove(rows.connection, rows.stream, [id])
         word_index.add(rows, {id: message})
         ledger.revise_entries(rows, event, message)
+        rules_and_pins.find_rules(rows, [(event, message)])
 
 
 def _set_conversations(rows: StreamRows, events: Events) -> None:

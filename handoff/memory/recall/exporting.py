@@ -37,8 +37,9 @@ def export_agent(view: View) -> Document:
         for one in blocks.load_visible(view)[0]
     )
     document = document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
-    # A drop spells out what is to be kept back, and may be another person's.
-    return without_drops(document) if view.audience and document.drops else document
+    # A drop holds the very text that it hides, so all but the owner get a document with the drops applied.
+    is_for_the_owner = not view.audience and view.transaction.stream.allows("read", "owner")
+    return without_drops(document) if document.drops and not is_for_the_owner else document
 
 
 def renumber_block(block: str, numbers: Mapping[int, int]) -> str:

@@ -12,7 +12,7 @@ from handoff.models.cache import ReplyCache
 from tests.memory.forget.test_erasure import SECRET, held, leaking
 from tests.support.command import run
 from tests.support.scripted import ScriptedModel, chat, exported
-from tests.support.stored import consolidated, said, texts, write_log
+from tests.support.stored import consolidated, noting, said, texts, write_log
 
 pytestmark = pytest.mark.filterwarnings("ignore::handoff.HandoffWarning")
 
@@ -140,3 +140,24 @@ def test_a_dropped_text_goes_with_the_only_messages_that_held_it(store, floyd):
     floyd.forget("ana")
     assert "quokka" not in held(store)
     assert "bees" not in floyd.resume().text
+
+
+def test_a_seed_in_an_old_log_counts_from_when_it_was_said(store, floyd):
+    seed = exported([*said(SECRET), *chat(3)], pins=["Ring the quokkafund."]).seed()
+    floyd.ingest([*said(str(seed), "2026-01-05"), *said("I keep bees.", "2026-03-09")])
+    assert "quokka" in floyd.resume().text
+    floyd.forget(before="2026-03-01")
+    assert "quokka" not in held(store)
+    assert texts(floyd) == ["I keep bees.", "I see."]
+
+
+def test_an_imported_fact_that_was_removed_by_hand_goes_from_the_blocks_history(store):
+    with Store("source.db") as elsewhere:
+        source, heir = elsewhere.agent("source"), store.agent("heir")
+        for text, day in (("I breed quokkas.", "2026-01-05"), ("I keep bees.", "2026-03-09")):
+            source.append(said(text, day), participants=["ana"])
+            consolidated(source, noting)
+            heir.ingest(source.export())
+            heir.blocks["ana"].set("")
+    heir.forget(before="2026-03-01")
+    assert "quokka" not in str(heir.blocks["ana"].history())

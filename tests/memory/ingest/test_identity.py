@@ -143,15 +143,17 @@ def as_two_readers_give_it(is_dated):
 def test_a_log_that_an_older_reader_stored_is_not_stored_again(floyd, monkeypatch, is_dated):
     old, new = as_two_readers_give_it(is_dated)
     with monkeypatch.context() as earlier:
-        earlier.setattr(conversation, "_READER", None)
+        earlier.setattr(conversation, "READER", None)
         floyd.ingest(old)
     grown = [*new, *said("Thanks.")]
     assert [floyd.ingest(talk).added for talk in (new, new, grown, grown)] == [0, 0, 2, 0]
 
 
 @pytest.mark.parametrize("is_dated", [True, False])
-def test_what_was_forgotten_does_not_come_back_when_it_is_read_otherwise(floyd, is_dated):
+def test_what_was_forgotten_does_not_come_back_when_it_is_read_otherwise(floyd, monkeypatch, is_dated):
     old, new = as_two_readers_give_it(is_dated)
-    floyd.ingest([*old, *chat(2)])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(conversation, "READER", None)
+        floyd.ingest([*old, *chat(2)])
     floyd.forget()
     assert floyd.ingest([*new, *chat(3)]).added == 2

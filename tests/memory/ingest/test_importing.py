@@ -173,3 +173,11 @@ def test_an_export_for_one_person_brings_the_owners_orders_along(store, floyd):
     consolidated(floyd)
     (heir := store.agent("heir")).ingest(floyd.export(audience=["john"]))
     assert "Never refund more than 50 dollars." in heir.resume(audience=["john"]).text
+
+
+def test_importing_a_drop_again_spares_a_pin_that_was_made_since(floyd):
+    doc = exported(chat(3)).amend(drop=["Friday"])
+    floyd.ingest(doc)
+    floyd.amend(pins=["The release is on Friday after all."])
+    floyd.ingest(doc)
+    assert floyd.resume().wrapped.pins == ("The release is on Friday after all.",)

@@ -5,10 +5,12 @@ from functools import partial
 
 import pytest
 
+from handoff.memory.ingest.likeness import READER
 from handoff.memory.ingest.screening import drop_forgotten
 from handoff.memory.ingest.tombstones import Tombstones
 from handoff.memory.names import digest
 from handoff.messages import Message
+from handoff.summary.redact import MASK
 from tests.support.scripted import assistant, call, user
 
 REQUEST = user("Please find out what the clinic has billed me for.")
@@ -21,7 +23,8 @@ LATER = [user("And the weather?"), assistant("Sunny.")]
 def forgotten(said, erased=None, by_old_release=True):
     """Screens a history. The old release wrote no tombstones that hold in any conversation."""
     places = range(len(said)) if erased is None else erased
-    made = set(Tombstones(frozenset()).make_more("log", said, places, ()))
+    readers = dict.fromkeys(places, None if by_old_release else READER)
+    made = set(Tombstones(frozenset()).digests_for_erasure("log", said, readers, ()))
     if by_old_release:
         marks = [digest(one.role, one.speaker, "None", one.text) for one in said]
         made -= {digest("said", mark, 1) for mark in marks}
@@ -89,3 +92,23 @@ def test_another_session_with_the_same_request_is_not_taken_for_one_read_with_pl
     old = [REQUEST, assistant("[toolrequest]"), assistant("Two.")]
     other = [REQUEST, assistant("", call("bills", "none")), assistant("None at all.")]
     assert forgotten(old)(other, ["other"], ()) == other
+
+
+STOCK_CALLS = [assistant("", call("bash", command="ls")), assistant("", call("bash", command="git status"))]
+
+
+@pytest.mark.parametrize("name", ["log", "other"])
+def test_another_request_that_is_followed_by_the_same_calls_comes_in_whole(name):
+    screen = forgotten([user("Fix the login."), *STOCK_CALLS, assistant("Fixed.")], by_old_release=False)
+    other = [user("Add dark mode."), *STOCK_CALLS, assistant("Added.")]
+    assert screen(other, [name], ()) == other
+
+
+def test_a_branch_that_parts_at_a_request_keeps_that_request():
+    screen = forgotten([REQUEST, LOOKUP, user("Pay it."), assistant("Paid.")], by_old_release=False)
+    assert screen([REQUEST, LOOKUP, *LATER], ["other"], ()) == LATER
+
+
+def test_a_request_that_is_now_redacted_otherwise_stays_out():
+    screen = forgotten([user("My code is 4471."), *STOCK_CALLS], by_old_release=False)
+    assert screen([user(f"My code is {MASK}."), *STOCK_CALLS, *LATER], ["other"], ()) == LATER

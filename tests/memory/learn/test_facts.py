@@ -22,11 +22,6 @@ def test_only_the_end_of_a_fact_line_cites_a_message():
     assert cited(f"See [m5].\n{LIMA.line}\r\n- Utterance [m6] twice. [m2]\n{CAT.line}") == [412, 2]
 
 
-def test_a_patch_without_changes_is_falsy_even_with_warnings():
-    assert not Patch(warnings=("No answer.",))
-    assert MOVE
-
-
 def test_a_line_added_during_the_call_survives_beside_the_patch():
     assert MOVE.apply(f"{OSLO.line}\n{CAT.line}\nA nurse.", 500) == f"{CAT.line}\nA nurse.\n{LIMA.line}"
 

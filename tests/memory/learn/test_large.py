@@ -97,7 +97,7 @@ def test_a_fact_that_its_message_supports_is_kept(message, asked, fact):
 )
 def test_a_fact_that_only_the_notes_or_nothing_supports_is_left_out_and_replaces_none(message, fact):
     patch, _ = patch_for(ScriptedModel(f"2: {fact} (replaces 1)"), [said(5, message, notes=fact)], CAT)
-    assert not patch
+    assert not (patch.added or patch.edits)
     assert patch.warnings == ("Left out 1 fact about John that no message supports.",)
 
 

@@ -17,7 +17,7 @@ from tests.support.stored import consolidated, noting
 def test_unusable_replies_give_a_warning_and_no_fact(small, reply):
     model = ScriptedModel(reply)
     patch, _ = patch_for(model, [LIMA], "John lives in Oslo.", small)
-    assert not patch
+    assert not (patch.added or patch.edits)
     assert "no usable answer" in patch.warnings[0]
     assert len(set(model.prompts)) == len(model.prompts) == 2
 
@@ -40,7 +40,7 @@ def test_a_model_error_is_raised():
 )
 def test_no_call_is_made_when_there_is_plainly_nothing_to_learn(small, text):
     model = ScriptedModel()
-    assert not patch_for(model, [said(1, text)], small=small)[0]
+    assert not patch_for(model, [said(1, text)], small=small)[0].added
     assert not model.prompts
 
 

@@ -132,3 +132,11 @@ def test_the_roster_counts_only_the_messages_that_the_policy_lets_be_read(db_url
     floyd.append(chat(1), participants=["ben"])
     with Store(db_url, policy=lambda principal, action, topic: not topic.endswith("/ana")) as store:
         assert [(one.messages, one.unsummarized) for one in store.agents()] == [(2, 2)]
+
+
+@pytest.mark.filterwarnings("ignore::handoff.HandoffWarning")
+def test_an_export_hides_the_owners_drops_from_whoever_may_not_read_the_owners_topic(db_url, floyd):
+    floyd.append([user("Hello.")], participants=["ben"])
+    floyd.amend(drop=["quokka"])
+    with Store(db_url, policy=lambda principal, action, topic: not topic.endswith("/owner")) as store:
+        assert "quokka" not in store.agent("floyd").export().to_json()
