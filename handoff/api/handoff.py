@@ -12,6 +12,7 @@ from handoff.files import write_atomically
 from handoff.seed import browse
 from handoff.seed.amend import amend_document, checked_texts
 from handoff.seed.compose import Seed, compose
+from handoff.seed.drops import keep_drops_apart
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
 from handoff.settings import DEFAULT_BUDGET
@@ -113,4 +114,6 @@ def merge(*docs: Handoff) -> Handoff:
 
     if not docs or not all(isinstance(doc, Handoff) for doc in docs):
         raise InputError("merge takes Handoff documents, as in merge(a, b). Get them from export or load.")
-    return docs[0] if len(docs) == 1 else Handoff(merge_documents([doc._document for doc in docs]))
+    if len(docs) == 1:
+        return docs[0]
+    return Handoff(merge_documents(keep_drops_apart([doc._document for doc in docs])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from handoff.document import Document
+from handoff.document import Document, Source
 from handoff.errors import InputError
 from handoff.seed.drops import holds_any
 
@@ -18,7 +18,15 @@ def checked_texts(given: str | Sequence[str] | None, what: str) -> list[str]:
 def amend_document(document: Document, pins: Sequence[str], drops: Sequence[str]) -> Document:
     """A drop also removes earlier pins that hold it. New pins stay, so one may state the correction."""
     kept = [pin for pin in document.pins if not holds_any(pin, drops)]
+
+    def amend_source(source: Source) -> Source:
+        if (own := source.inherited) is None:
+            return source
+        own = own.model_copy(update={"pins": tuple(pin for pin in own.pins if pin in kept)})
+        return source.model_copy(update={"inherited": own})
+
     changes = {
+        "sources": tuple(map(amend_source, document.sources)),
         "pins": tuple(dict.fromkeys([*kept, *pins])),
         "drops": tuple(dict.fromkeys([*document.drops, *drops])),
     }

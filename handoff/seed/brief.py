@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from handoff import tokens
-from handoff.document import Brief
+from handoff.document import Brief, Source
 from handoff.search.words import terms, vocabulary
 from handoff.seed import policy
 from handoff.seed.draft import Draft
@@ -147,3 +147,14 @@ def choose_brief(draft: Draft, briefs: Sequence[Brief], limit: int) -> str:
         asked = {term for entry in draft.record.requests.values() for term in terms(entry.text)}
         return escape(trim_brief(larger[0][1], limit, asked))
     return fitting
+
+
+def dated_brief(draft: Draft, source: Source, limit: int) -> str:
+    """A brief speaks in the present, so one that messages have followed says where it ends."""
+    if source.briefs_end is None:
+        return choose_brief(draft, source.briefs, limit)
+    later = draft.record.messages.get(source.briefs_end)
+    day = f" of {later.date}" if later and later.date else ""
+    note = f"(Written before message {draft.record.label(source.briefs_end)}{day}, so it may be out of date.)"
+    text = choose_brief(draft, source.briefs, limit - tokens.count(note) - 1)
+    return text and f"{note}\n{text}"

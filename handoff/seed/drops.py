@@ -1,12 +1,12 @@
 """Keeping what its owner dropped out of a document's seeds."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from pydantic import JsonValue
 
-from handoff.document import Document, Rule
+from handoff.document import Document, Inherited, Rule
 from handoff.messages import Message, ToolCall, Workspace
 
 
@@ -20,6 +20,28 @@ def holds_any(text: str, drops: Iterable[str]) -> bool:
     """In any case or spacing, but not as a part of a longer number."""
     folded = " ".join(text.casefold().split())
     return any(_drop_pattern(drop).search(folded) for drop in drops)
+
+
+def keep_drops_apart(documents: Sequence[Document]) -> list[Document]:
+    """For a merge. A drop corrects one history and its heirs, so it is applied now unless all share it."""
+
+    def drops_for(document: Document) -> set[str]:
+        family = {name for source in document.sources for name in (source.lineage, *source.ancestors)}
+        related = (one for one in documents if family.issuperset(source.lineage for source in one.sources))
+        return {drop for one in related for drop in one.drops}
+
+    own = list(map(drops_for, documents))
+    common = set.intersection(*own)
+    return [with_drops_applied(one, drops - common) for one, drops in zip(documents, own, strict=True)]
+
+
+def with_drops_applied(document: Document, drops: Collection[str]) -> Document:
+    """The document without each line that holds one of ``drops``. It keeps its other drops as data."""
+    if not drops:
+        return document
+    others = tuple(drop for drop in document.drops if drop not in drops)
+    applied = without_drops(document.model_copy(update={"drops": tuple(drops)}))
+    return applied.model_copy(update={"drops": others})
 
 
 def without_drops(document: Document) -> Document:
@@ -59,23 +81,28 @@ def without_drops(document: Document) -> Document:
         in_force = {"withdrawal": None, "withdrawal_date": None}
         return rule.model_copy(update=in_force) if holds(rule.withdrawal or "") else rule
 
+    def keep_facts(holder: Document | Inherited) -> dict[str, object]:
+        entries = (entry for entry in holder.ledger if not holds(entry.text))
+        return {
+            "rules": tuple(keep_rule(one) for one in holder.rules if not holds(one.text)),
+            "ledger": tuple(entry.model_copy(update={"note": keep(entry.note)}) for entry in entries),
+        }
+
     sources = tuple(
         source.model_copy(
             update={
                 "briefs": tuple(one.model_copy(update={"text": keep(one.text)}) for one in source.briefs),
                 "system": keep(source.system),
                 "workspace": source.workspace and keep_workspace(source.workspace),
+                "inherited": (own := source.inherited) and own.model_copy(update=keep_facts(own)),
             }
         )
         for source in document.sources
     )
-    entries = (entry for entry in document.ledger if not holds(entry.text))
-    changes = {
+    changes = keep_facts(document) | {
         "drops": (),
         "sources": sources,
         "blocks": tuple(one.model_copy(update={"text": keep(one.text)}) for one in document.blocks),
-        "rules": tuple(keep_rule(one) for one in document.rules if not holds(one.text)),
-        "ledger": tuple(entry.model_copy(update={"note": keep(entry.note)}) for entry in entries),
         "nodes": tuple(node.model_copy(update={"text": keep(node.text)}) for node in document.nodes),
         "tail": {number: keep_message(message) for number, message in document.tail.items()},
         "messages": document.messages and tuple(map(keep_message, document.messages)),

@@ -6,7 +6,7 @@ from handoff import lines, tokens
 from handoff.document import Source
 from handoff.seed import ledger, policy, related, tail
 from handoff.seed.blocks import add_blocks
-from handoff.seed.brief import choose_brief
+from handoff.seed.brief import dated_brief
 from handoff.seed.draft import Draft
 from handoff.seed.policy import HEADING_TOKENS, Emphasis, Shares
 from handoff.seed.request import BankSection, SeedRequest
@@ -155,7 +155,7 @@ class _Filler:
             room = int(limit * self.weights[source.start] / waiting + 1e-6) - heading
             if not self.has_a_full_brief(source):
                 room = min(room, int(self.budget_of(source) * policy.THIN_BRIEF))
-            text, before = choose_brief(draft, source.briefs, room), draft.left
+            text, before = dated_brief(draft, source, room), draft.left
             if text and draft.pay(text, heading):
                 draft.briefs[source.start] = text
             limit, waiting = limit - (before - draft.left), waiting - self.weights[source.start]

@@ -131,7 +131,8 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
         told = filter(None, map(_INHERITED_LINE.fullmatch, message.text.split("\n")))
         for place, found in enumerate(one for one in told if not _A_TOOLS_TEXT.search(one[2])):
             line = Line(number, place, "quotation", found[2], found[1])
-            said = (one for one in statements_in(found[3]) if not one.startswith(("#", "[as ordered")))
+            own_words = found[3].partition(lines.ARROW)[0]  # What follows is the reply, by someone else.
+            said = (one for one in statements_in(own_words) if not one.startswith(("#", "[as ordered")))
             yield from (Piece(line, one, _INHERITED) for one in said)
         return
     weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness_of(number, source)}

@@ -28,6 +28,8 @@ OUTGROWN = 1.5
 THIN_BRIEF = 1 / 2
 AFTER_THE_BRIEF = 2 / 5
 """Of the brief's room, for a stored agent's messages that are newer than it."""
+STORY_AFTER_THE_BRIEF = 2 / 3
+"""The same, of the story's room beside a thin brief."""
 LEAST_BRIEF = 1 / 3
 """Of its room, what the brief keeps however much the ledger has."""
 MOST_TRIMMED = 0.25

@@ -42,8 +42,8 @@ def _join_pieces(pieces: Sequence[Piece], places: Iterable[int], texts: dict[int
 class _Teller:
     """Chooses from one source's pool."""
 
-    def __init__(self, draft: Draft, pool: Pool, since: int | None) -> None:
-        self.since = since
+    def __init__(self, draft: Draft, pool: Pool) -> None:
+        self.since: int | None = None
         self.draft, self.pool, self.pieces = draft, pool, pool.pieces
         self.chosen: dict[int, str] = {}
         self.lines: set[Line] = set()
@@ -52,6 +52,13 @@ class _Teller:
             line: list(places)
             for line, places in groupby(range(len(pool.pieces)), lambda at: pool.pieces[at].line)
         }
+
+    def tell(self, since: int | None) -> None:
+        """Spend what the draft has left, on the messages from ``since`` on."""
+        self.since = since
+        with self.draft.at_most(self.draft.left * policy.REQUESTS_IN_THE_STORY):
+            self.add_requests()
+        self.add_the_most_telling()
 
     def is_shown(self, line: Line) -> bool:
         """Whether another part of the seed has its messages."""
@@ -162,8 +169,9 @@ def add_story(draft: Draft, source: Source, since: int | None = None) -> None:
     """Spend what the draft has left, on the messages from ``since`` on if a brief tells of the rest."""
     if draft.left < _LEAST_TOKENS + HEADING_TOKENS:
         return
-    teller = _Teller(draft, draft.record.pool_of(source), since)
-    with draft.at_most(draft.left * policy.REQUESTS_IN_THE_STORY):
-        teller.add_requests()
-    teller.add_the_most_telling()
+    teller = _Teller(draft, draft.record.pool_of(source))
+    if since is None and source.briefs_end is not None and source.start in draft.briefs:
+        with draft.at_most(draft.left * policy.STORY_AFTER_THE_BRIEF):
+            teller.tell(source.briefs_end)
+    teller.tell(since)
     draft.story[source.start] = {line: teller.write(line) for line in sorted(teller.lines)}

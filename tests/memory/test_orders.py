@@ -86,3 +86,11 @@ def test_a_refusal_counts_that_comes_in_the_rest_of_a_reply(floyd, store):
     assert orders(floyd, ["ann"]) == ""
     store.replay()
     assert orders(floyd, ["ann"]) == ""
+
+
+def test_orders_stand_in_the_order_of_saying_whenever_they_were_found(floyd):
+    german, english = "Immer auf Deutsch antworten bitte.", "From now on always answer in English."
+    floyd.append([*said(german, "2026-03-01"), *chat(9), *said(english, "2026-03-02"), *chat(9, 20)])
+    floyd.append(said(LIMIT, "2026-02-01"), conversation="stored late")
+    consolidated(floyd, f'- They chose a language. [m1]\nORDER: "{german}"', episode_tokens=2000)
+    assert [line.partition('"')[2][:-1] for line in orders(floyd).split("\n")[1:]] == [LIMIT, german, english]

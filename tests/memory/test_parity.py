@@ -160,3 +160,23 @@ def test_the_folder_and_branch_are_those_of_the_latest_log_until_it_is_forgotten
         assert workspace(floyd.export().seed()) == expected
     floyd.forget(conversation="cart")
     assert workspace(floyd.resume()) == workspace(export(older, model="none").seed())
+
+
+def test_the_reply_to_an_inherited_request_is_not_quoted_as_the_users(floyd):
+    reply = "Two would do. The Oslo mirror is cheaper. Fastly bills by region, and Hetzner does not."
+    parent = [*said("Which mirror should we use for releases?", reply=reply), *chat(150)]
+    child = [user(export(parent, model="none").seed().text), *chat(150, start=100)]
+    floyd.append(child)
+    for seed in (floyd.resume().text, export(child, model="none").seed().text):
+        assert "Fastly" in seed
+        assert not re.search(r'user: "[^"\n]*Fastly', seed)
+
+
+def test_what_followed_a_brief_is_told_first_and_the_brief_says_where_it_ends(floyd):
+    floyd.append(chat(60, first_day="2026-03-01"))
+    consolidated(floyd, "The fix is not in production.")
+    assert "Written before" not in floyd.resume(800).text
+    floyd.append([*said("Ship it.", "2026-03-09", "The fix is in production."), *chat(3, 100, "2026-03-10")])
+    seed = floyd.resume(800).text
+    assert "(Written before message [m121] of 2026-03-09, so it may be out of date.)\nThe fix is not" in seed
+    assert "The fix is in production." in seed

@@ -264,6 +264,15 @@ def test_an_amendment_needs_no_model_and_survives_the_next_hop():
             assert "5433" not in seed
 
 
+def test_in_a_merge_a_drop_corrects_its_own_history_and_its_heirs_alone():
+    parent = exported([user("The test database is on 5433."), assistant("Noted."), *chat(3)])
+    heir = exported([*child_of(parent, chat(2, 50)), assistant("I reached the tests on 5433.")])
+    stranger = exported([user("Never connect to port 5433 in production."), *chat(3, 90)])
+    seed = str(merge(parent.amend(drop=["5433"]), heir, stranger).seed())
+    assert [line for line in seed.split("\n") if "5433" in line and "Never connect" not in line] == []
+    assert "Never connect to port 5433 in production." in seed
+
+
 def test_what_was_handed_down_is_not_crowded_out_by_a_history_that_would_fit_whole():
     refunds = [assistant("", call("refund", f"Paid back as RF{n}x.", n=n)) for n in range(12)]
     files = [assistant("", call("Edit", "ok", file_path=f"src/part_{n}/module.py")) for n in range(25)]

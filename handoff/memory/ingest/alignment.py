@@ -97,13 +97,14 @@ class Alignment:
             if may_be_completed:
                 self.completed[place] = at
             return may_be_completed
-        if likeness.is_masked_otherwise(old, new):
-            return is_next or likeness.is_distinctive(new) or bool(new.tool_calls)
-        if not (is_from_older_reader and (is_next or new.time) and likeness.is_read_otherwise(old, new)):
-            return False
-        if may_be_completed and likeness.has_more_results(old, new):
+        if likeness.differs_only_in_redaction(old, new):
+            is_same = is_next or likeness.is_distinctive(new) or bool(new.tool_calls)
+        else:
+            is_comparable = is_from_older_reader and bool(is_next or new.time)
+            is_same = is_comparable and likeness.differs_only_by_reader(old, new)
+        if is_same and is_from_older_reader and may_be_completed and likeness.has_other_outcomes(old, new):
             self.completed[place] = at
-        return True
+        return is_same
 
     def _find_moved(self) -> None:
         """The rest may have moved within the file, or have been taken out of it and put back."""

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from handoff.document import Document, Inherited, Rule, Source
@@ -11,6 +12,7 @@ from handoff.memory import blocks, names
 from handoff.memory.consolidate.batches import CircleBatch, load_trunk, store_batch
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest.conversation import Conversation, Ingested
+from handoff.memory.ingest.identity import find_conversation
 from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted, separate_seeds
 from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotten
@@ -20,10 +22,12 @@ from handoff.memory.log.audience import View
 from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_values
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
+from handoff.memory.log.word_index import as_text
 from handoff.memory.names import People
 from handoff.memory.recall.exporting import renumber_block
 from handoff.messages import INHERITED, Message
 from handoff.seed.compose import compose
+from handoff.seed.drops import holds_any, with_drops_applied
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
 from handoff.summary.layers import renumber_nodes
@@ -55,12 +59,14 @@ def import_document(transaction: Transaction, document: Document, participants: 
                 "The document says whom each conversation was with. Name no participants for it."
             )
         circles = [participants] * len(circles)
+    known = load_values(transaction.rows(OWNERS_CIRCLE), "drop")
+    drops = [drop for drop in document.drops if drop not in known]
+    document = with_drops_applied(document, [one for one in drops if _is_local(transaction, document, one)])
     tombstones, pairs = Tombstones.load(transaction), list(zip(document.sources, circles, strict=True))
     screened = [_screen_source(transaction, tombstones, document, *pair) for pair in pairs]
     skipped = sum(one.forgotten for one in screened)
     # A drop holds the very text that it hides, so it is skipped if every source was forgotten.
-    known = load_values(transaction.rows(OWNERS_CIRCLE), "drop")
-    drops = [drop for drop in document.drops if drop not in known]
+    drops = [drop for drop in drops if drop in document.drops]
     if drops and any(one.said or not one.forgotten for one in screened):
         transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": drops})
     if not skipped:
@@ -76,6 +82,13 @@ def import_document(transaction: Transaction, document: Document, participants: 
         lineage = (source.lineage, *source.ancestors)
         seed = SeedToStore(lineage, own.pins, own.rules, own.ledger, place=len(said))
         history = HistoryToStore(said, [seed] if said and not forgotten else [], workspace=source.workspace)
+        if (
+            source.format != "store"
+            and not conversation.exists
+            and (log := _add_to_its_log(conversation, history))
+        ):
+            added, warnings = added + log.added, [*warnings, *log.warnings]
+            continue
         # A store that summarized a message has also taken it into its blocks, which come along.
         has_blocks = source.format == "store" and not skipped
         learned = _find_summarized_end(document, source) - source.start if has_blocks else 0
@@ -92,6 +105,27 @@ def import_document(transaction: Transaction, document: Document, participants: 
         what = counted(skipped, "forgotten message") if document.messages else "what was forgotten"
         warnings.append(f"Skipped {what}, and the document's blocks and shared pins, which may quote it.")
     return Ingested(added, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _is_local(transaction: Transaction, document: Document, drop: str) -> bool:
+    """Whether a drop must stay within its document, as it could hide the agent's own orders and work.
+
+    A new agent takes it over, and so does one that already holds the messages that it corrects.
+    """
+    corrected = [digest_message(one) for one in document.messages or () if holds_any(as_text(one), [drop])]
+    has_them = load_messages(transaction, messages.c.digest.in_(corrected[:100]), limit=1)
+    return transaction.exists and not has_them
+
+
+def _add_to_its_log(conversation: Conversation, history: HistoryToStore) -> Ingested | None:
+    """If the agent has stored the very log that the document was made from, add only what that lacks."""
+    said = [message for message in history.said if message.speaker != INHERITED]  # A log's seeds are apart.
+    history = replace(history, said=said, participants=conversation.participants)
+    fit, name = find_conversation(conversation.transaction, history) or (None, "")
+    if fit is None or not fit.continues:
+        return None
+    log = Conversation(conversation.transaction, name, None)
+    return Ingested() if fit.shared == len(said) else log.store_new(history)
 
 
 def _screen_source(

@@ -44,19 +44,25 @@ def is_completed_by(old: Message, new: Message) -> bool:
     """Whether ``new`` is ``old`` once it had finished: with more text or calls, or with its results."""
     if (old.role, old.speaker, old.time) != (new.role, new.speaker, new.time if old.time else None):
         return False
-    has_grown = len(new.tool_calls) > len(old.tool_calls) or has_more_results(old, new)
+    has_grown = len(new.tool_calls) > len(old.tool_calls) or _has_more_results(old, new)
     has_grown |= len(new.text) > len(old.text) and new.text.startswith(old.text)
     is_same_start = new.text.startswith(old.text) or same_but_for_masks(old.text, new.text)
     calls = map(_is_same_call, old.tool_calls, new.tool_calls)
     return has_grown and is_same_start and len(new.tool_calls) >= len(old.tool_calls) and all(calls)
 
 
-def has_more_results(old: Message, new: Message) -> bool:
+def has_other_outcomes(old: Message, new: Message) -> bool:
+    """Whether a call gained its result, or failed where an older reader missed its exit code."""
+    failures = [sum(call.status == "failed" for call in one.tool_calls) for one in (old, new)]
+    return _has_more_results(old, new) or failures[0] < failures[1]
+
+
+def _has_more_results(old: Message, new: Message) -> bool:
     pairs = zip(old.tool_calls, new.tool_calls, strict=False)
     return any(was.status == "no_result" and now.status != "no_result" for was, now in pairs)
 
 
-def is_masked_otherwise(old: Message, new: Message) -> bool:
+def differs_only_in_redaction(old: Message, new: Message) -> bool:
     """Redaction changes with the user's settings, and with the secrets that later messages show."""
     if (old.role, old.time, len(old.tool_calls)) != (new.role, new.time, len(new.tool_calls)):
         return False
@@ -69,7 +75,7 @@ def _is_same_call(was: ToolCall, now: ToolCall) -> bool:
     return was.status == "no_result" or same_but_for_masks(was.result or "", now.result or "")
 
 
-def is_read_otherwise(old: Message, new: Message) -> bool:
+def differs_only_by_reader(old: Message, new: Message) -> bool:
     """For a message that an earlier release stored: its readers kept other parts of a log's text."""
     if old.time and new.time and old.time != new.time:
         return False

@@ -135,7 +135,10 @@ def _write_notice(seed: InheritedSeed) -> Message:
     """Search reads only messages, so the notice gets the blocks and the requests too."""
     blocks = [f"memory block {block.key}: {line}" for block in seed.blocks for line in block.text.split("\n")]
     requests = (entry for entry in seed.ledger if entry.kind == "request")
-    asked = [lines.dated(one.date, lines.field(f"user: {one.text} -> {one.note}")) for one in requests]
+    asked = [
+        lines.dated(one.date, f"user: {lines.field(one.text)}{lines.ARROW}{lines.field(one.note)}")
+        for one in requests
+    ]
     return seed.notice.model_copy(update={"text": "\n".join([*blocks, *seed.told, *asked])})
 
 

@@ -33,8 +33,12 @@ def load_pins(rows: StreamRows, circles: Collection[str]) -> list[str]:
 
 
 def load_rules(rows: StreamRows) -> list[Rule]:
-    """A rule's ``message`` is the store's number."""
-    return list(map(Rule.model_validate, load_values(rows, "rule", _MOST_RULES)))
+    """The inherited ones, and then the rest as they were said. A rule's ``message`` is the store's number."""
+    rules = list(map(Rule.model_validate, load_values(rows, "rule", _MOST_RULES)))
+    own = sorted((rule for rule in rules if rule.message is not None), key=lambda rule: rule.message or 0)
+    if all(rule.date for rule in own):  # An old log may have been stored late.
+        own.sort(key=lambda rule: rule.date or "")
+    return [*(rule for rule in rules if rule.message is None), *own]
 
 
 def _put(rows: StreamRows, kind: Kind, order: int, values: Mapping[str, object]) -> None:

@@ -157,3 +157,14 @@ def test_what_was_forgotten_does_not_come_back_when_it_is_read_otherwise(floyd, 
         floyd.ingest([*old, *chat(2)])
     floyd.forget()
     assert floyd.ingest([*new, *chat(3)]).added == 2
+
+
+def test_a_failure_that_an_older_reader_missed_is_mended_when_the_log_is_read_again(floyd, monkeypatch):
+    def talk(status):
+        return [user("Run the checks."), assistant("", call("deploy", "Exit 1", status)), assistant("Hm.")]
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(conversation, "READER", None)
+        floyd.ingest(talk("ok"), conversation="log")
+    assert [floyd.ingest(talk("failed"), conversation="log").completed for _ in range(2)] == [1, 0]
+    assert [call.status for one in floyd.history().messages for call in one.tool_calls] == ["failed"]

@@ -7,7 +7,7 @@ import pytest
 
 from handoff import HandoffWarning, InputError, Store, export, load, merge
 from tests.support.scripted import ROOT, ScriptedModel, as_data, chat, exported, user
-from tests.support.stored import consolidated, nodes, noting, said, telling, texts
+from tests.support.stored import consolidated, nodes, noting, said, telling, texts, write_log
 
 
 @pytest.fixture
@@ -181,3 +181,37 @@ def test_importing_a_drop_again_spares_a_pin_that_was_made_since(floyd):
     floyd.amend(pins=["The release is on Friday after all."])
     floyd.ingest(doc)
     assert floyd.resume().wrapped.pins == ("The release is on Friday after all.",)
+
+
+def test_a_documents_drop_spares_the_agents_own_pins_and_orders(floyd):
+    floyd.append(said("Never connect to port 5433 in production."))
+    floyd.amend(pins=["Analytics lives on port 5433."])
+    doc = exported([*said("The test database is on 5433."), *chat(3)]).amend(drop=["5433"])
+    assert [floyd.ingest(doc).added for _ in range(2)] == [7, 0]
+    seed = floyd.resume().text
+    assert [text in seed for text in ("Never connect", "Analytics", "test database")] == [True, True, False]
+
+
+def test_a_drop_corrects_what_an_earlier_import_of_its_document_brought(floyd):
+    floyd.append(chat(1, start=9))
+    floyd.ingest(doc := exported([*said("The test database is on 5433."), *chat(3)]))
+    assert floyd.ingest(doc.amend(drop=["5433"])).added == 0
+    assert "5433" not in floyd.resume().text
+
+
+def test_a_dropped_pin_of_a_stored_agents_document_is_not_imported(store, floyd):
+    floyd.append([*said(str(exported(chat(1), pins=["Use port 5433."]).seed())), *chat(3, start=5)])
+    consolidated(floyd)
+    store.agent("heir").ingest(floyd.export().amend(drop=["5433"]))
+    assert "5433" not in store.agent("heir").resume().text
+
+
+@pytest.mark.parametrize(("stored", "added"), [(12, 0), (16, 0), (8, 4)])
+def test_the_document_of_a_stored_log_adds_only_what_is_new_and_is_forgotten_with_it(floyd, stored, added):
+    talk = chat(8)
+    floyd.ingest(write_log("log.jsonl", talk[:stored]))
+    assert floyd.ingest(exported(talk[:12])).added == added
+    floyd.ingest(write_log("log.jsonl", talk))
+    assert texts(floyd) == [message.text for message in talk]
+    floyd.forget(conversation="log.jsonl")
+    assert texts(floyd) == []
