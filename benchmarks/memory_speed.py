@@ -26,7 +26,7 @@ from benchmarks.scripted import Scripted
 from benchmarks.stores import empty_store
 from handoff import Agent, HandoffError, InputError, Message, Store
 from handoff.memory.db.address import locate
-from handoff.memory.faults import explained
+from handoff.memory.faults import as_store_errors
 
 CIRCLES = (("ada",), ("ben",), ("cleo",), ("dev",), ("ada", "ben"))
 CONVERSATION = 100  # Messages.
@@ -113,7 +113,7 @@ def _database(server: str | None) -> Iterator[tuple[str, Callable[[], int]]]:
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        explained("given by --postgres"),
+        as_store_errors("given by --postgres"),
         empty_store(Path(folder), server) as address,
     ):
         yield address, size

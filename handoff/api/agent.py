@@ -34,7 +34,7 @@ from handoff.memory.ingest.conversation import Conversation, Ingested
 from handoff.memory.ingest.histories import ingest_history
 from handoff.memory.ingest.importing import import_document
 from handoff.memory.ingest.preparing import prepare_history, stamp_file
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.events import Event
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Stream
@@ -58,7 +58,7 @@ from handoff.summary.writer import Writer
 from handoff.templates import Templates
 
 Ids = Iterable[str] | None
-Result = TypeVar("Result", Ingested, Consolidated)
+Result = TypeVar("Result", Ingested, Consolidated, History, Handoff)
 
 _A_DOCUMENT = re.compile(rb'\W{0,40}format"\s*:\s*"handoff"')
 
@@ -117,7 +117,7 @@ class Agent:
         name = "main" if conversation is None else names.checked(conversation, "a conversation's name")
         with self._stream.write() as transaction:
             append_part(Conversation(transaction, name, people), part)
-        _with_warnings(Ingested(warnings=part.history.warnings))
+        _warn_of(part.history)
 
     def ingest(
         self,
@@ -138,24 +138,24 @@ class Agent:
         if isinstance(source, Handoff):
             with self._stream.write() as transaction:
                 imported = import_document(transaction, source._document, people)
-            return _with_warnings(imported)
+            return _warn_of(imported)
         number = conversation if isinstance(conversation, int) else None
         stamp = stamp_file(path, number) if path else None
         history = read(source, format=format, conversation=number)
-        place = names.place_of(path) if path else ""
-        prepared = prepare_history(history, self._stream.own_lineages, people, place, stamp)
+        where = names.path_as_text(path) if path else ""
+        prepared = prepare_history(history, self._stream.lineage_prefixes, people, where, stamp)
         name = names.checked(conversation, "a conversation's name") if isinstance(conversation, str) else None
         with self._stream.write() as transaction:
             done = ingest_history(transaction, prepared, name)
-        return _with_warnings(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
+        return _warn_of(Ingested(done.added, done.completed, (*history.warnings, *done.warnings)))
 
     async def aconsolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
         """Summarize what is new, and bring each person's block up to date."""
-        return _with_warnings(await self._consolidate(options))
+        return _warn_of(await self._consolidate(options))
 
     def consolidate(self, **options: Unpack[ConsolidateOptions]) -> Consolidated:
         """``aconsolidate`` for sync code. It also works inside a running event loop."""
-        return _with_warnings(run_sync(self._consolidate(options)))
+        return _warn_of(run_sync(self._consolidate(options)))
 
     async def _consolidate(self, options: ConsolidateOptions) -> Consolidated:
         refuse_unknown_keywords("consolidate", options, ConsolidateOptions)
@@ -183,11 +183,11 @@ class Agent:
         shared, stream = self._options, self._stream
         weights = strategies.resolve_weights(strategy, shared.banks)
         for name in shared.banks:
-            if not stream.allows("read", f"banks/{names.step(name)}"):
+            if not stream.allows("read", f"banks/{names.escape_segment(name)}"):
                 weights.pop(name, None)
-        with self._view(audience) as view:
+        with self._scope(audience) as scope:
             request = SeedRequest(budget, task, key)
-            return resume(view, request, weights, shared.banks, shared.embedder, shared.templates)
+            return resume(scope, request, weights, shared.banks, shared.embedder, shared.templates)
 
     def amend(self, pins: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
         """Pin texts for every audience, and keep lines that hold a text in ``drop`` out of its seeds."""
@@ -201,26 +201,25 @@ class Agent:
             raise InputError("Give the words to look for as text, and a limit of 1 or more.")
         self._stream.require("read")
         vector = embed_query(self._options.embedder, query)
-        with self._view(audience) as view:
-            return recall_memories(view, query, limit, vector)
+        with self._scope(audience) as scope:
+            return recall_memories(scope, query, limit, vector)
 
     def episodes(self, by: PeriodKind = "day", *, audience: Ids = None) -> list[Period]:
         """The episode summaries, by day, week or month in the agent's time zone."""
-        with self._view(audience) as view:
-            return list_periods(view, by)
+        with self._scope(audience) as scope:
+            return list_periods(scope, by)
 
     def history(self, *, audience: Ids = None) -> History:
         """Every stored message, in time order."""
-        with self._view(audience) as view:
-            stored = load_messages(view.transaction, view.sees(schema.messages))
+        with self._scope(audience) as scope:
+            stored = load_messages(scope.transaction, scope.sees(schema.messages))
         return History(format="store", messages=tuple(one.message for one in stored))
 
     def export(self, *, audience: Ids = None) -> Handoff:
         """A Handoff of what is stored now. Extracts stand in for what is not yet consolidated."""
-        with self._view(audience) as view:
-            doc = Handoff(export_agent(view), self._options.template_folder)
-        _with_warnings(Ingested(warnings=doc.warnings))
-        return doc
+        with self._scope(audience) as scope:
+            doc = Handoff(export_agent(scope), self._options.template_folder)
+        return _warn_of(doc)
 
     def log(self, after: int = 0, limit: int | None = None) -> list[Event]:
         """Its events, from the one after the cursor ``after``."""
@@ -261,10 +260,10 @@ class Agent:
         return await asyncio.to_thread(self.ingest, source, **options)
 
     @contextmanager
-    def _view(self, audience: Ids) -> Iterator[View]:
+    def _scope(self, audience: Ids) -> Iterator[AgentScope]:
         people = names.audience(audience)
         with self._stream.read() as transaction:
-            yield View(transaction, people)
+            yield AgentScope(transaction, people)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} of <Store {self._stream.access.database.name}>>"
@@ -278,7 +277,7 @@ def _is_a_document(path: Path) -> bool:
         return False  # Reading it as a history will say why.
 
 
-def _with_warnings(result: Result) -> Result:
+def _warn_of(result: Result) -> Result:
     for warning in result.warnings:
         warnings.warn(warning, HandoffWarning, stacklevel=3)
     return result

@@ -94,7 +94,7 @@ def _read_conversation(given: str | None) -> HistoryToStore | None:
     """The history, if the conversation was given as a file or a session."""
     with suppress(InputError):
         if given is not None and ((is_file := os.path.isfile(given)) or hosts.is_session(given)):  # noqa: PTH113
-            where = (names.place_of(Path(given)), stamp_file(given, None)) if is_file else ("", None)
+            where = (names.path_as_text(Path(given)), stamp_file(given, None)) if is_file else ("", None)
             return prepare_history(read(given), (), None, *where)
     return None
 
@@ -107,7 +107,7 @@ def _find_conversations(
         return set()
     if history and (found := find_conversation(transaction, history)):
         return {given, found[1]}
-    paths = {given, names.place_of(Path(given))}
+    paths = {given, names.path_as_text(Path(given))}
     readings = (event.data for event in transaction.events("ingested"))
     from_there = {one["conversation"] for one in readings if one.get("place") in paths}
     return {*paths, BY_ID + given, *from_there}
@@ -142,7 +142,7 @@ def _write_report(
         left.append(f"What others said of them, and its summaries: {named}.")
     if unattributed := sum(one.unattributed for one in erased):
         left.append(f"{counted(unattributed, 'message')} in their groups with no participant as speaker.")
-    for team in sorted({team for one in erased for team in one.closed_teams}):
+    for team in sorted({team for one in erased for team in one.denied_teams}):
         left.append(f"The whiteboard of the team {team}, which the policy closes.")
     if not in_all:
         left.append("Other agents' memories.")

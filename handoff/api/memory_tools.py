@@ -8,8 +8,8 @@ from handoff.api.tools import PAGE_TOKENS, REFUSED, Tools, named, page_of
 from handoff.errors import AccessError, InputError
 from handoff.memory import blocks
 from handoff.memory.blocks import Blocks, StoredBlock
-from handoff.memory.log import notes
-from handoff.memory.log.audience import View
+from handoff.memory.log import keyed
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stream import Stream
 from handoff.memory.names import People
 from handoff.memory.recall.bank import Memory
@@ -44,7 +44,7 @@ def _block_tools(agent: Stream, audience: People) -> list[Tool]:
         if needs_sight and len(audience) > 1:
             raise InputError("A person's block is private, so in a group you may only append to it.")
         with agent.read() as transaction:
-            if audience and (notes.get(transaction, "block", key) or {}).get("shared"):
+            if audience and (keyed.get(transaction, "block", key) or {}).get("shared"):
                 raise InputError("That block is shared, so it cannot be edited in this conversation.")
         return Blocks(agent)[key]
 
@@ -55,7 +55,9 @@ def _block_tools(agent: Stream, audience: People) -> list[Tool]:
             key: "persona", a person's id, or another block's name.
         """
         with agent.read() as transaction:
-            found = {block.key: block.text for block in blocks.load_visible(View(transaction, audience))[0]}
+            found = {
+                block.key: block.text for block in blocks.load_visible(AgentScope(transaction, audience))[0]
+            }
         if not isinstance(key, str) or key not in found:
             return f"There is no such block here. You have: {inline(', '.join(found)) or 'none yet'}."
         return lines.block_section(key, found[key])

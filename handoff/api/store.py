@@ -20,7 +20,7 @@ from handoff.memory.db.schema import streams
 from handoff.memory.forget.selection import select_messages
 from handoff.memory.log import views
 from handoff.memory.log.agent_settings import configure
-from handoff.memory.log.audience import StoreView
+from handoff.memory.log.audience import StoreScope
 from handoff.memory.log.stream import Access, Policy, Stream
 from handoff.memory.recall.activity import make_digest
 from handoff.memory.recall.bank import Bank
@@ -67,7 +67,7 @@ class Store:
         """Each agent, with its title, its last activity, and how far behind its summaries are."""
         people = names.audience(audience)
         with self._access.database.read() as connection:
-            return sorted(list_agents(StoreView(self._access, connection, people)), key=lambda one: one.name)
+            return sorted(list_agents(StoreScope(self._access, connection, people)), key=lambda one: one.name)
 
     def recall(
         self, query: str, *, audience: Ids = None, since: date | str | None = None, limit: int = 10
@@ -77,7 +77,7 @@ class Store:
             raise InputError("Give the words to look for as text, and a limit of 1 or more.")
         people, start = names.audience(audience), None if since is None else parse_since(since).timestamp()
         with self._access.database.read() as connection:
-            return search_all(StoreView(self._access, connection, people), query, limit, start)
+            return search_all(StoreScope(self._access, connection, people), query, limit, start)
 
     def digest(
         self, since: date | str = "yesterday", budget: int = DEFAULT_BUDGET, *, audience: Ids = None
@@ -87,7 +87,7 @@ class Store:
             raise InputError(f"The budget must be a number of tokens, not {budget!r}.")
         people, start = names.audience(audience), parse_since(since)
         with self._access.database.read() as connection:
-            return make_digest(StoreView(self._access, connection, people), start, budget)
+            return make_digest(StoreScope(self._access, connection, people), start, budget)
 
     def forget(
         self, person: str | None = None, *, conversation: str | None = None, before: date | str | None = None

@@ -44,7 +44,7 @@ class Recording:
             new = self.team.choose_new(self.name, heard)
             # A person's newest words are new, even when a run beside this one has just stored the same.
             is_fresh = bool(new) and new[-1].role == "user" and not is_restored
-            doubtful = separate_seeds(new[:-1] if is_fresh else new, agent._stream.own_lineages)[0]
+            doubtful = separate_seeds(new[:-1] if is_fresh else new, agent._stream.lineage_prefixes)[0]
             self._append(agent, new[self._overlap(agent, doubtful) :])
             self.team.note_stored(self.name, heard, new)
 

@@ -146,7 +146,7 @@ class StoreMemory(Memory, Component[StoreMemoryConfig]):
         )
 
     async def _has_been_seeded(self, context: ChatCompletionContext) -> bool:
-        own = await self._with_agent(lambda agent: agent._stream.own_lineages)
+        own = await self._with_agent(lambda agent: agent._stream.lineage_prefixes)
         held = await stored_messages(context)
         return any(key.startswith(own) for message in held for key in contexts.seed_keys(message))
 

@@ -16,7 +16,7 @@ from handoff.memory.consolidate.job import find_redo_start, grow_batch
 from handoff.memory.consolidate.reply_cache import Replies
 from handoff.memory.learn import learn
 from handoff.memory.learn.lesson import Lesson
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stream import Access, Stream, Transaction
 from handoff.models.client import Client
 from handoff.models.threads import in_thread
@@ -87,7 +87,9 @@ def _load_work(
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
         found.batches += _load_batches(transaction, plan, found.writer)
-        for person in () if found.writer.client.is_absent else lessons.list_learners(transaction):
+        for person in (
+            () if found.writer.client.is_absent else lessons.list_people_to_learn_about(transaction)
+        ):
             if lesson := lessons.load_lesson(transaction, person, transaction.last_number, limit=None):
                 found.lessons.append(lesson)
         raise _RollBack
@@ -95,7 +97,7 @@ def _load_work(
 
 
 def _load_batches(transaction: Transaction, plan: Plan, writer: Estimator) -> Iterator[CircleBatch]:
-    for circle in View(transaction).circles:
+    for circle in AgentScope(transaction).circles:
         redo = find_redo_start(transaction, circle, writer, plan.rebuild)
         if batch := batches.load_batch(transaction, circle, transaction.last_number, redo, limit=None):
             yield batch

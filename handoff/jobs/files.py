@@ -134,12 +134,12 @@ def read_file(access: Access, plan: Plan, file: LogFile) -> Iterator[FileConvers
         if not history.messages:
             continue
         own = stamp if len(histories) == 1 else stamp._replace(number=number)
-        lineages = Stream(access, "agents", agent).own_lineages
+        lineages = Stream(access, "agents", agent).lineage_prefixes
         prepared = prepare_history(history, lineages, participants, place, own)
         session = name_session(file.path, file.name, history)
         chosen = choose_agent(access, prepared, agent if plan.agent_from == "dir" else None, session)
         if prepared.seeds and chosen != agent:  # Only now is it known which seeds are the agent's own.
-            lineages = Stream(access, "agents", chosen).own_lineages
+            lineages = Stream(access, "agents", chosen).lineage_prefixes
             prepared = prepare_history(history, lineages, participants, place, own)
         yield FileConversation(chosen, prepared, history.warnings)
 

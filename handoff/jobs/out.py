@@ -16,7 +16,7 @@ from handoff.jobs.report import Outcome, failed_outcome
 from handoff.memory import names
 from handoff.memory.db import marks, schema
 from handoff.memory.db.schema import circles, events, streams
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stream import Access, Stream
 from handoff.memory.recall.exporting import export_agent
 
@@ -96,9 +96,9 @@ def write_document(stream: Stream, folder: str) -> bool:
         key = f"{_KEY}{transaction.id}"
         version = transaction.connection.scalar(select(_latest_event_id(transaction.id)))
         is_current = marks.get(transaction.connection, key) == version and path.exists()
-        if is_current or not (view := View(transaction)).circles:
+        if is_current or not (scope := AgentScope(transaction)).circles:
             return False
-        document = export_agent(view)
+        document = export_agent(scope)
     _make_folder(folder)
     write_atomically(path, document.to_json())
     with stream.access.database.write() as connection:

@@ -40,7 +40,7 @@ def choose_agent(
         def open_agent(name: str) -> Transaction:
             return Stream(access, "agents", name).within(connection)
 
-        usual = open_agent(folder or history.numbered_place)
+        usual = open_agent(folder or history.numbered_path)
         found = identity.find_conversation(usual, history)
         if found and found[0].continues and (folder or found[0].is_equal or history.id):
             return usual.stream.name
@@ -76,7 +76,7 @@ def _holder_of_session(connection: Connection, session_id: str) -> str | None:
 
 
 def not_forgotten(transaction: Transaction, history: HistoryToStore) -> list[Message]:
-    known_as = [history.name, history.numbered_place, transaction.stream.name]
+    known_as = [history.name, history.numbered_path, transaction.stream.name]
     return drop_forgotten(Tombstones.load(transaction), history.said, known_as, history.participants or ())
 
 

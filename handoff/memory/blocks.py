@@ -10,8 +10,8 @@ from handoff import document
 from handoff.errors import InputError
 from handoff.memory import names
 from handoff.memory.db import schema
-from handoff.memory.log import notes
-from handoff.memory.log.audience import View
+from handoff.memory.log import keyed
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.events import Event, load_pages
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.memory.names import PERSONA
@@ -28,14 +28,14 @@ def edit_block(
     limit: int | None = None,
 ) -> None:
     """Change a block's text as it is now. ``change`` is also given its limit."""
-    transaction.stream.require("write", notes.topic("block", key))
-    old = notes.get(transaction, "block", key) or UNWRITTEN
+    transaction.stream.require("write", keyed.topic("block", key))
+    old = keyed.get(transaction, "block", key) or UNWRITTEN
     limit = old["limit"] if limit is None else limit
-    if isinstance(limit, bool) or not isinstance(limit, int) or not 0 < limit <= notes.LONGEST_TEXT:
+    if isinstance(limit, bool) or not isinstance(limit, int) or not 0 < limit <= keyed.LONGEST_TEXT:
         raise InputError(
-            f"A block's limit must be from 1 to {notes.LONGEST_TEXT:,} characters, not {limit!r}."
+            f"A block's limit must be from 1 to {keyed.LONGEST_TEXT:,} characters, not {limit!r}."
         )
-    text = notes.make_storable(change(old["text"], limit), "A block")
+    text = keyed.make_storable(change(old["text"], limit), "A block")
     if len(text) > limit:
         raise InputError(
             f"The block {key!r} would have {len(text):,} characters, over its limit of {limit:,}. "
@@ -43,31 +43,31 @@ def edit_block(
         )
     is_shared = key == PERSONA or bool(old["shared"] if shared is None else shared)
     if (text, is_shared, limit) != (old["text"], old["shared"], old["limit"]):
-        notes.put(transaction, "block", key, text=text, shared=is_shared, limit=limit)
+        keyed.put(transaction, "block", key, text=text, shared=is_shared, limit=limit)
 
 
 def load_versions(transaction: Transaction, key: str) -> list[Event]:
-    topic, events = notes.topic("block", key), schema.events
+    topic, events = keyed.topic("block", key), schema.events
     transaction.stream.require("read", topic)
     own = (events.c.kind == "block", events.c.topic == transaction.stream.topic(topic))
     return [event for page in load_pages(transaction.connection, transaction.id, *own) for event in page]
 
 
-def load_visible(view: View, limit: int | None = None) -> tuple[list[document.Block], int]:
+def load_visible(scope: AgentScope, limit: int | None = None) -> tuple[list[document.Block], int]:
     """Up to about ``limit`` blocks, the most needed first, and how many the audience may see in all.
 
     A private block may hold what its person said alone, so no group sees it.
     """
-    transaction, table = view.transaction, schema.notes
-    own = view.audience if len(view.audience) == 1 else ()
-    present = () if view.audience or not view.circles else view.circles[0].participants
-    foremost = table.c.key.in_([PERSONA, *own, *present])
-    allowed = [or_(table.c.is_open, table.c.key.in_(own))] if view.audience else []
-    found = sorted(notes.load(transaction, "block", foremost, *allowed), key=lambda n: n["key"] != PERSONA)
-    for is_shared in (True,) if view.audience else (True, False):
-        found += notes.load(transaction, "block", ~foremost, table.c.is_open == is_shared, limit=limit)
+    transaction, table = scope.transaction, schema.keyed
+    own = scope.audience if len(scope.audience) == 1 else ()
+    latest_people = () if scope.audience or not scope.circles else scope.circles[0].participants
+    comes_first = table.c.key.in_([PERSONA, *own, *latest_people])
+    allowed = [or_(table.c.is_open, table.c.key.in_(own))] if scope.audience else []
+    found = sorted(keyed.load(transaction, "block", comes_first, *allowed), key=lambda n: n["key"] != PERSONA)
+    for is_shared in (True,) if scope.audience else (True, False):
+        found += keyed.load(transaction, "block", ~comes_first, table.c.is_open == is_shared, limit=limit)
     blocks = [document.Block(key=n["key"], text=n["text"], shared=n["shared"]) for n in found if n["text"]]
-    if not view.sees_all:
+    if not scope.sees_all:
         return blocks, len(blocks)
     total = transaction.connection.scalar(
         select(func.count()).where(transaction.own(table), table.c.kind == "block")
@@ -85,7 +85,7 @@ class StoredBlock:
     def get(self) -> str:
         """The text, which is empty until the block is written."""
         with self._stream.read(self._topic) as transaction:
-            return str((notes.get(transaction, "block", self.key) or UNWRITTEN)["text"])
+            return str((keyed.get(transaction, "block", self.key) or UNWRITTEN)["text"])
 
     text = property(get)
     __str__ = get
@@ -96,7 +96,7 @@ class StoredBlock:
 
     def append(self, text: str, *, shared: bool | None = None, limit: int | None = None) -> None:
         """Add ``text`` as a new line."""
-        line = notes.make_storable(text, "A block")
+        line = keyed.make_storable(text, "A block")
         self._edit(lambda old, _: "\n".join(filter(None, (old.removesuffix("\n"), line))), shared, limit)
 
     def replace(self, old: str, new: str) -> None:
@@ -122,7 +122,7 @@ class StoredBlock:
 
     @property
     def _topic(self) -> str:
-        return notes.topic("block", self.key)
+        return keyed.topic("block", self.key)
 
     def _edit(
         self, change: Callable[[str, int], str], shared: bool | None = None, limit: int | None = None
@@ -148,4 +148,4 @@ class Blocks:
 
     def __iter__(self) -> Iterator[str]:
         with self._stream.read() as transaction:
-            return iter(sorted(note["key"] for note in notes.load(transaction, "block") if note["text"]))
+            return iter(sorted(note["key"] for note in keyed.load(transaction, "block") if note["text"]))

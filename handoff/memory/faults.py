@@ -80,7 +80,7 @@ def _find_cause(fault: BaseException) -> str:
 
 
 @contextmanager
-def explained(name: str, is_commit: bool = False) -> Iterator[None]:
+def as_store_errors(name: str, is_commit: bool = False) -> Iterator[None]:
     try:
         yield
     except DBAPIError as fault:

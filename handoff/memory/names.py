@@ -46,7 +46,7 @@ def audience(given: str | Iterable[str] | None) -> People:
     return found
 
 
-def place_of(path: Path) -> str:
+def path_as_text(path: Path) -> str:
     """A file's path as text that can be stored."""
     return printable(str(path.resolve()).encode(errors="replace").decode())
 
@@ -55,10 +55,10 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
 
 
-def step(name: str) -> str:
-    """One step of a topic. Escaping keeps "a/b" from passing for two."""
+def escape_segment(name: str) -> str:
+    """One part of a topic, between slashes. Escaping keeps "a/b" from passing for two."""
     return quote(name, safe="@:+")
 
 
 def circle_topic(participants: People) -> str:
-    return f"with/{','.join(map(step, participants))}" if participants else "owner"
+    return f"with/{','.join(map(escape_segment, participants))}" if participants else "owner"

@@ -8,7 +8,7 @@ from handoff import Store
 from handoff.errors import InputError
 from handoff.memory.consolidate import model_choice
 from handoff.memory.consolidate.model_choice import choose, last_used
-from handoff.memory.log import notes
+from handoff.memory.log import keyed
 
 REMOTE = "https://models.example.invalid/v1"
 
@@ -22,7 +22,7 @@ def access(tmp_path):
 def remember_as_the_first_release_did(access, address):
     record = {"name": "openai/x", "context_window": None, "is_object": False, "has_secret": False}
     with model_choice._stream(access).write() as transaction:
-        notes.put(transaction, "model", "last", api_base=address, **record)
+        keyed.put(transaction, "model", "last", api_base=address, **record)
 
 
 def test_a_folders_address_is_not_remembered(access):

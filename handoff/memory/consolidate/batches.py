@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Integer, cast, exists, func, or_, select, 
 from handoff.document import Entry, Rule
 from handoff.memory.db.schema import messages, nodes, streams
 from handoff.memory.log import ledger
-from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.audience import AgentScope, Circle
 from handoff.memory.log.rows import IN_CIRCLE
 from handoff.memory.log.stored import NEWEST_FIRST, Stored, keep_unchanged, load_messages, load_nodes
 from handoff.memory.log.stream import Transaction
@@ -20,8 +20,8 @@ BATCH = 4000
 _LATEST_NODES = 60
 _WHOLE_ENDING, _ENDING = 1000, 300  # Messages that a brief may read: a short history whole, or else its end.
 
-# The recipes of extracts that no model was fairly asked to replace: those of a run with no model, and
-# those of schema 0002, which took an account's fault for a refusal of the text.
+# The recipes of extracts that a model should replace: those of a run with no model, and those of
+# handoff 0.1, which also fell back to extracts after a billing or quota error.
 _UNASKED = (NO_MODEL, "degraded")
 
 AWAITS_A_MODEL = or_(
@@ -45,7 +45,7 @@ class CircleBatch:
 
 
 def not_after(number: int) -> ColumnElement[bool]:
-    # The sum keeps the planner off the index of numbers, which would walk the whole history.
+    # "+ 0" keeps the planner from using the index on number, which would walk the whole history.
     return messages.c.number + 0 <= number
 
 
@@ -55,7 +55,7 @@ def awaits_a_model(transaction: Transaction) -> bool:
 
 
 def first_outdated(transaction: Transaction, circle: Circle, recipe: str | None) -> int | None:
-    """The position of a circle's first summary of another recipe, or with none, of its first unasked one."""
+    """The position of a circle's first summary of another ``recipe``, or if None, of ``_UNASKED``."""
     if not circle.summarized:
         return None
     is_outdated = "recipe != :recipe" if recipe else "recipe IN :unasked"
@@ -108,7 +108,7 @@ def load_batch(
 
 def is_unchanged(transaction: Transaction, batch: CircleBatch) -> bool:
     """Whether its messages and its tree are still as they were read."""
-    was, now = batch.circle, View(transaction).circle(batch.circle.key)
+    was, now = batch.circle, AgentScope(transaction).circle(batch.circle.key)
     is_same_tree = now is not None and (now.summarized, now.brief) == (was.summarized, was.brief)
     is_whole = len(keep_unchanged(transaction, batch.pending)) == len(batch.pending)
     return transaction.epoch == batch.epoch and is_same_tree and is_whole
@@ -130,13 +130,13 @@ def store_batch(
     older = (
         load_nodes(transaction, nodes.c.circle == circle.key, nodes.c.name.in_(children)) if children else []
     )
-    ats, data = {one.node.id: one.at for one in older}, []
+    said_at, data = {one.node.id: one.at for one in older}, []
     for node in growth.nodes:
         own = [] if node.children else covered[node.start - start : node.end - start]
-        ats[node.id] = max([*(one.at for one in own), *(ats[name] for name in node.children)])
+        said_at[node.id] = max([*(one.at for one in own), *(said_at[name] for name in node.children)])
         summary = {
             "node": node.model_dump(exclude_defaults=True),
-            "at": ats[node.id],
+            "at": said_at[node.id],
             "messages": [one.number for one in own],
             "recipe": "unusable" if node.id in growth.faults else recipe,
         }

@@ -9,7 +9,7 @@ from handoff.summary.writer import Writer
 
 
 def cut_by_day(pending: Sequence[Stored], writer: Writer) -> list[tuple[list[Stored], Episode]]:
-    """Each episode after its messages, in time order."""
+    """Pairs of stored messages and the episode that they make, in time order."""
     by_conversation: dict[str, list[Stored]] = {}
     for one in pending:
         by_conversation.setdefault(one.conversation, []).append(one)

@@ -10,7 +10,7 @@ from handoff.errors import ContextOverflowError, HandoffWarning, RequestRejected
 from handoff.memory import names
 from handoff.memory.db.schema import messages
 from handoff.memory.log import word_index
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stored import Stored, keep_unchanged, load_messages
 from handoff.memory.log.stream import Stream
 from handoff.memory.log.vectors import (
@@ -48,9 +48,9 @@ async def embed_new(stream: Stream, embedder: Embedder) -> int:
 
 def _list_missing(stream: Stream, embedder: str) -> Sequence[int]:
     database = stream.access.database
-    with database.read() as connection:  # The view asks the policy about each circle.
-        view = View(stream.within(connection))
-        query = select(messages.c.number).where(view.transaction.own(messages), view.sees(messages))
+    with database.read() as connection:  # The scope asks the policy about each circle.
+        scope = AgentScope(stream.within(connection))
+        query = select(messages.c.number).where(scope.transaction.own(messages), scope.sees(messages))
         query = query.where(~exists().where(is_current(embedder))).order_by(messages.c.number)
         numbers = connection.scalars(query).all()
         can_compare = not numbers or is_ready(connection)

@@ -20,8 +20,8 @@ from handoff.memory.consolidate.embedding import embed_new
 from handoff.memory.learn import learn
 from handoff.memory.learn.facts import Patch
 from handoff.memory.learn.lesson import Lesson
-from handoff.memory.log import notes
-from handoff.memory.log.audience import Circle, View
+from handoff.memory.log import keyed
+from handoff.memory.log.audience import AgentScope, Circle
 from handoff.memory.log.stored import Stored
 from handoff.memory.log.stream import Stream, Transaction
 from handoff.models.absent import NO_MODEL
@@ -70,7 +70,7 @@ async def grow_batch(
 ) -> tuple[list[Stored], Growth]:
     """The messages that the tree builder covered, and what it wrote. Only a last batch gets briefs."""
     episodes = cut_by_day(batch.pending, writer)
-    if not batch.is_last and len(episodes) > 1:  # The batch's end is no reason for a cut.
+    if not batch.is_last and len(episodes) > 1:  # The last episode may go on in the next batch.
         episodes.pop()
     covered = [one for stored, _ in episodes for one in stored]
     new, old = list(enumerate(covered, batch.trunk.end)), [(one.position or 0, one) for one in batch.ending]
@@ -96,10 +96,10 @@ async def consolidate(
     """Without ``wait``, an agent that another job holds raises ``BusyError``."""
     stream.require("write")
     job = _Consolidation(stream, writer, rebuild, progress)
-    number, has_work = await job.read(job.look_for_work)
-    if number is None or not (has_work or rebuild or embedder):
+    stream_id, has_work = await job.read(job.look_for_work)
+    if stream_id is None or not (has_work or rebuild or embedder):
         return Consolidated()
-    async with _hold_agent(stream, number, wait):
+    async with _hold_agent(stream, stream_id, wait):
         stale, persons = await job.read(job.start)
         at_once = max(_AT_ONCE, writer.client.concurrency)
         await _run_for_each(job.summarize, stale, at_once)
@@ -112,16 +112,16 @@ async def consolidate(
 
 
 @asynccontextmanager
-async def _hold_agent(stream: Stream, number: int, wait: bool) -> AsyncIterator[None]:
+async def _hold_agent(stream: Stream, stream_id: int, wait: bool) -> AsyncIterator[None]:
     locks = stream.access.database.locks
-    while not locks.take(number):  # Not in a thread, where a cancelled job would take it and never let go.
+    while not locks.take(stream_id):  # In a thread, a cancelled job would take it and never let go.
         if not wait:
             raise BusyError
         await asyncio.sleep(_POLL_SECONDS)
     try:
         yield
     finally:
-        locks.release(number)
+        locks.release(stream_id)
 
 
 async def _run_for_each(do: Callable[[T], Awaitable[None]], items: Iterable[T], at_once: int) -> None:
@@ -144,7 +144,7 @@ class _Consolidation:
     messages: int = 0
     summaries: int = 0
     warnings: list[str] = field(default_factory=list)
-    _held_back: list[Callable[[], bool]] = field(default_factory=list)
+    _held_back: list[Callable[[], bool]] = field(default_factory=list)  # Stores of batches with extracts.
     _done: int = 0
     _total: int = 0
 
@@ -165,13 +165,13 @@ class _Consolidation:
         self._up_to, self._recipe = transaction.last_number, _digest_recipe(self.writer, transaction)
         self.writer.cache = reply_cache.Replies(transaction, self.writer.client)
         stale = []
-        for circle in View(transaction).circles:
+        for circle in AgentScope(transaction).circles:
             outdated = find_redo_start(transaction, circle, self.writer, self.rebuild)
             if behind := circle.messages - (circle.summarized if outdated is None else outdated):
                 self.stream.require("write", circle.topic)
                 self._total += behind
                 stale.append(circle)
-        return stale, [] if self.writer.client.is_absent else lessons.list_learners(transaction)
+        return stale, [] if self.writer.client.is_absent else lessons.list_people_to_learn_about(transaction)
 
     def _tick(self, messages: int) -> None:
         self._done = min(self._done + messages, self._total)
@@ -180,7 +180,7 @@ class _Consolidation:
 
     async def summarize(self, circle: Circle) -> None:
         def load(transaction: Transaction) -> CircleBatch | None:
-            if (now := View(transaction).circle(circle.key)) is None:
+            if (now := AgentScope(transaction).circle(circle.key)) is None:
                 return None
             outdated = find_redo_start(transaction, now, self.writer, self.rebuild) if is_first else None
             return batches.load_batch(transaction, now, self._up_to, outdated, batches.BATCH)
@@ -215,12 +215,12 @@ class _Consolidation:
         def store(epoch: int, lesson: Lesson, patch: Patch) -> None:
             with self.stream.write() as transaction:
                 if transaction.epoch == epoch:
-                    if (notes.get(transaction, "block", person) or {}).get("shared"):
+                    if (keyed.get(transaction, "block", person) or {}).get("shared"):
                         self.warnings.append(f"The block {person!r} is shared, so no facts were added to it.")
                     else:
                         blocks.edit_block(transaction, person, patch.apply)
-                    read = {"messages": [one.id for one in lesson.said]}
-                    transaction.record(notes.topic("block", person), "learned", read)
+                    read = {"messages": [one.number for one in lesson.said]}
+                    transaction.record(keyed.topic("block", person), "learned", read)
                     self.warnings += patch.warnings
 
         while True:

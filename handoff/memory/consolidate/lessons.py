@@ -10,12 +10,12 @@ from handoff.memory.consolidate.batches import BATCH, not_after
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
 from handoff.memory.learn.lesson import Lesson, Utterance, find_own_notes
-from handoff.memory.log import notes
+from handoff.memory.log import keyed
 from handoff.memory.log.stored import Stored, load_messages, load_nodes, load_with_neighbours
 from handoff.memory.log.stream import Transaction
 
 
-def list_learners(transaction: Transaction) -> list[str]:
+def list_people_to_learn_about(transaction: Transaction) -> list[str]:
     query = "SELECT DISTINCT person FROM handoff_messages WHERE unlearned = true AND stream = :stream"
     return sorted(transaction.rows().run(query).scalars())
 
@@ -30,8 +30,8 @@ def load_lesson(
     for circle, participants in {(one.circle, one.participants) for one in spoken}:
         transaction.stream.require("read", names.circle_topic(participants))
         noted |= _load_notes(transaction, [one for one in spoken if one.circle == circle])
-    transaction.stream.require("write", notes.topic("block", person))
-    block = notes.get(transaction, "block", person) or UNWRITTEN
+    transaction.stream.require("write", keyed.topic("block", person))
+    block = keyed.get(transaction, "block", person) or UNWRITTEN
     cited = load_messages(transaction, messages.c.number.in_(facts.cited(block["text"])))
     asked = _load_questions(transaction, spoken)
     said = [

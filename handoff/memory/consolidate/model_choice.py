@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from handoff.errors import InputError
-from handoff.memory.log import notes
+from handoff.memory.log import keyed
 from handoff.memory.log.stream import Access, Stream
 from handoff.models.base import ModelArgument
 from handoff.models.client import Client
@@ -25,7 +25,7 @@ def _stream(access: Access) -> Stream:
 
 def last_used(access: Access) -> dict[str, Any]:
     with _stream(access).read() as transaction:
-        return notes.get(transaction, "model", _KEY) or {}
+        return keyed.get(transaction, "model", _KEY) or {}
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ def choose(
         "context_window": context_window or int(setting("context_window") or 0) or None,
         "is_object": not isinstance(model, str | None),
         "has_secret": bool(client.address) and not is_keepable,
-        "is_users_choice": True,
+        "is_users_choice": True,  # The records of 0.1 lack this: see _remembered_address.
     }
 
     def remember() -> None:
         if last != {"key": _KEY} | now:
             with _stream(access).write() as transaction:
-                notes.put(transaction, "model", _KEY, **now)
+                keyed.put(transaction, "model", _KEY, **now)
             last.update(now, key=_KEY)
 
     return Choice(client, remember)

@@ -11,7 +11,7 @@ from sqlalchemy.exc import ArgumentError
 from handoff import settings
 from handoff.errors import InputError
 
-CURE = "Give a file's path, sqlite:///PATH or postgresql://USER@HOST/NAME."
+ADDRESS_HINT = "Give a file's path, sqlite:///PATH or postgresql://USER@HOST/NAME."
 
 
 def locate(given: str | os.PathLike[str] | None) -> URL:
@@ -29,9 +29,9 @@ def locate(given: str | os.PathLike[str] | None) -> URL:
     try:
         url = make_url(place)
     except (ArgumentError, ValueError):
-        raise InputError(f"The store's URL cannot be read. {CURE}") from None
+        raise InputError(f"The store's URL cannot be read. {ADDRESS_HINT}") from None
     if url.get_backend_name() not in ("postgres", "postgresql"):
-        raise InputError(f"A store cannot be kept in {url.get_backend_name()}. {CURE}")
+        raise InputError(f"A store cannot be kept in {url.get_backend_name()}. {ADDRESS_HINT}")
     if "@" in f"{url.host}{url.database}":  # The rest of the password would show in every error.
         raise InputError("The store's URL has an @ too many. In a password, write it as %40.")
     return url.set(drivername="postgresql+psycopg")
@@ -52,8 +52,8 @@ def _parse_sqlite_url(rest: str) -> URL:
 
 def _make_file_url(path: str) -> URL:
     if path in ("", ":memory:"):
-        raise InputError(f"A store must outlast its process. {CURE}")
+        raise InputError(f"A store must outlast its process. {ADDRESS_HINT}")
     try:
         return URL.create("sqlite", database=str(Path(path).expanduser().resolve()))
     except (OSError, RuntimeError, ValueError):
-        raise InputError(f"{path!r} cannot name a file. {CURE}") from None
+        raise InputError(f"{path!r} cannot name a file. {ADDRESS_HINT}") from None

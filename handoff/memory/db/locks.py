@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, func, select
 from sqlalchemy.exc import DBAPIError
 
 from handoff.errors import StoreError
-from handoff.memory.faults import explained
+from handoff.memory.faults import as_store_errors
 
 _NAMESPACE = 0x68616E64  # Keeps our advisory locks apart from other programs'.
 
@@ -56,7 +56,7 @@ class AdvisoryLocks:
         self._turn = threading.Lock()
 
     def take(self, number: int) -> bool:
-        with self._turn, explained(self._name):
+        with self._turn, as_store_errors(self._name):
             if number in self._held:  # The server would grant it again to the same connection.
                 return False
             try:
@@ -95,4 +95,5 @@ class AdvisoryLocks:
             self._connection = None
 
 
-_inherited: list[Connection] = []  # Kept, as the pool would try to reset one that was dropped.
+# The parent's connections. If one were collected, the pool would try a rollback on its replaced socket.
+_inherited: list[Connection] = []

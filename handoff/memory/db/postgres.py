@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, create_engine
 from handoff.errors import MissingExtraError
 from handoff.memory import migrations
 from handoff.memory.db.locks import AdvisoryLocks
-from handoff.memory.faults import explained
+from handoff.memory.faults import as_store_errors
 
 _BUSY_SECONDS = 60
 _DEFAULTS = {"connect_timeout": "10", "client_encoding": "utf8", "application_name": "handoff"}
@@ -42,14 +42,14 @@ class Postgres:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with explained(self.name), self._engine.connect() as connection:
+        with as_store_errors(self.name), self._engine.connect() as connection:
             yield connection.execution_options(isolation_level="REPEATABLE READ")
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with explained(self.name), self._engine.connect() as connection:
+        with as_store_errors(self.name), self._engine.connect() as connection:
             yield connection
-            with explained(self.name, is_commit=True):
+            with as_store_errors(self.name, is_commit=True):
                 connection.commit()
 
     def leave_to_the_parent(self) -> None:

@@ -23,7 +23,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 
 metadata = MetaData()
-Id = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only a column of this very type.
+Id = BigInteger().with_variant(Integer(), "sqlite")  # SQLite auto-increments only an INTEGER column.
 
 
 def _required(name: str, kind: Any) -> Column[Any]:
@@ -64,7 +64,7 @@ events = Table(
     _required("data", Text),
     Index("handoff_events_by_stream", "stream", "id"),
     Index("handoff_events_by_kind", "stream", "kind", "id"),
-    sqlite_autoincrement=True,  # A cursor must never meet an id again.
+    sqlite_autoincrement=True,  # If an erased event's id were used again, a cursor would skip the new one.
 )
 
 # The views. They point at events for their text, so that each text is stored once.
@@ -89,7 +89,7 @@ conversations = Table(
     _key("stream", Id),
     _key("conversation"),
     _required("participants", Text),
-    Column("seen", Text),  # Which of its messages its file held when last read, and that file's stamp.
+    Column("seen", Text),  # Its file when last read, as LAYOUT|STAMP: see write_layout and FileStamp.
 )
 
 messages = Table(
@@ -128,7 +128,7 @@ nodes = Table(
     _required("start", Integer),
     _required("stop", Integer),
     _required("at", Double),
-    _required("recipe", Text),
+    _required("recipe", Text),  # A hash of the model and options, or a word such as "none" or "imported".
     Column("parent", Text),
     Index("handoff_nodes_by_parent", "stream", "circle", "parent", "start"),
     Index("handoff_nodes_by_layer", "stream", "circle", "layer", "start"),
@@ -147,26 +147,26 @@ standing = Table(
     Index("handoff_standing_by_rank", "stream", "circle", "kind", "rank"),
 )
 
-# Each circle's ledger entries, before they are settled and bounded.
+# Each circle's ledger entries, before settle_ledger merges and trims them.
 ledger = Table(
     "handoff_ledger",
     metadata,
     _key("stream", Id),
     _key("circle"),
     _key("key"),
-    _required("shelf", Text),  # Its kind, or "failure".
+    _required("shelf", Text),  # The group within which it is limited: its kind, or "failure".
     _required("tool", Text),  # Of an action.
     _required("conversation", Text),
     _required("at", Double),  # This and the number are its message's.
     _required("number", Integer),
-    _required("place", Integer),
+    _required("place", Integer),  # Among the entries of its message.
     _required("data", Text),
     Index("handoff_ledger_by_time", "circle", "stream", "shelf", "at", "number", "place", "tool"),
     Index("handoff_ledger_by_conversation", "conversation", "stream", "shelf", "number"),
 )
 
-# Whatever is the latest event under a key: blocks, skills, short-term memory and the whiteboard.
-notes = Table(
+# The latest event under each key, for blocks, skills, short-term memory and the whiteboard.
+keyed = Table(
     "handoff_notes",
     metadata,
     _key("stream", Id),
@@ -185,7 +185,7 @@ tombstones = Table(
     Index("handoff_tombstones_by_digest", "digest"),
 )
 
-VIEWS = (circles, members, conversations, messages, nodes, standing, ledger, notes, tombstones)
+VIEWS = (circles, members, conversations, messages, nodes, standing, ledger, keyed, tombstones)
 
 # Neither record nor view: losing these only costs work.
 

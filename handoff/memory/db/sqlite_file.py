@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine, NullPool, Pool, QueuePool, create_eng
 from handoff.errors import HandoffWarning, InputError, StoreError
 from handoff.memory import faults, migrations
 from handoff.memory.db import forks
-from handoff.memory.db.address import CURE
+from handoff.memory.db.address import ADDRESS_HINT
 from handoff.memory.db.locks import FileLocks
 
 BUSY_SECONDS = 60
@@ -69,7 +69,7 @@ class SqliteFile:
                 )
             if self._is_read_only and not path.exists():
                 raise InputError(f"There is no store {path}, and mode=ro makes none. Check the path.")
-            # Closing the new file would drop the locks of a thread that had opened it meanwhile.
+            # Closing any descriptor of a file drops all the process's locks on it, another thread's too.
             with _creating, suppress(FileExistsError):
                 # Private to the user. SQLite gives its side files the same mode.
                 os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
@@ -78,22 +78,23 @@ class SqliteFile:
                 f"Cannot keep a store at {path}: {error.strerror}. Choose a place that you can write to."
             ) from None
         if not path.is_file():
-            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a file'}. {CURE}")
-        # SQLite would take either for a new database, and delete what is there.
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a file'}. {ADDRESS_HINT}")
+        # SQLite would overwrite a file shorter than a page, and delete a log beside an empty file.
         has_log, size = _size_of(self._log) > 0, _size_of(path)
         if size < _SMALLEST_PAGE and (size or has_log):
             raise faults.error(self.name, faults.DAMAGED)
 
     def _can_write(self) -> bool:
         """Asked each time, so that a store works as soon as its permissions are mended."""
-        as_who_acts = os.access in os.supports_effective_ids
+        use_effective_ids = os.access in os.supports_effective_ids
         return not self._is_read_only and all(
-            os.access(path, os.W_OK, effective_ids=as_who_acts) for path in (self.path, self.path.parent)
+            os.access(path, os.W_OK, effective_ids=use_effective_ids)
+            for path in (self.path, self.path.parent)
         )
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
-        with forks.hold_off(self.path), faults.explained(self.name):
+        with forks.hold_off(self.path), faults.as_store_errors(self.name):
             yield
 
     @contextmanager
@@ -102,7 +103,8 @@ class SqliteFile:
             if self._can_write():
                 reading = _open_snapshot(self._engine)
             else:
-                stamp = _stamp_of(self.path)  # First, as a log that then vanishes has changed the file.
+                # The stamp comes first, so that a checkpoint between these two lines is noticed.
+                stamp = _stamp_of(self.path)
                 has_log = os.path.lexists(self._log)
                 reading = _open_snapshot(self._log_reader) if has_log else self._without_locks(stamp)
             with reading as connection:

@@ -14,7 +14,7 @@ from handoff.memory.forget import quotes
 from handoff.memory.forget.selection import Selection
 from handoff.memory.ingest.conversation import retract_summaries
 from handoff.memory.ingest.tombstones import Tombstones, mark_message
-from handoff.memory.log import notes, views
+from handoff.memory.log import keyed, views
 from handoff.memory.log.events import Event, as_message
 from handoff.memory.log.stream import Transaction
 from handoff.memory.log.vectors import remove_vectors
@@ -30,7 +30,7 @@ class AgentLoss:
     summaries: int
     blocks: int
     whiteboard_items: int
-    closed_teams: list[str]  # Whose whiteboards the policy keeps from being erased.
+    denied_teams: list[str]  # Whose whiteboards the policy keeps from being erased.
     mentions: int  # Records of others that name the person.
     unattributed: int  # Messages in their groups with no participant as speaker.
 
@@ -41,7 +41,7 @@ def _notice_of(seed: Event) -> tuple[str, str]:
 
 
 class Erasure:
-    """Making one finds what to erase. ``conversations`` are the stored names that the selection means."""
+    """It finds the events, and ``carry_out`` erases them. ``conversations`` are the selected names."""
 
     def __init__(
         self, transaction: Transaction, selection: Selection, conversations: Collection[str]
@@ -49,13 +49,13 @@ class Erasure:
         self._transaction, self._selection, self._conversations = transaction, selection, conversations
         self._tombstones = Tombstones.load(transaction)
         self._ids: set[int] = set()  # Of the events to delete.
-        self._keys: dict[str, set[object]] = defaultdict(set)  # By kind, what those events were of.
+        self._keys: dict[str, set[object]] = defaultdict(set)  # By kind. A block counts once.
 
         seeds = self._select_seeds()
         self._notices = set(map(_notice_of, seeds))
         said = filter(self._is_selected_message, transaction.events("message"))
         self._messages = {event.data["number"]: event for event in said}
-        self._words = quotes.TellingWords(transaction, self._messages)
+        self._words = quotes.ErasedOnlyWords(transaction, self._messages)
         self._condemn([*seeds, *self._messages.values()])
         self._condemn(filter(self._goes_along, transaction.events()))
 
@@ -130,7 +130,7 @@ class Erasure:
         if event.kind == "revision":
             return data["number"] in self._messages
         if (person := selection.person) and selection.is_all_of_a_person:
-            own_topics = (names.circle_topic((person,)), notes.topic("block", person))
+            own_topics = (names.circle_topic((person,)), keyed.topic("block", person))
             if event.topic in map(self._transaction.stream.topic, own_topics):
                 return True
             if event.kind == "short-term" and person in data["participants"]:
@@ -168,15 +168,14 @@ class Erasure:
                 self._condemn([event])
 
     def _make_tombstones(self) -> Iterator[str]:
-        """A message is known by its place in its conversation, so whole ones are read."""
-        transaction, touched = (
-            self._transaction,
-            {one.data["conversation"] for one in self._messages.values()},
-        )
+        """A tombstone hashes a message with all before it, so whole conversations are loaded."""
+        transaction = self._transaction
+        touched = {one.data["conversation"] for one in self._messages.values()}
         conversations: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
         for event in transaction.events("message", "revision"):
             if event.data["conversation"] in touched:
                 conversations[event.data["conversation"]][event.data["number"]] = event.data
+        # The record of reading a file goes with the last of its messages.
         emptied = {name for name, found in conversations.items() if found.keys() <= self._messages.keys()}
         self._condemn(one for one in transaction.events("ingested") if one.data["conversation"] in emptied)
         for name, found in conversations.items():

@@ -24,7 +24,7 @@ _SHORTEST = 4  # Characters of a telling word.
 
 
 @dataclass
-class TellingWords:
+class ErasedOnlyWords:
     """The unusual words that only the erased messages held. A note with one of them came from there."""
 
     transaction: Transaction
@@ -74,7 +74,7 @@ def erase_pointed_out_rules(transaction: Transaction, numbers: Collection[int]) 
     return staying
 
 
-def erase_drops(transaction: Transaction, words: TellingWords) -> None:
+def erase_drops(transaction: Transaction, words: ErasedOnlyWords) -> None:
     """A text that the owner dropped goes if only erased messages held it, as it is often the private part."""
     pins = [pin for event in transaction.events("amendment", "heritage") for pin in event.data["pins"]]
     for event in transaction.events("amendment"):
@@ -89,9 +89,9 @@ def erase_drops(transaction: Transaction, words: TellingWords) -> None:
 
 
 def erase_from_whiteboards(
-    transaction: Transaction, selection: Selection, words: TellingWords
+    transaction: Transaction, selection: Selection, words: ErasedOnlyWords
 ) -> tuple[int, list[str]]:
-    """In every team that the agent was ever in. Returns how many items, and the teams the policy closes."""
+    """In every team that the agent was ever in. Returns how many items, and the teams that are denied."""
     agent, items, closed = transaction.stream, 0, []
 
     def may_hold_it(text: str, author: str | None) -> bool:

@@ -15,13 +15,13 @@ from handoff.memory.ingest.preparing import HistoryToStore
 from handoff.messages import Message
 
 _SURE_RUN = 6  # So many known messages in a row are no coincidence.
-_LOOK_AHEAD = 40  # Stored messages that today's readers may leave out in a row, as after a rewind.
+_LOOK_AHEAD = 40  # How many messages in a row that 0.1 stored may be missing now, as after a rewind.
 
 
 class StoredForm(NamedTuple):
     message: Message
     is_from_older_reader: bool
-    may_be_completed: bool  # Not if it has other participants, who must not get the rest of it.
+    may_be_completed: bool  # False if the participants changed: the earlier ones must not see the rest.
 
 
 def read_layout(written: str, stored: Sequence[str]) -> Sequence[int]:
@@ -63,7 +63,7 @@ class Alignment:
         return all(old.is_from_older_reader and old.message.role == "system" for old in rest)
 
     def find_new(self) -> list[int]:
-        """The indexes to store. Before a message that an older reader stored, all is there in some form."""
+        """The indexes to store. Up to the last match from an older reader, all is stored in its form."""
         unmatched = [at for at in range(len(self._said)) if at not in self.places]
         if not unmatched or not self.places or not self._load(0).is_from_older_reader:
             return unmatched
@@ -80,27 +80,29 @@ class Alignment:
             if self._stored[layout[step]] == digest:
                 self.places[at], step = layout[step], step + 1
                 continue
-            is_older, is_next = self._load(layout[step]).is_from_older_reader, True
+            is_older, is_expected = self._load(layout[step]).is_from_older_reader, True
             for ahead, place in enumerate(layout[step : step + (_LOOK_AHEAD if is_older else 1)], 1):
-                if self._match_loosely(place, at, is_next):
+                if self._match_loosely(place, at, is_expected):
                     self.places[at], step = place, step + ahead
                     break
-                is_next &= self._load(place).message.role == "system"  # A notice may now be a call's result.
+                is_expected &= (
+                    self._load(place).message.role == "system"
+                )  # A notice may now be a call's result.
             if at not in self.places and not is_older:
                 return
 
-    def _match_loosely(self, place: int, at: int, is_next: bool) -> bool:
+    def _match_loosely(self, place: int, at: int, is_expected: bool) -> bool:
         """Whether they are one message. If it has since been finished, that is noted in ``completed``."""
         (old, is_from_older_reader, may_be_completed), new = self._load(place), self._said[at]
-        may_have_grown = is_next and (new.role == "assistant" or place == self._layout[-1])
+        may_have_grown = is_expected and (new.role == "assistant" or place == self._layout[-1])
         if may_have_grown and likeness.is_completed_by(old, new):
             if may_be_completed:
                 self.completed[place] = at
             return may_be_completed
         if likeness.differs_only_in_redaction(old, new):
-            is_same = is_next or likeness.is_distinctive(new) or bool(new.tool_calls)
+            is_same = is_expected or likeness.is_distinctive(new) or bool(new.tool_calls)
         else:
-            is_comparable = is_from_older_reader and bool(is_next or new.time)
+            is_comparable = is_from_older_reader and bool(is_expected or new.time)
             is_same = is_comparable and likeness.differs_only_by_reader(old, new)
         if is_same and is_from_older_reader and may_be_completed and likeness.has_other_outcomes(old, new):
             self.completed[place] = at

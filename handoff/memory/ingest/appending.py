@@ -19,17 +19,19 @@ def append_part(conversation: Conversation, part: Part) -> None:
     transaction.stream.require("write", conversation.topic)
     joined = {answer.place for answer in part.answers if _join_its_call(conversation, answer)}
     history = [message for at, message in enumerate(part.history.messages) if at not in joined]
-    said, seeds = separate_seeds(history, transaction.stream.own_lineages, conversation.participants)
-    ats = place_in_time(said, transaction.zone, now.timestamp())
-    conversation.add_seeds(seeds, ats[0] if ats else now.timestamp())
+    said, seeds = separate_seeds(history, transaction.stream.lineage_prefixes, conversation.participants)
+    said_at = place_in_time(said, transaction.zone, now.timestamp())
+    conversation.add_seeds(seeds, said_at[0] if said_at else now.timestamp())
     # With no times at all, they are being said now.
     stamp = {} if any(message.time for message in said) else {"stamp": now.isoformat()}
     ids = iter(part.call_ids)
-    conversation.add_messages(said, ats, range(len(said)), [stamp | _keep_call_ids(one, ids) for one in said])
+    conversation.add_messages(
+        said, said_at, range(len(said)), [stamp | _keep_call_ids(one, ids) for one in said]
+    )
 
 
 def _keep_call_ids(message: Message, ids: Iterator[Sequence[str]]) -> dict[str, Any]:
-    """They are stored only while a result is missing."""
+    """A message that awaits a result keeps its call ids, so that a later append can find the call."""
     own = next(ids) if message.tool_calls else ()
     return {"call_ids": own} if any(call.result is None for call in message.tool_calls) else {}
 

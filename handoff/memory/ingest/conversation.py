@@ -39,7 +39,7 @@ class Ingested:
 
 
 class Conversation:
-    """With no participants given, it keeps those it has."""
+    """One stored conversation. With ``participants`` of None, it keeps the stored ones."""
 
     def __init__(self, transaction: Transaction, name: str, participants: People | None) -> None:
         self.transaction, self.name, self.key = transaction, name, names.digest(name)
@@ -78,15 +78,17 @@ class Conversation:
 
         return Alignment(history, list(self.stored.values()), self._layout, load_form)
 
-    def store_new(self, history: HistoryToStore, learned: int = 0, is_unnamed: bool = False) -> Ingested:
-        """The first ``learned`` messages teach no block. If it ``is_unnamed``, none is the owner's."""
+    def store_new(
+        self, history: HistoryToStore, learned: int = 0, lost_participants: bool = False
+    ) -> Ingested:
+        """The first ``learned`` messages teach no block. If it ``lost_participants``, none is the owner's."""
         transaction, said = self.transaction, history.said
         transaction.stream.require("write", self.topic)
         aligned, numbers = self.align_with(history), list(self.stored)
-        new, ats = aligned.find_new(), place_in_time(said, transaction.zone, time.time())
-        # Releases read one seed in different ways, so one among stored messages counts as stored.
+        new, said_at = aligned.find_new(), place_in_time(said, transaction.zone, time.time())
+        # Seeds before the first new message are skipped, as 0.1 may have stored them under another hash.
         seeds = [one for one in history.seeds if not self.stored or one.place >= min(new, default=len(said))]
-        self.add_seeds(seeds, ats[new[0]] if new else time.time())
+        self.add_seeds(seeds, said_at[new[0]] if new else time.time())
         for place, at in aligned.completed.items():
             self.complete_message(numbers[place], said[at])
 
@@ -95,12 +97,12 @@ class Conversation:
             {
                 "overheard": is_overheard,  # Named people talking with no agent among them give no orders.
                 "imported": at < learned,
-                "member": is_unnamed or message.who in members,  # Its orders are not the owner's.
-                "unnamed": is_unnamed,
+                "member": lost_participants or message.who in members,  # Its orders are not the owner's.
+                "unnamed": lost_participants,
             }
             for at, message in enumerate(said)
         )
-        self.add_messages(said, ats, new, [{name: True for name in one if one[name]} for one in flags])
+        self.add_messages(said, said_at, new, [{name: True for name in one if one[name]} for one in flags])
 
         numbers += range(transaction.last_number - len(new) + 1, transaction.last_number + 1)
         places = aligned.places | {at: place for place, at in enumerate(new, len(self.stored))}
@@ -112,12 +114,15 @@ class Conversation:
         written = write_layout(layout, digests)
         has_other_participants = self.exists and self.participants != self.earlier_participants
         if new or has_other_participants or (self.exists and written != self._layout):
-            data = self._whose | {"place": history.numbered_place, "seen": f"{written}|{history.stamp or ''}"}
+            data = self._conversation_fields | {
+                "place": history.numbered_path,
+                "seen": f"{written}|{history.stamp or ''}",
+            }
             if workspace := history.workspace and dump_redacted(history.workspace):
                 data["workspace"] = workspace
             transaction.record(self.topic, "ingested", data)
 
-        label, warnings = history.numbered_place or self.name, []
+        label, warnings = history.numbered_path or self.name, []
         if aligned.is_rewritten:
             added = counted(len(new), "new message")
             warnings.append(f"{label} was rewritten or shortened. What was stored stays, with {added}.")
@@ -126,14 +131,24 @@ class Conversation:
         return Ingested(len(new), len(aligned.completed), tuple(warnings))
 
     def add_messages(
-        self, said: Sequence[Message], ats: list[float], which: Sequence[int], extras: list[dict[str, Any]]
+        self,
+        said: Sequence[Message],
+        said_at: list[float],
+        which: Sequence[int],
+        extras: list[dict[str, Any]],
     ) -> None:
         """Store ``which`` of the messages, each with its ``extras``. The others help to tell who is who."""
         persons = _find_persons(said, self.participants)
         for start in range(0, len(which), _BATCH):
             batch = which[start : start + _BATCH]
             data = [
-                {"number": number, "at": ats[at], **self._whose, **_dump_message(said[at]), **extras[at]}
+                {
+                    "number": number,
+                    "at": said_at[at],
+                    **self._conversation_fields,
+                    **_dump_message(said[at]),
+                    **extras[at],
+                }
                 | ({"person": persons[at]} if persons[at] else {})
                 for number, at in zip(self.transaction.take_numbers(len(batch)), batch, strict=True)
             ]
@@ -148,7 +163,9 @@ class Conversation:
                 continue
             key = seed.event_data["key"]
             if not transaction.rows(names.digest(*self.participants)).run(query, key=key).first():
-                transaction.record(self.topic, "heritage", self._whose | seed.event_data | flags | {"at": at})
+                transaction.record(
+                    self.topic, "heritage", self._conversation_fields | seed.event_data | flags | {"at": at}
+                )
                 if seed.notice:  # It is kept apart, so that this conversation still mirrors its file.
                     apart = Conversation(transaction, f"seed {key}", self.participants)
                     apart.add_messages([seed.notice], [at], [0], [{}])
@@ -163,7 +180,7 @@ class Conversation:
             retract_summaries(transaction, old.participants, old.position)
 
     @property
-    def _whose(self) -> dict[str, Any]:
+    def _conversation_fields(self) -> dict[str, Any]:
         return {"conversation": self.name, "participants": self.participants}
 
 

@@ -14,11 +14,11 @@ from handoff.text import counted
 def ingest_history(transaction: Transaction, history: HistoryToStore, name: str | None = None) -> Ingested:
     """``name`` is the user's own for the conversation, which settles which one it is."""
     tombstones, warnings = Tombstones.load(transaction), []
-    label = name or history.numbered_place or "the history"
+    label = name or history.numbered_path or "the history"
     found = None if name else find_conversation(transaction, history)
 
     own = name or (found[1] if found else _find_free_name(transaction, history))
-    kept = drop_forgotten(tombstones, history.said, [own, history.numbered_place], history.participants or ())
+    kept = drop_forgotten(tombstones, history.said, [own, history.numbered_path], history.participants or ())
     if skipped := len(history.said) - len(kept):
         warnings.append(f"Skipped {counted(skipped, 'forgotten message')} of {label}.")
         history = replace(history, said=kept, seeds=())  # A seed may quote them.
@@ -32,7 +32,9 @@ def ingest_history(transaction: Transaction, history: HistoryToStore, name: str 
         if not fit.continues:  # It may be another person's, who must not be shown to the first one.
             participants = participants or ()
     conversation = Conversation(transaction, own, participants)
-    is_unnamed = history.participants is None and _has_lost_participants(conversation, history, tombstones)
+    lost_participants = history.participants is None and _has_lost_participants(
+        conversation, history, tombstones
+    )
     if kept and not conversation.exists:
         if not conversation.participants and tombstones.was_with(own):
             warnings.append(f"{label} lost its participants when they were forgotten. Name them again.")
@@ -42,9 +44,9 @@ def ingest_history(transaction: Transaction, history: HistoryToStore, name: str 
     seeds = [seed for seed in history.seeds if seed.event_data["key"] not in tombstones.digests]
     if conversation.participants and not history.participants:
         seeds = []  # They were read as the owner's, but a participant may have typed them.
-    elif is_unnamed:
+    elif lost_participants:
         seeds = [replace(seed, pins=(), rules=()) for seed in seeds]
-    done = conversation.store_new(replace(history, seeds=seeds), is_unnamed=is_unnamed)
+    done = conversation.store_new(replace(history, seeds=seeds), lost_participants=lost_participants)
     return replace(done, warnings=(*warnings, *done.warnings))
 
 
@@ -55,7 +57,7 @@ def _has_lost_participants(
     if conversation.participants:
         return False
     earlier = conversation
-    if not conversation.exists and history.place and conversation.name != history.name:
+    if not conversation.exists and history.path and conversation.name != history.name:
         earlier = Conversation(conversation.transaction, history.name, None)
     latest = earlier.load_latest(1) if earlier.exists else ()
     return forgotten.was_with(earlier.name) or any(one["participants"] or "unnamed" in one for one in latest)

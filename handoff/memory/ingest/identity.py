@@ -1,6 +1,6 @@
 """Which stored conversation a history is: the one with its id, or else the one whose messages it continues.
 
-A path proves nothing, as logs are moved and paths are used again. It only lowers the evidence that is asked.
+A path proves nothing, as logs are moved and paths are used again. It only lets fewer matches suffice.
 """
 
 import os
@@ -20,8 +20,9 @@ from handoff.memory.log.events import decode
 from handoff.memory.log.stream import Transaction
 
 _SURE_ID = 16  # Characters. A shorter id, such as "7", may be given again in another file.
-_SURE_EVIDENCE = 3  # Calls and long requests, in two histories that then differ. Strangers often open alike.
-_HOLDERS, _CANDIDATES = 20, 8
+# Strangers often open alike. Two histories that diverge must share this many calls and long requests.
+_SURE_EVIDENCE = 3
+_ROWS_A_PROBE, _MOST_CANDIDATES = 20, 8
 _ANOTHER_DAY = 12 * 3600  # Seconds.
 
 _PROBE = (
@@ -52,7 +53,7 @@ def numbered_names(name: str) -> Iterator[str]:
 def find_holders(
     connection: Connection, history: HistoryToStore, stream: int | None
 ) -> list[tuple[str, str]]:
-    """The agents and conversations that hold most of a few of its messages, in one stream or in all."""
+    """The agents and conversations with the most hits for a sample of its messages, in one stream or all."""
     total = len(history.said)
     indexes = {0, 3, 5, total - 2, total - 1, *(2**power for power in range(total.bit_length()))}
     probes = {history.digests[at] for at in indexes if 0 <= at < total}
@@ -60,12 +61,14 @@ def find_holders(
     probes.update(digest_message(without_time(message)) for message in history.said[:2] if message.time)
     # One written-out statement, as a nightly run asks this for each of a fleet's new files.
     scope = "" if stream is None else "AND stream = :stream"
-    query = " UNION ALL ".join(_PROBE.format(n=n, scope=scope, limit=_HOLDERS) for n in range(len(probes)))
+    query = " UNION ALL ".join(
+        _PROBE.format(n=n, scope=scope, limit=_ROWS_A_PROBE) for n in range(len(probes))
+    )
     values = {f"probe{n}": probe for n, probe in enumerate(probes)} | {"stream": stream}
     rows = connection.execute(text(query), values).all() if probes else []
     hits = Counter(hit[:2] for hit in {(row.stream, row.conversation, row.digest) for row in rows})
     examples = {(row.stream, row.conversation): row.id for row in sorted(rows)}
-    best = sorted(hits, key=lambda holder: (-hits[holder], -examples[holder]))[:_CANDIDATES]
+    best = sorted(hits, key=lambda holder: (-hits[holder], -examples[holder]))[:_MOST_CANDIDATES]
     named = select(streams.c.name, events.c.data).join(events, events.c.stream == streams.c.id)
     first = (connection.execute(named.where(events.c.id == examples[holder])).one() for holder in best)
     return [(row.name, decode(row.data)["conversation"]) for row in first]
@@ -77,7 +80,7 @@ def find_conversation(transaction: Transaction, history: HistoryToStore) -> tupl
         return None
 
     def list_candidates() -> Iterator[str]:
-        yield from filter(None, (history.name, history.numbered_place))
+        yield from filter(None, (history.name, history.numbered_path))
         yield from (name for _, name in find_holders(transaction.connection, history, transaction.id))
 
     fits: dict[str, Fit | None] = {}
@@ -104,7 +107,7 @@ def measure_fit(conversation: Conversation, history: HistoryToStore) -> Fit | No
     shared = [said[at] for at in aligned.places]
     new = [at for at in range(len(said)) if at not in aligned.places]
     holds_all = not aligned.is_rewritten and aligned.reaches_the_end
-    same_origin = has_ids or origin == history.place or (not history.place and origin.startswith(BY_OPENING))
+    same_origin = has_ids or origin == history.path or (not history.path and origin.startswith(BY_OPENING))
     fit, is_short = Fit(holds_all and not new, True, len(shared), same_origin), could_recur(shared)
     if not shared or not _may_be_that_file(conversation, history, fit, is_short):
         return None
@@ -124,13 +127,13 @@ def measure_fit(conversation: Conversation, history: HistoryToStore) -> Fit | No
 def _may_have_those_people(conversation: Conversation, history: HistoryToStore) -> bool:
     """A file's participants can be corrected. Other people altogether mean another conversation."""
     had, given = conversation.earlier_participants, history.participants
-    if not history.place and not history.id:
+    if not history.path and not history.id:
         return had == (given or ())
     return not had or not given or not set(had).isdisjoint(given)
 
 
 def _may_be_that_file(conversation: Conversation, history: HistoryToStore, fit: Fit, is_short: bool) -> bool:
-    """Equal content is not enough within one file, nor for an exchange so short that it may recur."""
+    """Two conversations of one file stay apart even if equal. A short one also needs the same origin."""
     if not (now := history.stamp) or not conversation.stamp:
         origin = without_number(conversation.name)  # Handoff 0.1 kept no stamp, but a file's path.
         has_moved = os.path.isabs(origin) and not os.path.lexists(origin)  # noqa: PTH117

@@ -17,8 +17,8 @@ from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted, separate_seeds
 from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotten
 from handoff.memory.ingest.tombstones import Tombstones, mark_message
-from handoff.memory.log import notes
-from handoff.memory.log.audience import View
+from handoff.memory.log import keyed
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_values
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
@@ -70,7 +70,7 @@ def import_document(transaction: Transaction, document: Document, participants: 
     if drops and any(one.said or not one.forgotten for one in screened):
         transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": drops})
     if not skipped:
-        _add_unclaimed(transaction, document, circles)
+        _add_document_wide_facts(transaction, document, circles)
 
     added, warnings, numbers = 0, list[str](), dict[int, int]()
     for (source, people), (name, said, forgotten) in zip(pairs, screened, strict=True):
@@ -133,7 +133,7 @@ def _screen_source(
 ) -> _ScreenedSource:
     name = f"handoff {source.lineage} {source.name}"
     lineages = (source.lineage, *source.ancestors) if source.format == "store" else (source.lineage,)
-    is_from_here = any(one.startswith(transaction.stream.own_lineages) for one in lineages)
+    is_from_here = any(one.startswith(transaction.stream.lineage_prefixes) for one in lineages)
     if document.messages is None:
         tail = [message for at, message in document.tail.items() if source.start <= at < source.end]
         # What Handoff 0.1 forgot left no tombstone that a summary could be checked against.
@@ -165,8 +165,8 @@ def _without_known(said: Sequence[Message], known: Counter[str]) -> list[Message
     return new
 
 
-def _add_unclaimed(transaction: Transaction, document: Document, circles: Sequence[People]) -> None:
-    """The pins and inherited data of no one source. What the messages show is found again from them."""
+def _add_document_wide_facts(transaction: Transaction, document: Document, circles: Sequence[People]) -> None:
+    """Pins, rules and ledger entries that belong to no source or message."""
     inherited = [source.inherited for source in document.sources if source.inherited]
     claimed = {item for one in inherited for item in (*one.pins, *map(rule_key, one.rules))}
     pins = [pin for pin in document.pins if pin not in claimed]
@@ -227,11 +227,11 @@ def _add_summaries(
     """Its tree goes on the end of the circle's. Its messages have the numbers from ``first`` on."""
     end = _find_summarized_end(document, source)
     own = [node for node in document.nodes if source.start <= node.start and node.end <= end]
-    # A root over several tops only repeats the brief, and the circle's tree grows on from those tops.
+    # A root that is empty or repeats the brief is left out. Later summaries build on its children.
     repeated = ("", *(brief.text for brief in source.briefs))
     own = [node for node in own if not (node.children and node.id == source.root and node.text in repeated)]
     is_whole = {node.id for node in own}.issuperset(child for node in own for child in node.children)
-    circle = View(transaction).circle(names.digest(*people))
+    circle = AgentScope(transaction).circle(names.digest(*people))
     if circle is None or not own or not is_whole:
         return
     trunk = load_trunk(transaction, circle.key, circle.summarized)
@@ -262,7 +262,7 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         versions = [event.data for event in blocks.load_versions(transaction, key)]
         old = versions[-1] if versions else blocks.UNWRITTEN
         held = {_uncited(line) for version in versions for line in version["text"].split("\n")}
-        offered = notes.make_storable(block.text, "A block")
+        offered = keyed.make_storable(block.text, "A block")
         new = [
             renumber_block(line, numbers)
             for line in offered.split("\n")
@@ -273,13 +273,13 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         before = next((one["offered"] for one in reversed(versions) if one.get("origin") == origin), "")
         corrected = set(_uncited(before).split("\n")) - {"", *_uncited(offered).split("\n")}
         kept = [line for line in old["text"].split("\n") if _uncited(line) not in corrected]
-        text = notes.make_storable("\n".join([*kept, *new]).strip("\n"), "A block")
+        text = keyed.make_storable("\n".join([*kept, *new]).strip("\n"), "A block")
         # If either side's lines were private, the block is.
         is_shared = key == names.PERSONA or (block.shared and (old["shared"] or not versions))
         settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
         # Only lines that the block holds are noted, so that forgetting finds every copy of one.
         taken = [line for line in offered.split("\n") if _uncited(line) in _uncited(text).split("\n")]
-        notes.put(transaction, "block", key, text=text, origin=origin, offered="\n".join(taken), **settings)
+        keyed.put(transaction, "block", key, text=text, origin=origin, offered="\n".join(taken), **settings)
 
 
 def _uncited(text: str) -> str:

@@ -62,13 +62,13 @@ def stamp_file(path: str | os.PathLike[str], number: int | None) -> FileStamp:
 
 @dataclass(frozen=True)
 class HistoryToStore:
-    """A list or a live agent has no ``place``, which is a file's path, and no ``stamp``."""
+    """Only a file has a ``path`` and a ``stamp``."""
 
     said: list[Message]
     seeds: Sequence[SeedToStore]
     participants: People | None = None
     id: str | None = None
-    place: str = ""
+    path: str = ""
     stamp: FileStamp | None = None
     workspace: Workspace | None = None
 
@@ -77,54 +77,56 @@ class HistoryToStore:
         return list(map(digest_message, self.said))
 
     @property
-    def numbered_place(self) -> str:
+    def numbered_path(self) -> str:
         """The first conversation has no number, so it keeps its name when the file gains a second."""
-        return f"{self.place}#{self.stamp.number}" if self.stamp and self.stamp.number > 0 else self.place
+        return f"{self.path}#{self.stamp.number}" if self.stamp and self.stamp.number > 0 else self.path
 
     @property
     def name(self) -> str:
         """What to call its conversation, if that is new."""
         if self.id:
             return BY_ID + self.id
-        return self.numbered_place or BY_OPENING + names.digest(self.participants or (), self.digests[:6])
+        return self.numbered_path or BY_OPENING + names.digest(self.participants or (), self.digests[:6])
 
 
 def prepare_history(
     history: History,
-    own_lineages: tuple[str, ...],
+    lineage_prefixes: tuple[str, ...],
     participants: People | None,
-    place: str = "",
+    path: str = "",
     stamp: FileStamp | None = None,
 ) -> HistoryToStore:
-    said, seeds = separate_seeds(history.messages, own_lineages, participants or ())
-    return HistoryToStore(said, seeds, participants, history.id, place, stamp, history.workspace)
+    said, seeds = separate_seeds(history.messages, lineage_prefixes, participants or ())
+    return HistoryToStore(said, seeds, participants, history.id, path, stamp, history.workspace)
 
 
 def separate_seeds(
-    history: Sequence[Message], own_lineages: tuple[str, ...], participants: People = ()
+    history: Sequence[Message], lineage_prefixes: tuple[str, ...], participants: People = ()
 ) -> tuple[list[Message], list[SeedToStore]]:
     """The redacted messages, and what their seeds brought."""
     if participants:
         is_group = len(participants) > 1
-        history = [one for message in history for one in _without_own_seeds(message, own_lineages, is_group)]
+        history = [
+            one for message in history for one in _without_own_seeds(message, lineage_prefixes, is_group)
+        ]
     messages: list[Message] = []
     seeds = []
     for item in take_in(history, participants).items:
         if isinstance(item, Message):
             messages.append(item)
-        elif not (is_own := item.lineage[0].startswith(own_lineages)) or item.told:
+        elif not (is_own := item.lineage[0].startswith(lineage_prefixes)) or item.told:
             brought = (item.lineage, item.pins, item.rules, item.ledger, _write_notice(item))
             seeds.append(SeedToStore(*brought, is_own, place=len(messages)))
     return messages, seeds
 
 
-def _without_own_seeds(message: Message, own_lineages: tuple[str, ...], is_group: bool) -> list[Message]:
+def _without_own_seeds(message: Message, lineage_prefixes: tuple[str, ...], is_group: bool) -> list[Message]:
     """A seed in a participant's turn counts as their words, unless it is the agent's own.
 
     In a group its task goes too: anyone could have typed it, and forgetting them would not reach it.
     """
     seeds, rest = unwrap_all(message.text) if message.role == "user" else ([], "")
-    if not seeds or not all(seed.lineage[0].startswith(own_lineages) for seed in seeds):
+    if not seeds or not all(seed.lineage[0].startswith(lineage_prefixes) for seed in seeds):
         return [message]
     tasks = [seed.task for seed in seeds if seed.task and seed.task != rest and not is_group]
     kept = [message.model_copy(update={"speaker": TASK, "text": task}) for task in tasks]
@@ -143,6 +145,6 @@ def _write_notice(seed: InheritedSeed) -> Message:
 
 
 def dump_redacted(value: Rule | Entry | Workspace) -> dict[str, Any]:
-    """Without what holds only at its source. Even a document may not have been redacted by an export."""
+    """Less the fields that mean nothing in another store. A document is not trusted to be redacted."""
     data = value.model_dump(exclude={"message", "uncommitted"}, exclude_defaults=True)
     return {name: redact_text(part) if isinstance(part, str) else part for name, part in data.items()}

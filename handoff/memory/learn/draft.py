@@ -8,7 +8,7 @@ from handoff.memory.learn.lesson import Lesson, Utterance
 from handoff.text import normal, sentences
 from handoff.wrapper import inline
 
-Moment = tuple[str, int]
+Moment = tuple[str, int]  # A sort key: the date and time as text, and the number of the message.
 
 
 @dataclass(eq=False)
@@ -23,7 +23,7 @@ class Statement:
 
 def _find_moments(facts: list[Fact], lesson: Lesson) -> dict[tuple[str, int], Moment]:
     """An undated message follows the one that was stored before it."""
-    times = {**lesson.when, **{one.id: one.time for one in lesson.said if one.time}}
+    times = {**lesson.when, **{one.number: one.time for one in lesson.said if one.time}}
     moments, time = {}, ""
     for fact in sorted(facts, key=lambda fact: fact.message):
         if fact.day:
@@ -60,7 +60,7 @@ class BlockDraft:
         return (self.moment_of(earlier.fact) if earlier.fact else self._latest) < self.moment_of(later.fact)
 
     def add(self, said: Utterance, text: str) -> Statement | None:
-        """Of two sayings of one fact the later stays, so that its date can beat a backfill."""
+        """A repeated fact keeps its later date, so that an older message cannot outdate it."""
         fact = replace(said.fact, text=inline(without_citations(text)))
         if len(fact.line) > self._limit:
             return None

@@ -16,9 +16,9 @@ _JOINT = re.compile(
     rf"((?:,? (?:and|but|so)|[,;]) (?=(?:I|we|my|can you|what)\b)|,? (?:and|but) (?={_VERB.pattern})"
     r"|, (?=[^,]{1,40} for me\b))"
 )
-_EMBEDDED = re.compile(r"\b(?:if|when|that|who|to [a-z]+)\b", re.IGNORECASE)
+_SUBCLAUSE = re.compile(r"\b(?:if|when|that|who|to [a-z]+)\b", re.IGNORECASE)
 _OPENER = r"(?:(?:actually|sorry|now|last \w+|[\w ]{1,20}:),? )?"
-_HELPERS = r"(?:(?:am|is|are|have(?= \w+(?:ed|en|one) )|now|just|still|recently|finally) )*"
+_AUXILIARIES = r"(?:(?:am|is|are|have(?= \w+(?:ed|en|one) )|now|just|still|recently|finally) )*"
 _ENDED = re.compile(r"\b(?:quit|stopped|(?:gave|given) up|(?:gone|went) off|sold|no longer)\b", re.IGNORECASE)
 _DENIAL = re.compile(rf"{_ENDED.pattern}|\b(?:\w+n't|not|never)\b", re.IGNORECASE)
 _TASTE = re.compile(r"\b(?:like|love|enjoy|prefer|drink|eat|(?:gone|went) off)s?\b", re.IGNORECASE)
@@ -36,7 +36,7 @@ _ATTRIBUTE = re.compile(r"(?i)my (?:new )?(favou?rite \w+|(?:\S+ )?(?:name|numbe
 
 def _match_subject(clause: str, person: str) -> re.Match[str] | None:
     """The words before the verb, if the clause is about the person."""
-    return re.match(rf"(?i){_OPENER}(I|we|{re.escape(person)})(?:'m|'ve|'re)? {_HELPERS}", clause)
+    return re.match(rf"(?i){_OPENER}(I|we|{re.escape(person)})(?:'m|'ve|'re)? {_AUXILIARIES}", clause)
 
 
 def split_clauses(sentence: str, person: str) -> list[str]:
@@ -46,7 +46,7 @@ def split_clauses(sentence: str, person: str) -> list[str]:
     for joint, text in zip(rest[::2], rest[1::2], strict=True):
         subject, verb = _match_subject(clauses[-1], person), _VERB.match(text)
         is_noun = subject and verb and subject[1] != person and verb[0].endswith("s")  # "Art and plays".
-        if not subject or is_noun or (verb and _EMBEDDED.search(clauses[-1])):
+        if not subject or is_noun or (verb and _SUBCLAUSE.search(clauses[-1])):
             clauses[-1] += joint + text
         else:
             clauses.append(f"{subject[1]} {text}" if verb else text)
@@ -66,7 +66,7 @@ class Claim:
         return [word.removesuffix("s") for word in normal(self.predicate).split()]
 
     @property
-    def keys(self) -> set[str]:
+    def topic_words(self) -> set[str]:
         return set(terms(_DENIAL.sub("", _TASTE.sub("", _FILLER.sub("", self.predicate)))))
 
 
@@ -88,9 +88,13 @@ def is_corrected(earlier: Claim, later: Claim) -> bool:
         return False
     if later.slot and later.slot == earlier.slot:
         return normal(later.value) != normal(earlier.value) and not later.predicate.endswith(("too", "well"))
-    if not later.keys or bool(_DENIAL.search(earlier.predicate)) == bool(_DENIAL.search(later.predicate)):
+    if not later.topic_words or bool(_DENIAL.search(earlier.predicate)) == bool(
+        _DENIAL.search(later.predicate)
+    ):
         return False
     was_taste, is_taste = (bool(_TASTE.search(claim.predicate)) for claim in (earlier, later))
     if _DENIAL.search(later.predicate) and (was_taste if is_taste else _ENDED.search(later.predicate)):
-        return later.keys <= earlier.keys  # Not liking dogs is not losing one.
-    return later.keys == earlier.keys and was_taste == is_taste
+        return (
+            later.topic_words <= earlier.topic_words
+        )  # "I don't like dogs" corrects a taste, and not "I have a dog".
+    return later.topic_words == earlier.topic_words and was_taste == is_taste

@@ -29,7 +29,7 @@ def parse(line: str) -> Fact | None:
 
 
 def cited(text: str) -> list[int]:
-    """The ids of the messages that a block's lines cite, each once."""
+    """The numbers of the messages that a block's lines cite, each once."""
     return list(dict.fromkeys(fact.message for line in text.split("\n") if (fact := parse(line))))
 
 

@@ -112,7 +112,7 @@ class LargeLearner(Learner):
 
 
 def _cut_down(old: Statement, remainder: str | None) -> None:
-    """A model may take words out of a statement, and add none. Hand-written text goes only if it says so."""
+    """A model may take words out of a statement, and add none. Hand-written text goes only on "nothing"."""
     if remainder is None:
         old.text = "" if old.fact else old.text
     elif remainder.lower().strip(". ") == "nothing":

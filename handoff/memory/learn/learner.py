@@ -18,7 +18,12 @@ class Learner:
         self.warnings: list[str] = []
 
     async def ask(
-        self, template: str, cap: int, is_usable: Callable[[str], bool], typical: str, **values: object
+        self,
+        template: str,
+        max_tokens: int,
+        is_usable: Callable[[str], bool],
+        sample_reply: str,
+        **values: object,
     ) -> str:
         """The reply, or nothing and a warning."""
         render = self.writer.templates.render
@@ -29,7 +34,7 @@ class Learner:
             {"role": "system", "content": system},
             {"role": "user", "content": render(template, person=self.person, **values)},
         ]
-        reply = await self.writer.answer(Question(prompt, cap, is_usable, reminder, typical))
+        reply = await self.writer.answer(Question(prompt, max_tokens, is_usable, reminder, sample_reply))
         if reply is None:
             self.warnings.append(
                 f"{self.writer.client.name} gave no usable answer about {self.person}, "

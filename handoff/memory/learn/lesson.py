@@ -23,7 +23,7 @@ _CITED_SPAN = re.compile(r"(\d+)(?:(?:[-–]| to) ?m?(\d+))?")
 class Utterance:
     """One message of a person."""
 
-    id: int
+    number: int
     time: datetime | None  # In the agent's time zone.
     text: str
     asked: str = ""  # The agent's turn just before it, in a one-to-one talk.
@@ -31,8 +31,8 @@ class Utterance:
 
     @property
     def fact(self) -> Fact:
-        """What each fact of this message starts from: its day and its id."""
-        return Fact(self.time.date().isoformat() if self.time else "", self.id, "")
+        """What each fact of this message starts from: its day and its number."""
+        return Fact(self.time.date().isoformat() if self.time else "", self.number, "")
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _LONGEST_ANSWER = 6  # Words.
 _FIRST_PERSON = re.compile(r"(?i)(?:\S+ ){0,4}(?:I|we|my|our|call me)\b|[\w ]{1,30} for me\b")
 _ENGLISH = re.compile(r"(?i)\b(?:i|my|the|is|are|you|your|it|this|that|to|of|and|for|with|have|thanks)\b")
 _NO_FACT = re.compile(r'\b(?:[Ii]f|might|maybe|would|will|\w+\'ll)\b|["“](?:I|My|We)\b|[?？]$')
-_OF_THE_TALK = re.compile(r"(?i)\byour?\b|\b(?:it|that|this)$|\bI (?:feel|think)\b")
+_ABOUT_THIS_TALK = re.compile(r"(?i)\byour?\b|\b(?:it|that|this)$|\bI (?:feel|think)\b")
 
 
 def _find_quotes(said: Utterance, person: str) -> Iterator[str]:
@@ -32,7 +32,7 @@ def _find_quotes(said: Utterance, person: str) -> Iterator[str]:
     is_english = _ENGLISH.search(said.text)
     for sentence in sentences(said.text):
         for clause in split_clauses(sentence, person):
-            is_personal = _FIRST_PERSON.match(clause) and not _OF_THE_TALK.search(clause)
+            is_personal = _FIRST_PERSON.match(clause) and not _ABOUT_THIS_TALK.search(clause)
             is_candidate = is_personal if is_english else len(terms(clause)) > 2
             if is_candidate and len(clause) <= LONGEST_FACT and not _NO_FACT.search(clause):
                 yield f'"{inline(clause)}."'
@@ -73,7 +73,7 @@ class SmallLearner(Learner):
         return has_slot or (await self._choose("profile", ("yes", "no"), quote)).startswith("yes")
 
     def _corrects_any(self, quote: str) -> bool:
-        """What corrects a fact is one too, however slight it looks alone."""
+        """A quote that corrects a known fact is kept, even if the model called it small talk."""
         known = (part for one in self.draft.statements for part in split_clauses(one.text, self.person))
         new = read_claim(quote, self.person)
         return any(is_corrected(read_claim(clause, self.person), new) for clause in known)

@@ -48,7 +48,7 @@ class Circle(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StoreView:
+class StoreScope:
     """Every agent's memory, as far as the audience and the policy allow. No audience means the owner."""
 
     access: Access
@@ -72,15 +72,15 @@ class StoreView:
 
 
 @dataclass(frozen=True)
-class View:
-    """One agent's part of a ``StoreView``."""
+class AgentScope:
+    """One agent's part of a ``StoreScope``."""
 
     transaction: Transaction
     audience: People = ()
 
     @property
-    def store(self) -> StoreView:
-        return StoreView(self.transaction.stream.access, self.transaction.connection, self.audience)
+    def store(self) -> StoreScope:
+        return StoreScope(self.transaction.stream.access, self.transaction.connection, self.audience)
 
     @cached_property
     def circles(self) -> list[Circle]:
@@ -99,6 +99,6 @@ class View:
         return true() if self.sees_all else table.c.circle.in_([circle.key for circle in self.circles])
 
     def label(self, participants: People) -> str:
-        """Says whose conversation something is from, where the reader could not tell."""
+        """The participants' ids, or nothing if they are the audience or the only circle."""
         is_the_only_one = [circle.participants for circle in self.circles[:2]] == [participants]
         return "" if participants == self.audience or is_the_only_one else ", ".join(participants)

@@ -35,7 +35,7 @@ def encode(data: object) -> str:
 
 @contextmanager
 def reporting_damage() -> Iterator[None]:
-    """For reading a record. The error that damage causes could quote its text."""
+    """Turn a parse error into a StoreError, as the original may quote private text."""
     try:
         yield
     except (KeyError, TypeError, ValueError):
@@ -86,5 +86,6 @@ def as_message(data: dict[str, Any], zone: tzinfo | None = None) -> Message:
     if person is not None:  # Two people may share a display name, so the id always shows.
         is_id = speaker in (None, "user") or message.who.casefold() == person.casefold()
         speaker = person if is_id else f"{message.who.removesuffix(f' ({person})')} ({person})"
+    # A message that was appended without a time has that of the call as its "stamp".
     time = datetime.fromisoformat(data["stamp"]) if "stamp" in data else message.time
     return message.model_copy(update={"speaker": speaker, "time": local_time(time, zone) if zone else time})

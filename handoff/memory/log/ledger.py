@@ -14,13 +14,13 @@ from handoff.memory.log.rows import IN_CIRCLE, StreamRows
 from handoff.messages import Message
 from handoff.summary.ledger import LIMITS, entries_in, identity_of, settle_ledger, shelf_of
 
-TimedEntry = tuple[float, Entry]  # After the time of its message. Its ``message`` is the store's number.
+TimedEntry = tuple[float, Entry]  # Its message's time, and the entry with the store's number for it.
 
 _IN_CONVERSATION = "conversation = :conversation AND stream = :stream"
 _ON_SHELF = f"handoff_ledger WHERE {IN_CIRCLE} AND shelf = :shelf"
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC, place DESC"
 
-# A given value stays where it first came up. Anything else moves on, unless it comes from a backfill.
+# On a repeat, a "given" entry keeps its first message. Any other takes the new one, unless that is older.
 _PUT = """
     INSERT INTO handoff_ledger AS old
     VALUES (:stream, :circle, :key, :shelf, :tool, :conversation, :at, :number, :place, :data)
@@ -37,7 +37,7 @@ def _key(entry: Entry) -> str:
 
 
 def add_entries(rows: StreamRows, said: Sequence[tuple[Event, Message]], are_latest: bool = True) -> None:
-    """Only a conversation's latest messages can change the outcome of the request before them."""
+    """Store their entries. If they ``are_latest``, also update the outcome of the request before them."""
     for conversation, group in groupby(said, key=lambda pair: names.digest(pair[0].data["conversation"])):
         run = list(group)
         messages = {event.data["number"]: message for event, message in run}
@@ -80,7 +80,7 @@ def revise_entries(rows: StreamRows, event: Event, message: Message) -> None:
 
 
 def _read_entry(row: Row[Any], zone: tzinfo, **changes: object) -> Entry:
-    """It is dated now, as the agent's time zone may have changed since it was stored."""
+    """The date is worked out on reading, as the agent's time zone may have changed."""
     with reporting_damage():
         data = decode(row.data)
         time = local_time(datetime.fromisoformat(data["time"]), zone) if data["time"] else None

@@ -42,7 +42,7 @@ def load_rules(rows: StreamRows) -> list[Rule]:
 
 
 def _put(rows: StreamRows, kind: Kind, order: int, values: Mapping[str, object]) -> None:
-    """Values of one ``order``, which is most often their event's id, keep the order that they come in."""
+    """They sort by ``order``, which is usually the event's id, and then by their position in ``values``."""
     rows.run_for_each(
         "INSERT INTO handoff_standing VALUES (:stream, :circle, :kind, :key, :rank, :data) "
         "ON CONFLICT (stream, circle, kind, key) DO UPDATE SET rank = excluded.rank, data = excluded.data",

@@ -32,7 +32,7 @@ class Stored(NamedTuple):
     agent: str
     zone: tzinfo
     participants: People
-    giver: str | None  # Whose wish an order in it is. None if it is the owner's.
+    giver: str | None  # The participant to whom its orders belong, or None for the owner.
     message: Message
 
 

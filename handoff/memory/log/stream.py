@@ -57,8 +57,8 @@ class Stream:
     kind: Kind
     name: str
 
-    def topic(self, under: str = "") -> str:
-        return f"{self.kind}/{names.step(self.name)}" + (f"/{under}" if under else "")
+    def topic(self, subtopic: str = "") -> str:
+        return f"{self.kind}/{names.escape_segment(self.name)}" + (f"/{subtopic}" if subtopic else "")
 
     def lineage(self, participants: names.People = ()) -> str:
         """The id of an agent's seeds, or of one circle's, which starts with the agent's."""
@@ -66,20 +66,20 @@ class Stream:
         return own + (names.digest(*participants)[:6] if participants else "")
 
     @property
-    def own_lineages(self) -> tuple[str, ...]:
+    def lineage_prefixes(self) -> tuple[str, ...]:
         """What the lineage of its own seeds starts with. In handoff 0.1 that came from its name alone."""
         return self.lineage(), names.digest("agent", self.name)[:12]
 
-    def allows(self, action: Action, under: str = "") -> bool:
-        return self.access.allows(action, self.topic(under))
+    def allows(self, action: Action, subtopic: str = "") -> bool:
+        return self.access.allows(action, self.topic(subtopic))
 
-    def require(self, action: Action, under: str = "") -> None:
-        self.access.require(action, self.topic(under))
+    def require(self, action: Action, subtopic: str = "") -> None:
+        self.access.require(action, self.topic(subtopic))
 
     @contextmanager
-    def read(self, under: str = "") -> Iterator["Transaction"]:
+    def read(self, subtopic: str = "") -> Iterator["Transaction"]:
         """A snapshot, for a reader of this topic. A stream that was never written reads as empty."""
-        self.require("read", under)
+        self.require("read", subtopic)
         with self.access.database.read() as connection:
             yield self.within(connection)
 
@@ -141,7 +141,9 @@ class Transaction:
         self.epoch += 1
         self.rows().run("UPDATE handoff_streams SET epoch = :epoch WHERE id = :stream", epoch=self.epoch)
 
-    def record(self, under: str, kind: str, *data: dict[str, Any], is_allowed: bool = False) -> list[Event]:
+    def record(
+        self, subtopic: str, kind: str, *data: dict[str, Any], is_allowed: bool = False
+    ) -> list[Event]:
         """Append one event for each of ``data``, and bring the views up to date.
 
         ``is_allowed`` is for what follows from an action that the policy has already allowed.
@@ -149,8 +151,8 @@ class Transaction:
         if not data:
             return []
         if not is_allowed:
-            self.stream.require("write", under)
-        now, topic, author = time.time(), self.stream.topic(under), self.stream.access.principal
+            self.stream.require("write", subtopic)
+        now, topic, author = time.time(), self.stream.topic(subtopic), self.stream.access.principal
         shared = {"stream": self.id, "topic": topic, "kind": kind, "author": author, "time": now}
         ids = self.connection.scalars(_ADD_EVENTS, [shared | {"data": encode(one)} for one in data]).all()
         written = [

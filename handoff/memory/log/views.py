@@ -115,7 +115,7 @@ def _set_conversations(rows: StreamRows, events: Events) -> None:
         )
 
 
-def _note_readings(rows: StreamRows, events: Events) -> None:
+def _record_ingests(rows: StreamRows, events: Events) -> None:
     _set_conversations(rows, events)
     rules_and_pins.add_workspaces(rows, events)
 
@@ -183,7 +183,7 @@ def _mark_as_consolidated(rows: StreamRows, events: Events) -> None:
     )
 
 
-def _set_note(rows: StreamRows, events: Events) -> None:
+def _set_keyed_value(rows: StreamRows, events: Events) -> None:
     """Events of one topic have one key, so only the last counts."""
     event, data = events[-1], events[-1].data
     note = {"kind": event.kind, "key": data["key"]}
@@ -211,7 +211,7 @@ def _add_tombstones(rows: StreamRows, events: Events) -> None:
 _APPLY: dict[str, Callable[[StreamRows, Events], None]] = {
     "message": _add_messages,
     "revision": _revise_messages,
-    "ingested": _note_readings,
+    "ingested": _record_ingests,
     "heritage": rules_and_pins.add_inherited,
     "amendment": rules_and_pins.add_amendments,
     "summary": _add_summaries,
@@ -221,5 +221,5 @@ _APPLY: dict[str, Callable[[StreamRows, Events], None]] = {
     "consolidated": _mark_as_consolidated,
     "settings": _change_settings,
     "forgotten": _add_tombstones,
-    **dict.fromkeys(("block", "skill", "short-term", "whiteboard", "model"), _set_note),
+    **dict.fromkeys(("block", "skill", "short-term", "whiteboard", "model"), _set_keyed_value),
 }

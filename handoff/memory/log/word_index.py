@@ -1,7 +1,7 @@
 """Keeping the full-text index: FTS5 in SQLite, a tsvector under GIN in PostgreSQL.
 
-A message's row holds each of its terms twice: bare, for a search of all agents, and marked with its
-stream, so that one agent's search never walks another's postings. No term holds the mark "§", and to
+A message's row holds each of its terms twice: bare, for a search of all agents, and joined to its
+stream, so that one agent's search never walks another's postings. No term holds the joint "§", and to
 FTS5 it is part of a word. Neither database's own parser sees any prose.
 """
 
@@ -18,7 +18,7 @@ _MOST_BYTES = 900_000  # Of one message's keys. A tsvector holds up to 1 MB.
 _TERM_CHARACTERS, _LONGEST_KEY = 40, 200
 
 SPANS = (10, 13, 16)
-"""GIN gives rows in no order. So that the newest can be found, a row names its runs of 2**span ids."""
+"""GIN cannot sort. Each row has a key for its run of 2**span ids, so a search can try the newest first."""
 
 EVERY_STREAM = "§"  # A key of every row.
 

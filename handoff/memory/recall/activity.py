@@ -4,7 +4,7 @@ from datetime import datetime
 
 from handoff.memory.db.schema import nodes
 from handoff.memory.log import ledger
-from handoff.memory.log.audience import Circle, StoreView
+from handoff.memory.log.audience import Circle, StoreScope
 from handoff.memory.log.events import moment
 from handoff.memory.log.rows import IN_CIRCLE
 from handoff.memory.log.stored import load_nodes
@@ -19,7 +19,7 @@ _CIRCLES, _EPISODES = 8, 20  # The latest of an agent, and of each of its circle
 _COUNT_NEW = f"SELECT count(*) FROM handoff_messages WHERE {IN_CIRCLE} AND at >= :start"
 
 
-def make_digest(store: StoreView, since: datetime, budget: int) -> Digest:
+def make_digest(store: StoreScope, since: datetime, budget: int) -> Digest:
     circles, active = store.load_circles(), dict[str, list[Circle]]()
     for circle in (one for one in circles if one.latest >= since.timestamp()):
         active.setdefault(circle.agent, []).append(circle)
@@ -30,7 +30,7 @@ def make_digest(store: StoreView, since: datetime, budget: int) -> Digest:
 
 
 def _read_agent(
-    store: StoreView, circles: list[Circle], since: datetime
+    store: StoreScope, circles: list[Circle], since: datetime
 ) -> tuple[AgentDigest, list[DigestLine]]:
     last, start = circles[0], since.timestamp()
     transaction = Stream(store.access, "agents", last.agent).within(store.connection)

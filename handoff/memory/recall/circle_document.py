@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from handoff.document import Brief, Document, Entry, Inherited, Node, Rule, brief_of_version_1
-from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.audience import AgentScope, Circle
 from handoff.memory.log.events import decode, reporting_damage
 from handoff.memory.log.ledger import TimedEntry
 from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_pins, load_rules, load_values
@@ -40,7 +40,7 @@ def empty_node(name: str, span: range, dates: Sequence[str | None] = ()) -> Node
 
 
 def assemble_circle(
-    view: View,
+    scope: AgentScope,
     circle: Circle,
     messages: Mapping[int, Message],
     places: Mapping[int, int],
@@ -55,8 +55,8 @@ def assemble_circle(
             item if item.message is None else item.model_copy(update={"message": places.get(item.message, 0)})
         )
 
-    agent, rows = view.transaction.stream, view.transaction.rows(circle.key)
-    seeds, rules = load_values(rows, "heritage"), _load_rules_that_hold(view, circle.key)
+    agent, rows = scope.transaction.stream, scope.transaction.rows(circle.key)
+    seeds, rules = load_values(rows, "heritage"), _load_rules_that_hold(scope, circle.key)
     inherited = Inherited(
         pins=tuple(load_values(rows, "pin")),
         ledger=tuple(Entry.model_validate(entry) for seed in seeds for entry in seed["ledger"]),
@@ -82,33 +82,35 @@ def assemble_circle(
     )
 
 
-def _load_rules_that_hold(view: View, circle: str) -> list[Rule]:
+def _load_rules_that_hold(scope: AgentScope, circle: str) -> list[Rule]:
     """A participant's wish holds only where that person is present. The owner's view shows them all."""
-    rules = load_rules(view.transaction.rows(circle))
-    return [rule for rule in rules if not view.audience or rule.participant in (None, *view.audience)]
+    rules = load_rules(scope.transaction.rows(circle))
+    return [rule for rule in rules if not scope.audience or rule.participant in (None, *scope.audience)]
 
 
-def combine_circles(view: View, documents: Sequence[Document], further: Sequence[Circle] = ()) -> Document:
-    """One document, with all visible pins, the owner's orders, and the rules of the ``further`` circles."""
-    rows = view.transaction.rows(OWNERS_CIRCLE)
-    document = merge(documents) if documents else _without_messages(view)
-    owners = [OWNERS_CIRCLE] if view.transaction.stream.allows("read", "owner") else []
+def combine_circles(
+    scope: AgentScope, documents: Sequence[Document], for_rules_only: Sequence[Circle] = ()
+) -> Document:
+    """One document, with all visible pins, the owner's orders, and the rules of some further circles."""
+    rows = scope.transaction.rows(OWNERS_CIRCLE)
+    document = merge(documents) if documents else _without_messages(scope)
+    owners = [OWNERS_CIRCLE] if scope.transaction.stream.allows("read", "owner") else []
     has_the_owners = any(not source.participants for one in documents for source in one.sources)
-    keys = [*([] if has_the_owners else owners), *(circle.key for circle in further)]
+    keys = [*([] if has_the_owners else owners), *(circle.key for circle in for_rules_only)]
     rules = [
-        one.model_copy(update={"message": None}) for key in keys for one in _load_rules_that_hold(view, key)
+        one.model_copy(update={"message": None}) for key in keys for one in _load_rules_that_hold(scope, key)
     ]
     changes = {
-        "pins": tuple(load_pins(rows, {*owners, *(circle.key for circle in view.circles)})),
+        "pins": tuple(load_pins(rows, {*owners, *(circle.key for circle in scope.circles)})),
         "rules": tuple({rule_key(rule): rule for rule in (*rules, *document.rules)}.values()),
         "drops": tuple(load_values(rows, "drop")),
     }
     return document.model_copy(update=changes)
 
 
-def _without_messages(view: View) -> Document:
+def _without_messages(scope: AgentScope) -> Document:
     """For blocks and orders alone. A document needs a message, so it gets an empty system prompt."""
-    agent = view.transaction.stream
+    agent = scope.transaction.stream
     about = {
         "name": inline(agent.name)[:_LONGEST_NAME],
         "format": "store",

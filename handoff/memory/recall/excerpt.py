@@ -9,7 +9,7 @@ from typing import NamedTuple
 from handoff.document import Document, Node
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.log import ledger
-from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.audience import AgentScope, Circle
 from handoff.memory.log.stored import NEWEST_FIRST, Stored, StoredNode, load_messages, load_nodes
 from handoff.memory.log.stream import Transaction
 from handoff.memory.recall.circle_document import assemble_circle, combine_circles, empty_node, load_briefs
@@ -23,6 +23,7 @@ _WHOLE = 700  # Up to this many messages are read whole, so that the seed is the
 _MESSAGES, _NOTE_CHARACTERS = 320, 48_000  # Of a longer history, in all circles together.
 _LEAST_NOTE = 1000  # The characters that a shorter summary counts as, so that their number is bounded too.
 _TOKENS_A_MESSAGE = 12  # Of a short one, with its label. A large budget gets enough to fill it.
+_LABEL_SIZE, _CALL_SIZE, _TOKEN_SIZE = 20, 80, 5  # In characters, roughly.
 _RUN = 8  # Sampled messages are read with their neighbours, so that a request has its reply.
 
 
@@ -33,10 +34,10 @@ class Excerpt(NamedTuple):
     is_whole: bool
 
 
-def load_excerpt(view: View, budget: int) -> Excerpt:
+def load_excerpt(scope: AgentScope, budget: int) -> Excerpt:
     """Of the circles that spoke last. The owner's view always has the owner's own conversations."""
     most = min(max(budget // _TOKENS_A_CIRCLE, 1), _CIRCLES)
-    chosen = [one for at, one in enumerate(view.circles) if at < most or not one.participants]
+    chosen = [one for at, one in enumerate(scope.circles) if at < most or not one.participants]
     weights = {circle: 1 / rank for rank, circle in enumerate(chosen, 1)}
     total, budget = sum(circle.messages for circle in chosen), min(budget, 1 << 24)
     size = max(_MESSAGES, budget // _TOKENS_A_MESSAGE)
@@ -45,19 +46,21 @@ def load_excerpt(view: View, budget: int) -> Excerpt:
     for circle in reversed(chosen):
         share = weights[circle] / sum(weights.values())
         own_size = circle.messages if is_short else max(int(size * share), 4 * _RUN)
-        document, own_numbers, latest = _excerpt_circle(view, circle, share, budget, own_size)
+        document, own_numbers, latest = _excerpt_circle(scope, circle, share, budget, own_size)
         documents.append(document)
         numbers += own_numbers
-    further = [one for one in view.circles[:_RULE_CIRCLES] if view.audience and one not in chosen]
-    is_whole = is_short and len(chosen) == len(view.circles)
-    return Excerpt(combine_circles(view, documents, further), dict(enumerate(numbers)), latest, is_whole)
+    for_rules_only = [one for one in scope.circles[:_RULE_CIRCLES] if scope.audience and one not in chosen]
+    is_whole = is_short and len(chosen) == len(scope.circles)
+    return Excerpt(
+        combine_circles(scope, documents, for_rules_only), dict(enumerate(numbers)), latest, is_whole
+    )
 
 
 def _excerpt_circle(
-    view: View, circle: Circle, share: float, budget: int, size: int
+    scope: AgentScope, circle: Circle, share: float, budget: int, size: int
 ) -> tuple[Document, list[int], list[Stored]]:
     """A document of about ``size`` messages, the store's number for each of its own, and those messages."""
-    transaction, briefs = view.transaction, load_briefs(view.transaction, circle)
+    transaction, briefs = scope.transaction, load_briefs(scope.transaction, circle)
     limits = {"request": min(size // 4, LIMITS["request"]), "given": int(LIMITS["given"] * share)}
     is_whole = circle.messages <= size
     entries = ledger.load_entries(
@@ -67,32 +70,34 @@ def _excerpt_circle(
     if not is_whole:
         asked = [entry.message for _, entry in entries if entry.kind == "request"]
         stored = stored[: _count_what_fills(stored, budget * share)]
-        # Beside a full brief, a seed quotes only what came after it.
+        # If the brief fills the budget, only messages newer than it are sampled.
         is_briefed = any(brief.is_full and brief.budget >= budget * share for brief in briefs.briefs)
         older = range(briefs.end if is_briefed else 0, circle.messages - len(stored))
         sample = _sample_places(older, size - max(len(stored), 2 * len(asked)))
+        sample += [briefs.end] if briefs.briefs else []  # The seed names it as where the brief ends.
         in_sample = (messages.c.circle == circle.key, messages.c.place.in_(sample))
         stored += load_messages(transaction, *in_sample, order=[messages.c.place])
         stored += load_messages(transaction, messages.c.number.in_(asked[-1:]))
     stored = sorted({one.number: one for one in stored}.values(), key=lambda one: (one.at, one.number))
 
-    # Each message that is loaded or in the ledger gets a number. One more stands for the rest.
+    # Each message that is loaded or in the ledger gets a number. Number 0 stands in for all the others.
     moments = {(one.at, one.number) for one in stored} | {(at, one.message or 0) for at, one in entries}
     times, numbers = zip(*sorted(moments if is_whole else {*moments, (float("-inf"), 0)}), strict=True)
     places = {number: place for place, number in enumerate(numbers)}
     room = math.inf if is_whole else max(_NOTE_CHARACTERS, budget * 8) * share
-    tree = _lay_over(_load_cover(transaction, circle, room), times, stored)
+    tree = _map_onto_excerpt(_load_cover(transaction, circle, room), times, stored)
     unbriefed = (places[one.number] for one in stored if one.position is None or one.position >= briefs.end)
     briefs = briefs._replace(end=min(unbriefed, default=len(places)))
     said = {places[one.number]: one.message for one in stored}
     tree = tree if share == 1 else renumber_nodes(tree)
-    return assemble_circle(view, circle, said, places, tree, entries, briefs), list(numbers), stored
+    return assemble_circle(scope, circle, said, places, tree, entries, briefs), list(numbers), stored
 
 
 def _count_what_fills(newest_first: Sequence[Stored], budget: float) -> int:
-    """How many of the last messages a seed could hold at most. Labels and calls count as characters too."""
-    sizes = accumulate(len(one.message.text) + 20 + 80 * len(one.message.tool_calls) for one in newest_first)
-    return max(bisect_right(list(sizes), budget * 5) + 1, 3 * _RUN)
+    """How many of the last messages a seed could hold at most."""
+    said = (one.message for one in newest_first)
+    sizes = accumulate(len(one.text) + _LABEL_SIZE + _CALL_SIZE * len(one.tool_calls) for one in said)
+    return max(bisect_right(list(sizes), budget * _TOKEN_SIZE) + 1, 3 * _RUN)
 
 
 def _sample_places(older: range, size: int) -> list[int]:
@@ -121,7 +126,9 @@ def _load_cover(transaction: Transaction, circle: Circle, room: float) -> list[S
     return sorted(cover[: bisect_right(sizes, room) + 1], key=lambda one: (one.at, one.node.start))
 
 
-def _lay_over(cover: Sequence[StoredNode], times: Sequence[float], stored: Sequence[Stored]) -> list[Node]:
+def _map_onto_excerpt(
+    cover: Sequence[StoredNode], times: Sequence[float], stored: Sequence[Stored]
+) -> list[Node]:
     """The summaries as leaves, over the document's numbers. ``times`` has the time of each number."""
     laid, start = [], 0
     for node, _, at in cover:

@@ -9,7 +9,7 @@ from handoff.memory import blocks
 from handoff.memory.consolidate.days import cut_by_day
 from handoff.memory.db.schema import messages, nodes
 from handoff.memory.learn import facts
-from handoff.memory.log.audience import Circle, View
+from handoff.memory.log.audience import AgentScope, Circle
 from handoff.memory.log.ledger import load_entries
 from handoff.memory.log.stored import load_messages, load_nodes
 from handoff.memory.recall.circle_document import assemble_circle, combine_circles, load_briefs
@@ -21,24 +21,24 @@ from handoff.summary.writer import Writer
 from handoff.text import counted
 
 
-def export_agent(view: View) -> Document:
+def export_agent(scope: AgentScope) -> Document:
     """Each circle is a source. Extracts stand in for the summaries that are not yet written."""
-    if not view.transaction.exists:
-        raise InputError(f"The store has no agent {view.transaction.stream.name!r}. See `handoff agents`.")
+    if not scope.transaction.exists:
+        raise InputError(f"The store has no agent {scope.transaction.stream.name!r}. See `handoff agents`.")
     numbers: list[int] = []
     document = combine_circles(
-        view, [_export_circle(view, circle, numbers) for circle in reversed(view.circles)]
+        scope, [_export_circle(scope, circle, numbers) for circle in reversed(scope.circles)]
     )
     places = {number: place for place, number in enumerate(numbers)}
-    waiting = sum(circle.messages - circle.summarized for circle in view.circles)
+    waiting = sum(circle.messages - circle.summarized for circle in scope.circles)
     warning = f"Extracts stand in for {counted(waiting, 'message')} not yet summarized. Consolidate first."
     found = tuple(
         one.model_copy(update={"text": renumber_block(one.text, places)})
-        for one in blocks.load_visible(view)[0]
+        for one in blocks.load_visible(scope)[0]
     )
     document = document.model_copy(update={"blocks": found, "warnings": (warning,) if waiting else ()})
     # A drop holds the very text that it hides, so all but the owner get a document with the drops applied.
-    is_for_the_owner = not view.audience and view.transaction.stream.allows("read", "owner")
+    is_for_the_owner = not scope.audience and scope.transaction.stream.allows("read", "owner")
     return without_drops(document) if document.drops and not is_for_the_owner else document
 
 
@@ -55,9 +55,9 @@ def renumber_block(block: str, numbers: Mapping[int, int]) -> str:
     return "\n".join(map(line, block.split("\n")))
 
 
-def _export_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
+def _export_circle(scope: AgentScope, circle: Circle, numbers: list[int]) -> Document:
     """The store's numbers for its messages are added to ``numbers``."""
-    transaction, own = view.transaction, messages.c.circle == circle.key
+    transaction, own = scope.transaction, messages.c.circle == circle.key
     stored = load_messages(transaction, own, messages.c.position.is_not(None), order=[messages.c.position])
     order = [nodes.c.layer, nodes.c.start]
     tree = [one.node for one in load_nodes(transaction, nodes.c.circle == circle.key, order=order)]
@@ -75,4 +75,4 @@ def _export_circle(view: View, circle: Circle, numbers: list[int]) -> Document:
         load_entries(transaction.rows(circle.key), transaction.zone),
         load_briefs(transaction, circle),
     )
-    return assemble_circle(view, circle, said, places, renumber_nodes(tree), entries, briefs)
+    return assemble_circle(scope, circle, said, places, renumber_nodes(tree), entries, briefs)

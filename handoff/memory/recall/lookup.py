@@ -9,7 +9,7 @@ from handoff import calls
 from handoff.citations import without_citations
 from handoff.errors import InputError
 from handoff.memory.db.schema import messages, nodes
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stored import load_messages, load_nodes
 from handoff.memory.recall.bank import Memory
 from handoff.memory.recall.search.finding import search_agent
@@ -29,25 +29,25 @@ class Period:
     episodes: tuple[Memory, ...]
 
 
-def recall_memories(view: View, query: str, limit: int, vector: QueryVector | None) -> list[Memory]:
+def recall_memories(scope: AgentScope, query: str, limit: int, vector: QueryVector | None) -> list[Memory]:
     if name := re.fullmatch(r"\[?m([0-9]{1,9})\]?", query.strip()):
-        for one in load_messages(view.transaction, view.sees(messages), messages.c.number == int(name[1])):
-            message, others = one.message, view.label(one.participants)
+        for one in load_messages(scope.transaction, scope.sees(messages), messages.c.number == int(name[1])):
+            message, others = one.message, scope.label(one.participants)
             parts = [message.text, *(calls.render(call, _WHOLE, _WHOLE) for call in message.tool_calls)]
             speaker = f"{message.who} (with {others})" if others and others != one.person else message.who
             return [Memory("\n".join(parts).strip(), message.date, speaker, f"m{one.number}")]
-    found = search_agent(view, query, limit * _TOKENS_A_PASSAGE, vector)[:limit]
+    found = search_agent(scope, query, limit * _TOKENS_A_PASSAGE, vector)[:limit]
     return [Memory(one.text, one.date, one.label, f"m{one.message}") for one in found]
 
 
-def list_periods(view: View, by: PeriodKind) -> list[Period]:
+def list_periods(scope: AgentScope, by: PeriodKind) -> list[Period]:
     """Each episode lies within one local day, so this needs no model."""
     if by not in list(_PERIOD_NAMES):
         raise InputError(f"Episodes cannot be viewed by {by!r}. Choose day, week or month.")
-    others = {circle.key: view.label(circle.participants) for circle in view.circles}
+    others = {circle.key: scope.label(circle.participants) for circle in scope.circles}
     grouped: dict[str, list[Memory]] = {}
     order = [nodes.c.at, nodes.c.circle, nodes.c.start]
-    for node, circle, _ in load_nodes(view.transaction, view.sees(nodes), nodes.c.layer == 0, order=order):
+    for node, circle, _ in load_nodes(scope.transaction, scope.sees(nodes), nodes.c.layer == 0, order=order):
         name = (
             date.fromisoformat(node.first_date).strftime(_PERIOD_NAMES[by]) if node.first_date else "undated"
         )

@@ -8,7 +8,7 @@ from itertools import islice
 
 from handoff import tokens
 from handoff.memory import blocks
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.recall import strategies
 from handoff.memory.recall.bank import Bank, Memory, Query
 from handoff.memory.recall.banks.procedural import recall_skills
@@ -33,13 +33,17 @@ _TOKENS_A_LINE, _HEADING_TOKENS = 4, 10
 
 
 def _ask_banks(
-    view: View, query: Query, weights: Mapping[str, float], own: Mapping[str, Bank], drops: Sequence[str]
+    scope: AgentScope,
+    query: Query,
+    weights: Mapping[str, float],
+    own: Mapping[str, Bank],
+    drops: Sequence[str],
 ) -> Iterator[BankSection]:
     banks: dict[str, tuple[str, Callable[[Query], Iterable[Memory | str]]]] = {
         **{name: (bank.title, bank.recall) for name, bank in own.items()},
-        "short_term": ("Doing now", partial(recall_current_work, view)),
-        "whiteboard": ("Whiteboard", partial(recall_whiteboard, view)),
-        "procedural": ("Skills", partial(recall_skills, view)),
+        "short_term": ("Doing now", partial(recall_current_work, scope)),
+        "whiteboard": ("Whiteboard", partial(recall_whiteboard, scope)),
+        "procedural": ("Skills", partial(recall_skills, scope)),
     }
     for name in (name for name in weights if name in banks):
         (title, recall), share = banks[name], weights[name] / sum(weights.values())
@@ -51,7 +55,7 @@ def _ask_banks(
 
 
 def _renumber_passages(passages: Iterable[Passage], excerpt: Excerpt) -> Iterator[Passage]:
-    """With the document's numbers. One that it lacks gets a number below them all, and a label."""
+    """With the excerpt's numbers. A message outside it gets a negative one, which still prints as mN."""
     places = {number: place for place, number in excerpt.numbers.items()}
     for passage in passages:
         place = places.get(passage.message, passage.message - (1 << 40))
@@ -60,27 +64,27 @@ def _renumber_passages(passages: Iterable[Passage], excerpt: Excerpt) -> Iterato
             yield passage._replace(message=place)
 
 
-def _advise(view: View) -> str:
-    """The reader may have the tool or the command."""
-    people = "".join(f" --for {shlex.quote(person)}" for person in view.audience)
-    command = f"handoff recall {shlex.quote(view.transaction.stream.name)} WORDS{people}"
+def _write_recall_hint(scope: AgentScope) -> str:
+    """It names both the tool and the command, as the next agent may have either."""
+    people = "".join(f" --for {shlex.quote(person)}" for person in scope.audience)
+    command = f"handoff recall {shlex.quote(scope.transaction.stream.name)} WORDS{people}"
     return inline(f"A recall tool finds more, as does `{command}`.")
 
 
 def resume(
-    view: View,
+    scope: AgentScope,
     request: SeedRequest,
     weights: Mapping[str, float],
     own_banks: Mapping[str, Bank],
     embedder: Embedder | None,
     templates: Templates,
 ) -> Seed:
-    budget, task, stream = request.budget, request.task, view.transaction.stream
+    budget, task, stream = request.budget, request.task, scope.transaction.stream
     check_request(budget, task, request.key, ())
-    excerpt = load_excerpt(view, budget)
+    excerpt = load_excerpt(scope, budget)
     said = [one.message for one in excerpt.latest if one.message.role != "system" and one.message.text]
     latest = "\n".join(tokens.ends(message.text, _QUERY_TOKENS) for message in said[-_QUERY_MESSAGES:])
-    query = Query(stream.name, task or latest, view.audience, budget)
+    query = Query(stream.name, task or latest, scope.audience, budget)
     awaits_an_answer = bool(said) and said[-1].role == "user" and any(one.role == "assistant" for one in said)
     question = tokens.ends(said[-1].text, _QUERY_TOKENS) if awaits_an_answer else None
 
@@ -88,19 +92,19 @@ def resume(
     if "search" in weights and (text := task or question):
         vector = embed_query(embedder, text)
         if vector or not excerpt.is_whole:  # Or else the composer searches the document itself.
-            found = list(_renumber_passages(search_agent(view, text, budget, vector), excerpt))
-    visible, total_blocks = blocks.load_visible(view, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
-    total = sum(circle.messages for circle in view.circles)
-    whom = f", for {' and '.join(view.audience[:8])}" if view.audience else ""
+            found = list(_renumber_passages(search_agent(scope, text, budget, vector), excerpt))
+    visible, total_blocks = blocks.load_visible(scope, min(budget // _TOKENS_A_BLOCK + 1, _MOST_BLOCKS))
+    total = sum(circle.messages for circle in scope.circles)
+    whom = f", for {' and '.join(scope.audience[:8])}" if scope.audience else ""
     store = FromStore(
         lineage=stream.lineage(),
         about=inline(f"{stream.name}, {counted(total, 'message')}{whom}"),
         messages=total,
         blocks=total_blocks,
-        sections=list(_ask_banks(view, query, weights, own_banks, excerpt.document.drops)),
+        sections=list(_ask_banks(scope, query, weights, own_banks, excerpt.document.drops)),
         emphasis=strategies.emphasis_of(weights),
         question=question,
         found=found,
     )
     record = Record(excerpt.document.model_copy(update={"blocks": tuple(visible)}), excerpt.numbers)
-    return compose(record, templates, replace(request, advice=_advise(view), store=store))[0]
+    return compose(record, templates, replace(request, advice=_write_recall_hint(scope), store=store))[0]

@@ -9,7 +9,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from handoff.memory.db.schema import streams
-from handoff.memory.log.audience import Circle, StoreView
+from handoff.memory.log.audience import Circle, StoreScope
 from handoff.memory.log.events import decode, moment
 from handoff.memory.log.rows import StreamRows
 from handoff.memory.log.stream import Stream
@@ -36,18 +36,18 @@ class Status:
     active: datetime | None = None  # When its last message was said, or else stored.
 
 
-def list_agents(view: StoreView) -> Iterator[Status]:
+def list_agents(scope: StoreScope) -> Iterator[Status]:
     """Those that may be seen. Only what may be seen is counted."""
     circles = defaultdict(list)
-    for circle in view.load_circles():
+    for circle in scope.load_circles():
         circles[circle.stream].append(circle)
     query = select(streams).where(streams.c.kind == "agents", streams.c.written.is_not(None))
-    for row in view.connection.execute(query).all():
+    for row in scope.connection.execute(query).all():
         own = circles[row.id]
-        if own or (not view.audience and Stream(view.access, "agents", row.name).allows("read")):
+        if own or (not scope.audience and Stream(scope.access, "agents", row.name).allows("read")):
             total, summarized = sum(one.messages for one in own), sum(one.summarized for one in own)
             waiting, done = (moment(time) if time else None for time in (row.waiting_since, row.consolidated))
-            about = (find_title(view.connection, own[0]), moment(own[0].latest)) if own else ("", None)
+            about = (find_title(scope.connection, own[0]), moment(own[0].latest)) if own else ("", None)
             yield Status(row.name, total, total - summarized, waiting, done, moment(row.written), *about)
 
 

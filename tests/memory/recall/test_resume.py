@@ -26,7 +26,7 @@ def test_it_gives_blocks_the_brief_old_memories_and_recent_messages_once_each(fl
     seed = floyd.resume(2000, "Where is the spare key?")
     assert 1700 < seed.tokens <= 2000
     assert section(seed, "Memory block: persona") == "I am Floyd."
-    assert section(seed, "Brief").startswith("A brief")
+    assert re.match(r"\(Written before message \[m813\].*\nA brief", section(seed, "Brief"))
     assert OLD in section(seed, "Related memories")
     assert section(seed, "Last messages").endswith(chat(1, start=901)[1].text)
     assert max(seed.text.count(text) for text in {OLD, *(one.text for one in chat(902))}) == 1
@@ -75,8 +75,8 @@ def test_of_a_long_history_it_reads_a_bounded_part_from_its_start_to_its_end(flo
     monkeypatch.setattr(excerpt, "_NOTE_CHARACTERS", 20_000)
     floyd.append(chat(200))
     consolidated(floyd)
-    with floyd._view(None) as view:
-        document = excerpt.load_excerpt(view, 500).document
+    with floyd._scope(None) as scope:
+        document = excerpt.load_excerpt(scope, 500).document
     said = [message.text for message in document.known_messages().values()]
     assert len(said) <= 64
     assert (said[0], said[-1]) == (chat(1)[0].text, chat(200)[-1].text)

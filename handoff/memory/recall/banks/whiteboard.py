@@ -8,8 +8,8 @@ from typing import Any, Literal
 from handoff import tokens
 from handoff.errors import InputError
 from handoff.memory.db import schema
-from handoff.memory.log import notes
-from handoff.memory.log.audience import View
+from handoff.memory.log import keyed
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stream import Stream
 from handoff.memory.recall.bank import Memory, Query
 
@@ -74,13 +74,13 @@ class Whiteboard:
         self._change(task, change)
 
     def finish(self, task: int, result: str = "") -> None:
-        outcome = {"claimed_by": self.member, "done": True, "result": notes.make_storable(result, "A result")}
+        outcome = {"claimed_by": self.member, "done": True, "result": keyed.make_storable(result, "A result")}
         self._change(task, lambda item: replace(self._mine(item), **outcome))  # type: ignore[arg-type]
 
     def items(self) -> list[Item]:
         """In the order of posting."""
         with self._stream.read("whiteboard") as transaction:
-            return sorted(map(_item, notes.load(transaction, "whiteboard")), key=lambda item: item.id)
+            return sorted(map(_item, keyed.load(transaction, "whiteboard")), key=lambda item: item.id)
 
     def _mine(self, item: Item) -> Item:
         if item.claimed_by not in (None, self.member):
@@ -90,23 +90,23 @@ class Whiteboard:
         return item
 
     def _post(self, kind: Literal["task", "decision"], text: str) -> Item:
-        if not (text := notes.make_storable(text, f"A {kind}")).strip():
+        if not (text := keyed.make_storable(text, f"A {kind}")).strip():
             raise InputError(f"A {kind} cannot be blank. Say what it is.")
         with self._stream.write() as transaction:
             (id,) = transaction.take_numbers(1)
             item = Item(id, kind, text, self.member, datetime.now(UTC).date().isoformat())
-            notes.put(transaction, "whiteboard", str(id), **asdict(item))
+            keyed.put(transaction, "whiteboard", str(id), **asdict(item))
         return item
 
     def _change(self, task: int, change: Callable[[Item], Item]) -> Item:
         with self._stream.write() as transaction:
-            note = notes.get(transaction, "whiteboard", str(task)) if str(task).isdecimal() else None
+            note = keyed.get(transaction, "whiteboard", str(task)) if str(task).isdecimal() else None
             if note is None or note["kind"] != "task":
                 raise InputError(
                     f"The whiteboard of {self._stream.name} has no task {task!r}. List its items."
                 )
             if (item := change(_item(note))) != _item(note):
-                notes.put(transaction, "whiteboard", str(task), **asdict(item))
+                keyed.put(transaction, "whiteboard", str(task), **asdict(item))
         return item
 
 
@@ -118,17 +118,17 @@ def whiteboard_of(agent: Stream) -> Whiteboard:
         return Whiteboard(Stream(agent.access, "teams", transaction.team), agent.name)
 
 
-def recall_whiteboard(view: View, query: Query) -> Iterator[Memory]:
+def recall_whiteboard(scope: AgentScope, query: Query) -> Iterator[Memory]:
     """The team's affairs are the owner's: no audience sees them."""
-    own = view.transaction
+    own = scope.transaction
     team = Stream(own.stream.access, "teams", own.team or "")
-    if view.audience or not own.team or not team.allows("read", "whiteboard"):
+    if scope.audience or not own.team or not team.allows("read", "whiteboard"):
         return
     transaction = team.within(own.connection)
     items = [
         _item(note)
         for is_open in (True, False)
-        for note in notes.load(transaction, "whiteboard", schema.notes.c.is_open == is_open, limit=_LOOKED_AT)
+        for note in keyed.load(transaction, "whiteboard", schema.keyed.c.is_open == is_open, limit=_LOOKED_AT)
     ]
     for item in sorted(items, key=lambda item: (item.done, item.claimed_by != query.agent)):
         yield Memory(tokens.ends(str(item), _ITEM_TOKENS), item.date)

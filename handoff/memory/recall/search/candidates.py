@@ -11,9 +11,9 @@ from handoff.search.words import query_terms
 
 _MOST_TERMS = 32
 _LEAST_DEPTH = 128  # Postings of one term.
-_SAMPLE = 512
-_RARE = 8
-_JOINED_TERMS, _COMBINED_TERMS = 8, 4  # Common terms that are asked for all together, and in every subset.
+_FREQUENCY_SAMPLE = 512
+_HITS_OF_A_RARE_TERM = 8
+_MOST_TOGETHER, _MOST_IN_SUBSETS = 8, 4  # Common terms that are asked for all together, and in every subset.
 
 
 def choose_candidates(
@@ -41,7 +41,13 @@ def choose_candidates(
             scores[id] += weights[term]
     best = {id for _, id in heapq.nlargest(limit, zip(scores.values(), scores, strict=True))}
     # In a long query, many usual words together would outweigh any one rare word.
-    rare = (id for term in rarest if len(found[term]) <= _RARE for id in found[term] if id not in best)
+    rare = (
+        id
+        for term in rarest
+        if len(found[term]) <= _HITS_OF_A_RARE_TERM
+        for id in found[term]
+        if id not in best
+    )
     return weights, {*best, *islice(rare, limit // 2)}
 
 
@@ -49,13 +55,13 @@ def _find_older_holders(
     index: Postings, common: list[str], rare: list[str], limit: int
 ) -> Iterator[tuple[str, list[int]]]:
     """A common term gave only its newest messages. Older ones are found by having other terms too."""
-    common = common[:_JOINED_TERMS]
+    common = common[:_MOST_TOGETHER]
     if rare:
         with_a_rare_one = index.find_newest([[[term], rare] for term in common], max(limit, _LEAST_DEPTH))
         yield from zip(common, with_a_rare_one, strict=True)
     # The largest sets of terms first. Once those give enough messages, smaller ones would not beat them.
     for size in range(len(common), 1, -1):
-        sets = list(combinations(common if size == len(common) else common[:_COMBINED_TERMS], size))
+        sets = list(combinations(common if size == len(common) else common[:_MOST_IN_SUBSETS], size))
         lists = index.find_newest([[[term] for term in terms] for terms in sets], limit)
         yield from ((term, ids) for terms, ids in zip(sets, lists, strict=True) for term in terms)
         if len(set().union(*lists)) >= limit:
@@ -66,7 +72,7 @@ def _weigh_terms(index: Postings, total: int, found: dict[str, list[int]], depth
     """BM25's weights, counted in visible messages alone, so that hidden ones cannot show in the ranking."""
     counts = {term: float(len(ids)) for term, ids in found.items()}
     if common := [term for term, ids in found.items() if len(ids) == depth]:
-        [latest] = index.find_newest([[]], _SAMPLE)
+        [latest] = index.find_newest([[]], _FREQUENCY_SAMPLE)
         age = {id: place for place, id in enumerate(latest, 1)}
         for term in common:  # Its share of the latest messages stands for its share of all.
             share = len(age.keys() & found[term]) / age.get(found[term][-1], len(latest))

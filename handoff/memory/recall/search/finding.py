@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from handoff import tokens
-from handoff.memory.log.audience import StoreView, View
+from handoff.memory.log.audience import AgentScope, StoreScope
 from handoff.memory.log.events import moment
 from handoff.memory.log.rows import statement
 from handoff.memory.log.stored import Stored, load_with_neighbours
@@ -35,31 +35,33 @@ class AgentMemory(Memory):
         return f"{inline(self.agent)} {self.line()}"
 
 
-def search_agent(view: View, query: str, budget: int, vector: QueryVector | None = None) -> list[Passage]:
+def search_agent(
+    scope: AgentScope, query: str, budget: int, vector: QueryVector | None = None
+) -> list[Passage]:
     """About ``budget`` tokens of them, the best first, each under the number of its message."""
-    limit, transaction = _count_candidates(budget // _TOKENS_A_CANDIDATE), view.transaction
-    index = Postings(transaction.connection, transaction.id, None if view.sees_all else view.circles)
-    total = sum(circle.messages for circle in view.circles)
+    limit, transaction = _count_candidates(budget // _TOKENS_A_CANDIDATE), scope.transaction
+    index = Postings(transaction.connection, transaction.id, None if scope.sees_all else scope.circles)
+    total = sum(circle.messages for circle in scope.circles)
     weights, ids = choose_candidates(index, total, query, limit, _POSTINGS_OF_AN_AGENT)
-    similar = find_nearest(view, vector, limit) if vector else {}
+    similar = find_nearest(scope, vector, limit) if vector else {}
     passages = []
     for stored, match, is_in_query in _rank(index, {*ids, *similar}, weights, query, STEPS, similar):
         if budget <= 0:
             break
-        others = view.label(stored.participants)
+        others = scope.label(stored.participants)
         label = f"{match.passage.label} (with {others})" if others else match.passage.label
         passages.append(match.passage._replace(message=stored.number, label=label, text=match.text))
         budget -= 0 if is_in_query else tokens.count(match.text)
     return passages
 
 
-def search_all(view: StoreView, query: str, limit: int, since: float | None) -> list[AgentMemory]:
-    if view.sees_all:
-        circles, total = None, view.connection.scalar(statement("SELECT sum(messages) FROM handoff_circles"))
+def search_all(scope: StoreScope, query: str, limit: int, since: float | None) -> list[AgentMemory]:
+    if scope.sees_all:
+        circles, total = None, scope.connection.scalar(statement("SELECT sum(messages) FROM handoff_circles"))
     else:
-        circles = view.load_circles()
+        circles = scope.load_circles()
         total = sum(circle.messages for circle in circles)
-    index = Postings(view.connection, None, circles, since)
+    index = Postings(scope.connection, None, circles, since)
     weights, ids = choose_candidates(index, total or 0, query, _count_candidates(limit * 4), _POSTINGS_OF_ALL)
     memories = []
     for stored, match, _ in islice(_rank(index, ids, weights, "", (), {}), limit):

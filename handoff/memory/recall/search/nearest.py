@@ -13,7 +13,7 @@ from handoff.errors import HandoffError, HandoffWarning
 from handoff.loop import run_sync
 from handoff.memory import names
 from handoff.memory.db.schema import messages, vectors
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.vectors import (
     EMBEDDED_CHARACTERS,
     import_numpy,
@@ -48,22 +48,22 @@ def embed_query(embedder: Embedder | None, text: str) -> QueryVector | None:
     return QueryVector(embedder.name, vector)
 
 
-def find_nearest(view: View, probe: QueryVector, limit: int) -> dict[int, float]:
+def find_nearest(scope: AgentScope, probe: QueryVector, limit: int) -> dict[int, float]:
     """The ids of the visible messages most like the probe, each with its cosine's lead over the rest."""
-    connection = view.transaction.connection
+    connection = scope.transaction.connection
     rows = (
         select(messages.c.id)
         .join(vectors, is_current(probe.embedder))
-        .where(view.transaction.own(vectors), view.sees(messages))
+        .where(scope.transaction.own(vectors), scope.sees(messages))
     )
     if not is_ready(connection):  # Then nothing was embedded.
         return {}
     if connection.dialect.name == "sqlite":
-        rows = rows.where(vectors.c.id.in_(_shortlist(view, probe)))
+        rows = rows.where(vectors.c.id.in_(_shortlist(scope, probe)))
         found = _in_numpy(connection, rows, probe.vector, limit)
     else:
         found = _in_pgvector(connection, rows, probe.vector, limit)
-    # Embedders differ in how alike they find everything, so the last of a full list sets the level too.
+    # Some embedders score everything high, so the lead is measured from just under the weakest result.
     level = max(_UNRELATED, found[-1][1] - _MARGIN) if len(found) == limit else _UNRELATED
     return {id: cosine - level for id, cosine in found if cosine > level}
 
@@ -88,18 +88,18 @@ def _in_numpy(connection: Connection, rows: Select[Any], vector: Vector, limit: 
     return [(ids[at], float(cosines[at])) for at in numpy.lexsort((ids, cosines))[::-1][:limit]]
 
 
-def _shortlist(view: View, probe: QueryVector) -> list[int]:
-    """The messages whose vectors have their positive numbers where the probe has its largest."""
+def _shortlist(scope: AgentScope, probe: QueryVector) -> list[int]:
+    """The roughly nearest messages. Each scores the sum of the probe's numbers where its own are positive."""
     numpy, length = import_numpy(), len(make_sketch(0, probe.vector))
     own = (
-        view.transaction.own(vectors),
+        scope.transaction.own(vectors),
         vectors.c.embedder == names.digest(probe.embedder),
-        view.sees(vectors),
+        scope.sees(vectors),
     )
     query = select(func.group_concat(vectors.c.sketch, "")).where(
         *own, func.length(vectors.c.sketch) == length
     )
-    packed_sketches = bytes.fromhex(view.transaction.connection.scalar(query) or "")
+    packed_sketches = bytes.fromhex(scope.transaction.connection.scalar(query) or "")
     sketches = numpy.frombuffer(packed_sketches, dtype=[("id", "<i8"), ("signs", "u1", (length // 2 - 8,))])
     # For each byte of a sketch, the sum of the probe's numbers that each of its 256 values selects.
     bits = numpy.unpackbits(numpy.arange(256, dtype="u1")[:, None], axis=1, bitorder="little")

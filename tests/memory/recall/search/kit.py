@@ -10,7 +10,7 @@ from handoff.memory.consolidate import embedding
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest.appending import append_part
 from handoff.memory.ingest.conversation import Conversation
-from handoff.memory.log.audience import View
+from handoff.memory.log.audience import AgentScope
 from handoff.memory.log.stream import Access, Stream
 from handoff.memory.recall.search.finding import search_agent
 from handoff.memory.recall.search.nearest import embed_query
@@ -45,7 +45,7 @@ class Searcher:
     def find(self, text, audience=(), embedder=None, budget=2000, policy=None):
         vector = embed_query(embedder, text)
         with self.under(policy).read() as transaction:
-            return search_agent(View(transaction, tuple(audience)), text, budget, vector)
+            return search_agent(AgentScope(transaction, tuple(audience)), text, budget, vector)
 
     def texts(self, text, **options):
         return [memory.text for memory in self.find(text, **options)]

@@ -1,4 +1,4 @@
-"""Notes: values under a key, where the latest event counts and the earlier ones are the history."""
+"""Values under a key, such as blocks and skills, where the latest event counts and the rest are history."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, select
 from handoff.decoding import well_formed
 from handoff.errors import InputError
 from handoff.memory import names
-from handoff.memory.db.schema import events, notes
+from handoff.memory.db.schema import events, keyed
 from handoff.memory.log.events import decode
 from handoff.memory.log.stream import Transaction
 from handoff.summary.redact import redact_text
@@ -18,7 +18,7 @@ _TOPICS = {"block": "blocks", "skill": "skills"}
 
 def topic(kind: str, key: str) -> str:
     # A short-term note's key is a circle's topic, which is escaped already.
-    return f"{_TOPICS.get(kind, kind)}/{key if kind == 'short-term' else names.step(key)}"
+    return f"{_TOPICS.get(kind, kind)}/{key if kind == 'short-term' else names.escape_segment(key)}"
 
 
 def make_storable(text: object, what: str) -> str:
@@ -33,16 +33,16 @@ def make_storable(text: object, what: str) -> str:
 def load(
     transaction: Transaction, kind: str, *conditions: ColumnElement[bool], limit: int | None = None
 ) -> list[dict[str, Any]]:
-    """The notes that the policy lets be read, the latest first."""
-    query = select(events.c.data).join(notes, notes.c.event == events.c.id)
-    query = query.where(transaction.own(notes), notes.c.kind == kind, *conditions)
-    found = map(decode, transaction.connection.scalars(query.order_by(notes.c.event.desc()).limit(limit)))
+    """The values that the policy lets be read, the latest first."""
+    query = select(events.c.data).join(keyed, keyed.c.event == events.c.id)
+    query = query.where(transaction.own(keyed), keyed.c.kind == kind, *conditions)
+    found = map(decode, transaction.connection.scalars(query.order_by(keyed.c.event.desc()).limit(limit)))
     return [note for note in found if transaction.stream.allows("read", topic(kind, note["key"]))]
 
 
 def get(transaction: Transaction, kind: str, key: str) -> dict[str, Any] | None:
     transaction.stream.require("read", topic(kind, key))
-    return next(iter(load(transaction, kind, notes.c.key == key)), None)
+    return next(iter(load(transaction, kind, keyed.c.key == key)), None)
 
 
 def put(transaction: Transaction, kind: str, key: str, /, **data: object) -> None:
