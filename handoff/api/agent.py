@@ -114,7 +114,8 @@ class Agent:
         part = formats.read_part(messages)
         # Only a conversation with a name of its own keeps its participants from one call to the next.
         people = None if conversation is not None and participants is None else names.people(participants)
-        name = "main" if conversation is None else names.checked(conversation, "a conversation's name")
+        unnamed = f"appended {names.circle_topic(people or ())}"  # One for each set of people.
+        name = unnamed if conversation is None else names.checked(conversation, "a conversation's name")
         with self._stream.write() as transaction:
             append_part(Conversation(transaction, name, people), part)
         _warn_of(part.history)

@@ -82,7 +82,7 @@ def _name(source: Any, options: ExportOptions) -> tuple[str, bool]:
 
 @contextmanager
 def _open_writer(
-    kind: type[W], options: ExportOptions, budget: int | None = None, writes_halves: bool = True
+    kind: type[W], options: ExportOptions, budget: int | None = None, writes_smaller_briefs: bool = True
 ) -> Iterator[W]:
     from handoff.models.cache import ReplyCache
 
@@ -93,7 +93,7 @@ def _open_writer(
     mode = ExportMode(
         is_report=options.get("since_seed", False),
         retry_degraded=options.get("retry_degraded", False),
-        writes_halves=writes_halves,
+        writes_smaller_briefs=writes_smaller_briefs,
         deadline=None if timeout is None else asyncio.get_running_loop().time() + timeout,
     )
     writer = kind(options, budget=budget, mode=mode)
@@ -110,12 +110,12 @@ async def _read_source(source: Any, options: ExportOptions) -> History:
 
 
 async def _run(
-    kind: type[W], source: Any, options: ExportOptions, budget: int | None, writes_halves: bool = True
+    kind: type[W], source: Any, options: ExportOptions, budget: int | None, writes_smaller_briefs: bool = True
 ) -> tuple[Document, W]:
     from handoff.summary.pipeline import build_document
 
     pins, (name, is_named) = checked_texts(options.get("pins"), "a pin"), _name(source, options)
-    with _open_writer(kind, options, budget, writes_halves) as writer:
+    with _open_writer(kind, options, budget, writes_smaller_briefs) as writer:
         history = await _read_source(source, options)
         return await build_document(history, writer, name, pins, options.get("progress"), is_named), writer
 
@@ -128,11 +128,11 @@ def as_handoff(document: Document, options: ExportOptions) -> Handoff:
 
 
 async def _export(
-    source: Any, options: ExportOptions, budget: int | None, writes_halves: bool = True
+    source: Any, options: ExportOptions, budget: int | None, writes_smaller_briefs: bool = True
 ) -> Handoff:
     from handoff.summary.writer import Writer
 
-    document, _ = await _run(Writer, source, options, budget, writes_halves)
+    document, _ = await _run(Writer, source, options, budget, writes_smaller_briefs)
     return as_handoff(document, options)
 
 
@@ -161,7 +161,7 @@ async def aexport(source: Any, *, budget: int | None = None, **options: Unpack[E
 
 async def aexport_for_one_seed(source: Any, budget: int, options: ExportOptions) -> Handoff:
     """Only one seed will be cut from it, so no briefs for smaller ones are paid for."""
-    return _with_warnings(await _export(source, options, budget, writes_halves=False))
+    return _with_warnings(await _export(source, options, budget, writes_smaller_briefs=False))
 
 
 def export(source: Any, *, budget: int | None = None, **options: Unpack[ExportOptions]) -> Handoff:

@@ -63,8 +63,8 @@ class Handoff:
         path, root = inline(shlex.quote(str(self._path))), self._document.sources[-1].root
         return f"See `handoff search {path} WORDS`, or `expand` {root}."
 
-    def _keep_at(self, path: Path) -> None:
-        """A pipe or a device cannot be read again."""
+    def _remember_path(self, path: Path) -> None:
+        """Seeds name this path, unless it is a pipe or a device, which cannot be read again."""
         is_lasting = (
             path.is_file() and not path.resolve().is_relative_to("/dev")
             if path.exists()
@@ -95,7 +95,7 @@ class Handoff:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the document. If that fails, an existing file stays as it was."""
         write_atomically(Path(path), self.to_json(), "document")
-        self._keep_at(Path(path))
+        self._remember_path(Path(path))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Handoff) and self._document == other._document

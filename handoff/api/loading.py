@@ -33,5 +33,5 @@ def load(source: str | os.PathLike[str] | bytes) -> Handoff:
         doc = Handoff(parse(path.read_bytes(), str(path)))
     except OSError as error:
         raise InputError(f"Cannot read {str(path)[:200]}: {error.strerror}. Check the path.") from error
-    doc._keep_at(path)
+    doc._remember_path(path)
     return doc

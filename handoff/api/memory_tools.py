@@ -23,7 +23,7 @@ Recall = Callable[..., list[Memory]]  # Agent.recall
 _RESULTS = 8
 
 
-def _answering(tool: Tool) -> Tool:
+def _errors_as_text(tool: Tool) -> Tool:
     """A model's mistake gets a text that lets it try again. A fault of the store is raised."""
 
     @wraps(tool)
@@ -37,11 +37,11 @@ def _answering(tool: Tool) -> Tool:
 
 
 def _block_tools(agent: Stream, audience: People) -> list[Tool]:
-    def editable(key: str, needs_sight: bool = True) -> StoredBlock:
+    def editable(key: str, needs_to_read: bool = True) -> StoredBlock:
         """What one person says must not reach others through the persona or a shared block."""
         if audience and key not in audience:
             raise InputError(f"In this conversation you may edit only: {', '.join(audience)}.")
-        if needs_sight and len(audience) > 1:
+        if needs_to_read and len(audience) > 1:
             raise InputError("A person's block is private, so in a group you may only append to it.")
         with agent.read() as transaction:
             if audience and (keyed.get(transaction, "block", key) or {}).get("shared"):
@@ -69,7 +69,7 @@ def _block_tools(agent: Stream, audience: People) -> list[Tool]:
             key: "persona", a person's id, or another block's name.
             text: One lasting fact.
         """
-        editable(key, needs_sight=False).append(text)
+        editable(key, needs_to_read=False).append(text)
         return "Added."
 
     def block_replace(key: str, old: str, new: str) -> str:
@@ -179,4 +179,4 @@ def memory_tools(agent: Stream, search: Recall, audience: People, prefix: str) -
         + _block_tools(agent, audience)
         + _whiteboard_tools(agent) * has_board
     )
-    return named(map(_answering, made), prefix)
+    return named(map(_errors_as_text, made), prefix)

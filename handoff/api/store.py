@@ -98,7 +98,7 @@ class Store:
         query = select(streams.c.name).where(streams.c.kind == "agents", streams.c.written.is_not(None))
         with self._access.database.read() as connection:
             agents = connection.scalars(query.order_by(streams.c.id)).all()
-        return forget(self._access, agents, selection, in_all=True)
+        return forget(self._access, agents, selection, is_store_wide=True)
 
     def whiteboard(self, team: str) -> Whiteboard:
         """A team's whiteboard, with this store's principal as the member."""

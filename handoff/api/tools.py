@@ -43,8 +43,8 @@ class Tools(list[Callable[..., str]]):
         if tool is None:
             return f"There is no such tool. Use {' or '.join(tool.__name__ for tool in self)}."
         try:
-            given = json.loads(arguments) if isinstance(arguments, str) else arguments
-            bound = inspect.signature(tool).bind(**given)  # type: ignore[arg-type]
+            given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
+            bound = inspect.signature(tool).bind(**given)
         except (TypeError, ValueError, RecursionError):
             schema = json.dumps(_describe_tool(tool)["parameters"])
             return f"The arguments were not understood. Send a JSON object that fits this schema: {schema}"

@@ -134,7 +134,7 @@ def export(
                 else _export_stored_agent(db, agent, audience, settings, budget)
             )
         if saved:
-            doc._keep_at(saved)
+            doc._remember_path(saved)
         seed = doc.seed(budget, task, key=key, include_system=include_system)
         if saved:  # Only now, as a failed run leaves files as they were. Its replies are in the cache.
             doc.save(saved)

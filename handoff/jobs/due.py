@@ -1,4 +1,4 @@
-"""The agents that have work, a page at a time: those that wait, longest first, and then the rest."""
+"""The agents that have work, a page at a time: those with new messages, then those with only chores."""
 
 import time
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Cursor:
     """A place in the list. Agents that start to wait after ``began`` are left for the next run."""
 
     began: float
-    waiting_since: float | None = 0.0  # None once the waiting agents are all listed.
+    waiting_since: float | None = 0.0  # None while the agents with only chores are listed.
     id: int = 0
 
 
@@ -44,7 +44,7 @@ def list_chores(plan: Plan, client: Client, embedder: Embedder | None = None) ->
     if plan.rebuild:
         reasons.append(true())
     if plan.out:
-        reasons.append(out.is_owed())
+        reasons.append(out.needs_document())
     if not client.is_absent:
         reasons.append(AWAITS_A_MODEL)
     if embedder:

@@ -49,13 +49,14 @@ async def estimate_run(
     queue, has_work = dict.fromkeys((*scan.changed, *waiting, *rest)), {*waiting, *rest}
     seen: set[str] = set()
     for done, name in enumerate(queue, 1):
-        readings = await in_thread(partial(_read_files, access, plan, scan.changed.get(name, ()), tally))
+        conversations = await in_thread(partial(_read_files, access, plan, scan.changed.get(name, ()), tally))
         if name in has_work:
-            readings.setdefault(name, [])
-        for agent in [agent for agent in readings if agent not in seen]:
+            conversations.setdefault(name, [])
+        for agent in [agent for agent in conversations if conversations[agent] or agent not in seen]:
+            stream, is_counted = Stream(access, "agents", agent), agent in seen
             seen.add(agent)
             try:
-                load = partial(_load_work, Stream(access, "agents", agent), plan, readings[agent], new_writer)
+                load = partial(_load_work, stream, plan, conversations[agent], new_writer, is_counted)
                 tally.add(await _count_calls(await in_thread(load)))
             except Exception as error:
                 tally.add(failed_outcome(agent, error))
@@ -70,28 +71,38 @@ def _read_files(
     by_agent: dict[str, list[FileConversation]] = {}
     for file in changed:
         try:
-            for reading in files.read_file(access, plan, file):
-                by_agent.setdefault(reading.agent, []).append(reading)
+            for conversation in files.read_file(access, plan, file):
+                by_agent.setdefault(conversation.agent, []).append(conversation)
         except Exception as error:
             tally.add(failed_outcome(file.agent, error))
     return by_agent
 
 
 def _load_work(
-    stream: Stream, plan: Plan, readings: list[FileConversation], new_writer: Callable[[], Estimator]
+    stream: Stream,
+    plan: Plan,
+    conversations: list[FileConversation],
+    new_writer: Callable[[], Estimator],
+    is_counted: bool,
 ) -> _PendingWork:
+    """If what is stored ``is_counted``, as at a session's second file, only the new ones count."""
     found = _PendingWork(new_writer(), Outcome(stream.name))
     with suppress(_RollBack), stream.write() as transaction:
-        found.outcome = files.store_conversations(transaction, plan, readings)
+        counted = transaction.last_number if is_counted else 0
+        found.outcome = files.store_conversations(transaction, plan, conversations)
         files.set_missing_timezone(stream.within(transaction.connection), plan.timezone)
         transaction = stream.within(transaction.connection)
         found.writer.cache = Replies(transaction, found.writer.client)
-        found.batches += _load_batches(transaction, plan, found.writer)
+        for batch in _load_batches(transaction, plan, found.writer):
+            if pending := [one for one in batch.pending if one.number > counted]:
+                found.batches.append(replace(batch, pending=pending))
         for person in (
             () if found.writer.client.is_absent else lessons.list_people_to_learn_about(transaction)
         ):
             if lesson := lessons.load_lesson(transaction, person, transaction.last_number, limit=None):
-                found.lessons.append(lesson)
+                found.lessons.append(
+                    replace(lesson, said=[one for one in lesson.said if one.number > counted])
+                )
         raise _RollBack
     return found
 

@@ -61,7 +61,7 @@ def ingest_all(access: Access, plan: Plan) -> Iterator[Outcome]:
 def scan_files(access: Access, plan: Plan) -> Scan:
     """Find the files that have changed. An unchanged one costs one stat and its share of a query."""
     found, changed = Scan(), list[LogFile]()
-    homes: dict[str, str] = {}
+    path_by_agent: dict[str, str] = {}
     clashes: dict[str, str] = {}
     entries = walk_files(plan, access.database.path)
     while batch := list(islice(entries, _LOOKUP)):
@@ -71,7 +71,7 @@ def scan_files(access: Access, plan: Plan) -> Scan:
             known = marks.load(connection, [_mark_key(file) for file in files])
             _refuse_a_second_copy(connection, plan, [file for file in files if _mark_key(file) not in known])
         changed += [file for file in files if known.get(_mark_key(file), "") != _mark_value(plan, file)]
-        _find_clashes(plan, files, homes, clashes)
+        _find_clashes(plan, files, path_by_agent, clashes)
     for agent, reason in clashes.items():
         found.failed.append(failed_outcome(agent, InputError(reason)))
     # A subagent joins its session's agent, so that one comes first.
@@ -92,7 +92,7 @@ def _refuse_a_second_copy(connection: Connection, plan: Plan, new: Sequence[LogF
 
 
 def _find_clashes(
-    plan: Plan, files: Iterable[LogFile], homes: dict[str, str], clashes: dict[str, str]
+    plan: Plan, files: Iterable[LogFile], path_by_agent: dict[str, str], clashes: dict[str, str]
 ) -> None:
     for file in files:
         home = file.path if plan.agent_from == "file" else os.path.dirname(file.path)  # noqa: PTH120
@@ -100,7 +100,7 @@ def _find_clashes(
         if plan.agent_from == "file" and first != home and os.path.isfile(first):  # noqa: PTH113
             clashes[file.agent] = f"{home} has the name of a conversation of {first}. Rename it."
         may_clash = len(plan.paths) > 1 or plan.agent_from == "dir"
-        if may_clash and (other := homes.setdefault(file.agent, home)) != home:
+        if may_clash and (other := path_by_agent.setdefault(file.agent, home)) != home:
             clashes[file.agent] = (
                 f"{other} and {home} would be one agent, so neither was read. "
                 "Rename one, or give a folder that holds both."
@@ -155,16 +155,16 @@ def ingest_file(access: Access, plan: Plan, file: LogFile) -> Iterator[Outcome]:
     """Store a file's conversations one by one. It is marked as read only if all of them were stored."""
     mark = _mark_value(plan, file)
     try:
-        for reading in read_file(access, plan, file):
+        for conversation in read_file(access, plan, file):
             try:
-                with Stream(access, "agents", reading.agent).write() as transaction:
-                    outcome = store_conversations(transaction, plan, [reading])
-                    is_the_only_one = reading.history.stamp and reading.history.stamp.number < 0
-                    if mark and is_the_only_one:  # That saves a commit for nearly every file.
+                with Stream(access, "agents", conversation.agent).write() as transaction:
+                    outcome = store_conversations(transaction, plan, [conversation])
+                    is_the_only_one = conversation.history.stamp and conversation.history.stamp.number < 0
+                    if mark and is_the_only_one:  # Marking it here saves nearly every file a commit.
                         marks.save(transaction.connection, _mark_key(file), mark)
                         mark = None
             except Exception as error:
-                outcome, mark = failed_outcome(reading.agent, error), None
+                outcome, mark = failed_outcome(conversation.agent, error), None
             yield outcome
         if mark:
             with access.database.write() as connection:
@@ -176,20 +176,24 @@ def ingest_file(access: Access, plan: Plan, file: LogFile) -> Iterator[Outcome]:
 
 
 def store_conversations(
-    transaction: Transaction, plan: Plan, readings: Sequence[FileConversation]
+    transaction: Transaction, plan: Plan, conversations: Sequence[FileConversation]
 ) -> Outcome:
     """The status is ``updated`` if the agent now has more to summarize."""
     agent = transaction.stream.name
     outcome = Outcome(agent)
-    for reading in readings:
-        if transaction.epoch and not transaction.exists and not not_forgotten(transaction, reading.history):
-            continue  # All of it was forgotten, and storing even a time zone would list the agent again.
+    for conversation in conversations:
+        if (
+            transaction.epoch
+            and not transaction.exists
+            and not not_forgotten(transaction, conversation.history)
+        ):
+            continue  # It was all forgotten, and even a time zone would make the agent exist again.
         if change := agent_settings.find_changes(transaction, plan.timezone, None):
             transaction.record("", "settings", change)
             transaction = transaction.stream.within(transaction.connection)
         before = transaction.last_number
-        done = ingest_history(transaction, reading.history)
-        added, warnings = transaction.last_number - before, (*reading.warnings, *done.warnings)
+        done = ingest_history(transaction, conversation.history)
+        added, warnings = transaction.last_number - before, (*conversation.warnings, *done.warnings)
         is_news = added or done.completed
         outcome = outcome.then(
             Outcome(agent, "updated" if is_news else "unchanged", added, warnings=warnings)

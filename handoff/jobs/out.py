@@ -68,7 +68,7 @@ def remove_forgotten(access: Access) -> None:
 
 
 def _is_outdated(stream: Stream) -> bool:
-    """Whether no document was written since it last forgot. A file's time may be that of a copy."""
+    """Whether the agent forgot after its last document was written. Copying can renew a file's time."""
     with stream.access.database.read() as connection:
         transaction = stream.within(connection)
         written = marks.get(connection, f"{_KEY}{transaction.id}") or "0"
@@ -81,7 +81,7 @@ def _latest_event_id(stream: Any) -> ColumnElement[str]:
     return cast(latest.scalar_subquery(), Text)
 
 
-def is_owed() -> ColumnElement[bool]:
+def needs_document() -> ColumnElement[bool]:
     """The condition for a stream that has messages, and events that its last Handoff lacks."""
     key, value = schema.marks.c.key, schema.marks.c.value
     written = select(value).where(key == _KEY + cast(streams.c.id, Text)).scalar_subquery()
@@ -106,11 +106,11 @@ def write_document(stream: Stream, folder: str) -> bool:
     return True
 
 
-def write_owed(access: Access, folder: str) -> Iterator[Outcome]:
+def write_changed_documents(access: Access, folder: str) -> Iterator[Outcome]:
     """Write for every agent whose summaries are up to date and whose Handoff is not."""
     query = select(streams.c.name).where(streams.c.kind == "agents", streams.c.waiting_since.is_(None))
     with access.database.read() as connection:
-        owed = connection.scalars(query.where(is_owed()).order_by(streams.c.id)).all()
+        owed = connection.scalars(query.where(needs_document()).order_by(streams.c.id)).all()
     for stream in (Stream(access, "agents", name) for name in owed):
         try:
             if stream.allows("write") and write_document(stream, folder):

@@ -1,4 +1,4 @@
-"""Whose a file's conversation is: which agent keeps it, and with which participants."""
+"""Choosing the agent and the participants for a conversation in a file."""
 
 from pathlib import Path
 
@@ -33,21 +33,21 @@ def choose_agent(
 ) -> str:
     """The agent that holds this conversation or has forgotten it, wherever its file was then.
 
-    A new one goes to the agent of its ``session`` or ``folder``, or else gets one that holds no other.
+    A new one goes to the agent of its ``session`` or ``folder``, or else to the first empty numbered one.
     """
     with access.database.read() as connection:
 
         def open_agent(name: str) -> Transaction:
             return Stream(access, "agents", name).within(connection)
 
-        usual = open_agent(folder or history.numbered_path)
-        found = identity.find_conversation(usual, history)
+        default_agent = open_agent(folder or history.numbered_path)
+        found = identity.find_conversation(default_agent, history)
         if found and found[0].continues and (folder or found[0].is_equal or history.id):
-            return usual.stream.name
-        fits = [(found[0], usual.stream.name)] if found else []
+            return default_agent.stream.name
+        fits = [(found[0], default_agent.stream.name)] if found else []
         for agent, name in identity.find_holders(connection, history, None):
             other = open_agent(agent)
-            if agent != usual.stream.name and other.stream.allows("write"):
+            if agent != default_agent.stream.name and other.stream.allows("write"):
                 fit = identity.measure_fit(Conversation(other, name, history.participants), history)
                 fits += [(fit, agent)] if fit else []
         if fits:
@@ -57,11 +57,11 @@ def choose_agent(
                 return agent
         if session and (parent := _holder_of_session(connection, session.session_id)):
             return parent
-        if folder and usual.exists:
+        if folder and default_agent.exists:
             return folder
         if session and not folder:
             return names.checked(session.name, "an agent's name")
-        readable = usual.stream.name.lstrip("-") or "agent"  # A command would take it for an option.
+        readable = default_agent.stream.name.lstrip("-") or "agent"  # A command would take it for an option.
         return next(
             name for name in identity.numbered_names(readable) if folder or _is_empty(open_agent(name))
         )

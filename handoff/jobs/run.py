@@ -17,7 +17,7 @@ from handoff.models.threads import in_thread
 from handoff.templates import Templates
 
 _AGENTS_A_SLOT = 2  # An agent spends part of its turn on the store, or waiting to retry.
-_STORE_FAULTS = 5  # So many in a row are the store's fault, and no reply could be kept.
+_STORE_FAULTS = 5  # After so many StoreErrors in a row the run stops, as paid replies cannot be saved.
 
 
 class Run:
@@ -36,11 +36,11 @@ class Run:
         self._templates = Templates(plan.options.get("templates"))
         self._tally = Tally()
         self._queue: deque[str] = deque()
-        self._last: deque[str] = deque()
+        self._failed_before: deque[str] = deque()
         self._open: dict[str, bool] = {}  # The agents not yet done, and whether each is known to have work.
-        self._running: set[asyncio.Task[Outcome]] = set()
+        self._running: dict[str, asyncio.Task[Outcome]] = {}
         self._done = self._store_faults = 0
-        self._paid, self._paid_for = 0.0, 0
+        self._paid, self._paid_agents = 0.0, 0
         self._stopped: str | None = None
         self._is_over = False
 
@@ -49,9 +49,9 @@ class Run:
             await self._take_turns(await self._line_up())
         finally:
             self._is_over = True
-            for task in self._running:
+            for task in self._running.values():
                 task.cancel()
-            for ending in await asyncio.gather(*self._running, return_exceptions=True):
+            for ending in await asyncio.gather(*self._running.values(), return_exceptions=True):
                 if isinstance(ending, Outcome):
                     self._close(ending)
         if not self._store_faults:
@@ -77,25 +77,27 @@ class Run:
         self._open = dict.fromkeys((*waiting, *scan.changed, *rest), False)
         self._open.update(dict.fromkeys((*waiting, *rest), True))
         for name in self._open:
-            (self._last if name in failed else self._queue).append(name)
+            (self._failed_before if name in failed else self._queue).append(name)
         if self._open:  # An idle night need not load the model's library.
             await in_thread(partial(steps.begin_run, access, plan, self._client, self._templates))
         log.info("%d agents to look at", len(self._open))
-        self._tell()
+        self._report_progress()
         return scan
 
     async def _take_turns(self, scan: files.Scan) -> None:
-        while (line := self._queue or self._last) and not self._stopped:
+        while (line := self._queue or self._failed_before) and not self._stopped:
             name = line.popleft()
             if changed := scan.take(name):
-                self._note(await in_thread(partial(self._ingest, changed)))
-            await self._collect(down_to=self._window() - 1 if self._open[name] else len(self._running))
+                await self._queue_updated_agents(await in_thread(partial(self._ingest, changed)))
+            await self._collect(
+                down_to=self._most_agents_at_once() - 1 if self._open[name] else len(self._running)
+            )
             if not self._open[name]:
                 self._close(Outcome(name))
             elif self._stopped or self._client.cost_limit:  # Files are still read, which costs nothing.
                 self._close(Outcome(name, "waiting"))
             else:
-                self._running.add(asyncio.create_task(self._refresh(name)))
+                self._running[name] = asyncio.create_task(self._refresh(name))
         await self._collect(down_to=0)
 
     async def _refresh(self, name: str) -> Outcome:
@@ -111,17 +113,20 @@ class Run:
                     return outcomes
         return outcomes
 
-    def _note(self, ingested: list[Outcome]) -> None:
-        """A file of several conversations brings agents that were not in line."""
+    async def _queue_updated_agents(self, ingested: list[Outcome]) -> None:
+        """A file may feed agents that are not in line, or whose turn began before it was read."""
         for outcome in ingested:
             self._tally.add(outcome)
             self._watch_the_store(outcome)
             if outcome.status == "updated":
+                if under_way := self._running.get(outcome.name):
+                    await asyncio.wait([under_way])
+                    await self._collect(down_to=len(self._running))
                 if outcome.name not in self._open:
                     self._queue.append(outcome.name)
                 self._open[outcome.name] = True
 
-    def _window(self) -> int:
+    def _most_agents_at_once(self) -> int:
         """How many agents may be under way. Near a cost limit, few: many would all be left half done."""
         client = self._client
         most = _AGENTS_A_SLOT * client.concurrency + 1
@@ -129,32 +134,32 @@ class Run:
             return most
         if not self._paid:
             return 1
-        affordable = (client.max_cost - self._paid) / (self._paid / self._paid_for)
+        affordable = (client.max_cost - self._paid) / (self._paid / self._paid_agents)
         return max(1, min(most, int(affordable / 2)))
 
     async def _collect(self, down_to: int) -> None:
         """Take in the agents that have ended, and wait until no more than ``down_to`` are left."""
         while True:
-            for task in [task for task in self._running if task.done()]:
-                self._running.remove(task)
-                self._close(task.result())
-                self._watch_the_store(task.result())
+            for name in [name for name, task in self._running.items() if task.done()]:
+                outcome = self._running.pop(name).result()
+                self._close(outcome)
+                self._watch_the_store(outcome)
             if self._client.failure:
                 self._stopped = str(self._client.failure)
             if len(self._running) <= down_to:
                 return
-            await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(self._running.values(), return_when=asyncio.FIRST_COMPLETED)
 
     def _close(self, outcome: Outcome) -> None:
         del self._open[outcome.name]
         self._tally.add(outcome)
         self._done += 1
         if outcome.cost:
-            self._paid, self._paid_for = self._paid + outcome.cost, self._paid_for + 1
+            self._paid, self._paid_agents = self._paid + outcome.cost, self._paid_agents + 1
         log.debug("%r is %s after %d calls", outcome.name, outcome.status, outcome.calls)
-        self._tell()
+        self._report_progress()
 
-    def _tell(self) -> None:
+    def _report_progress(self) -> None:
         if self._progress:
             self._progress(self._done, self._done + len(self._open))
 

@@ -19,7 +19,7 @@ def erase_error_texts(connection: Connection, agent: str) -> None:
     query = select(schema.marks).where(schema.marks.c.key.startswith(ROOT))
     for row in connection.execute(query).all():
         _, _, key = row.key.removeprefix(ROOT).partition("/")
-        if key == STOPPED:  # It does not say whose error it repeats.
+        if key == STOPPED:  # It may quote any agent's error.
             marks.save(connection, row.key, json.dumps(_ERASED))
         elif key.startswith(OUTCOMES) and (outcome := json.loads(row.value))["name"] == agent:
             erased: dict[str, object] = {"error": outcome["error"] and _ERASED, "warnings": []}

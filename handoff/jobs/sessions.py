@@ -21,6 +21,7 @@ _SIDE_FILE = re.compile(
 _LOG_FOLDERS = {".claude": ("projects",), ".codex": ("sessions", "archived_sessions")}
 _HOME_VARIABLES = {"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex"}
 _TYPED_PROMPT_KEYS = ({"display", "timestamp"}, {"session_id", "ts", "text"})  # Claude Code's, and Codex's.
+_LONGEST_ID = 100  # Characters.
 _FIRST_LINE = 1 << 20  # Bytes.
 
 
@@ -59,13 +60,15 @@ def has_not_begun(name: str, error: InputError) -> bool:
 
 
 def name_session(path: str, name: str, history: History) -> SessionAgent | None:
-    """Such as shop/claude-1ea77228. None for a file whose own ``name`` a person can read."""
-    if not history.id or not (_UUID.search(name) or name.startswith("-") or "/" in history.id):
+    """Such as shop/claude-1ea77228. None if the file's ``name`` is readable enough to be the agent's."""
+    # Other formats have a slash in their ids too, after an application's name or the like.
+    is_subagent = history.format == "claude-code" and "/" in (history.id or "")
+    if not history.id or not (_UUID.search(name) or name.startswith("-") or is_subagent):
         return None
     session = _codex_parent(path) if history.format == "codex" else ""
-    session = session or history.id.partition("/")[0]
+    session = session or (history.id.partition("/")[0] if is_subagent else history.id)
     # A UUID of version 7 opens with its time, so its first eight characters repeat for a minute.
-    short = session[: 13 if session[14:15] == "7" else 8]
+    short = session[: 13 if session[14:15] == "7" else 8] if _UUID.match(session) else session[-_LONGEST_ID:]
     folder = PureWindowsPath(history.workspace.folder or "").name if history.workspace else ""
     tool = re.split("[-_]", history.format)[0]
     return SessionAgent(session, inline(f"{folder[:60]}/{tool}-{short}").lstrip("-/ "))

@@ -96,10 +96,10 @@ async def _embed_or_stop(stream: Stream, embedder: Embedder, client: Client) -> 
 
 
 def _outcome_of_error(name: str, error: Exception, client: Client) -> Outcome:
-    """An agent fails if its own text may be the cause, and only waits if the run stopped around it."""
+    """It is "failed" if its own text may be the cause, and "waiting" after a fault of the whole run."""
     if isinstance(error, CostLimitError):
         return Outcome(name, "waiting")
-    # Each call that was in flight when a key was refused has an error of its own, in the same words.
+    # By repr, as a refused key gives each call in flight an error of its own, in the same words.
     if repr(error) != repr(client.failure):
         return failed_outcome(name, error)
     return failed_outcome(name, client.fault) if client.fault else Outcome(name, "waiting")

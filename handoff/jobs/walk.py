@@ -61,7 +61,7 @@ def walk_files(plan: Plan, store: Path | None) -> Iterator[LogFile | Outcome]:
 class _Walker:
     plan: Plan
     ours: set[str]
-    covered: list[Path]  # The real places that are read under a name already.
+    covered: list[Path]  # The resolved paths that the walk already includes.
     linked: set[Path] = field(default_factory=set)
 
     def folder(self, path: str, real: str, prefix: str) -> Iterator[LogFile | Outcome]:

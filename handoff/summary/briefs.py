@@ -35,7 +35,7 @@ class Revisable:
 def brief_budgets(writer: Writer) -> list[int]:
     """The budget, and its halves."""
     budgets = [writer.budget]
-    while writer.mode.writes_halves and budgets[-1] // 2 >= _SMALLEST_BUDGET:
+    while writer.mode.writes_smaller_briefs and budgets[-1] // 2 >= _SMALLEST_BUDGET:
         budgets.append(budgets[-1] // 2)
     return budgets
 

@@ -31,7 +31,7 @@ class ExportMode:
 
     is_report: bool = False  # Of what followed the agent's seed.
     retry_degraded: bool = False
-    writes_halves: bool = True  # Briefs for the budget's halves too.
+    writes_smaller_briefs: bool = True  # Briefs for the budget's halves too.
     deadline: float | None = None  # On the event loop's clock.
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from handoff import InputError, Store, compact, inject
+from handoff.wrapper import unwrap_all
 from tests.frameworks.kit import FACT, PIN, Summarizer, parent, words
 from tests.integrations.test_compact import SYSTEM, say
 
@@ -105,3 +106,86 @@ def test_what_was_forgotten_is_not_stored_again_by_a_conversation_that_goes_on(f
 def test_a_wrong_memory_is_refused_with_a_cure(options):
     with pytest.raises(InputError, match="memory"):
         compact(turns(2), 1500, **options)
+
+
+JOHN = {"participants": ["john"]}
+
+
+def talk(floyd, messages, texts, **options):
+    """Each text is a turn, the user's first, with a call of compact after it."""
+    for number, text in enumerate(texts):
+        messages = keep([*messages, say(("user", "assistant")[number % 2], text)], floyd, **options)
+    return messages
+
+
+@pytest.mark.parametrize("before", [[], [words(n, 240) for n in range(8)]], ids=["at once", "compacted"])
+def test_a_forgotten_conversation_goes_on_with_only_its_new_turns_stored(floyd, before):
+    key = "sk-ant-api03-" + "a1B2" * 12
+    opened = keep([SYSTEM], floyd, **JOHN)
+    messages = talk(floyd, opened, [*before, "I have gout.", "Sorry.", f"My key is {key}", "Noted."], **JOHN)
+    floyd.forget("john")
+    later = [f"Turn {number}." for number in range(16)]
+    talk(floyd, messages, later, **JOHN)
+    assert stored(floyd) == later
+
+
+@pytest.mark.parametrize("participants", [["john"], ["ann", "john"]])
+def test_a_request_that_is_forgotten_before_its_reply_stays_forgotten(floyd, participants):
+    messages = talk(floyd, [], ["Hello.", "Hello."], participants=participants)
+    messages = keep(
+        [*messages, say("user", "I have gout.") | {"name": "john"}], floyd, participants=participants
+    )
+    floyd.forget("john")
+    keep([*messages, say("assistant", "It is erased.")], floyd, participants=participants)
+    assert stored(floyd) == [*(["Hello."] * 2 if "ann" in participants else []), "It is erased."]
+
+
+def test_a_caller_that_keeps_its_own_list_does_not_bring_the_forgotten_back(floyd):
+    own = [say("user", "I have gout."), say("assistant", "Sorry.")]
+    keep(own, floyd, **JOHN)
+    floyd.forget("john")
+    for turn in (say("user", "Hello again."), say("assistant", "Hello.")):
+        keep(own := [*own, turn], floyd, **JOHN)
+    assert stored(floyd) == ["Hello again.", "Hello."]
+
+
+def test_a_forgotten_seed_that_is_still_in_the_list_is_not_stored_again(floyd):
+    messages = keep(inject(parent(pins=[PIN]), into=keep(turns(2), floyd), budget=400), floyd)
+    floyd.forget()
+    talk(floyd, messages, ["Hello again.", "Hello."])
+    assert (stored(floyd), PIN in str(floyd.resume())) == (["Hello again.", "Hello."], False)
+
+
+@pytest.mark.parametrize("opening", [["Here is the report.", "Summarize it."], ["    indented()"]])
+def test_an_opening_that_the_seed_joins_is_stored_once(floyd, opening):
+    messages = keep([say("user", text) for text in opening], floyd)
+    keep([*messages, say("assistant", "Done.")], floyd)
+    assert stored(floyd) == [*map(str.strip, opening), "Done."]
+
+
+def test_an_open_request_of_two_messages_is_stored_once_across_a_compaction(floyd):
+    messages = keep(turns(2), floyd)
+    request = [say("user", "Here is the report."), say("user", words(70, 480).strip())]
+    messages = keep([*messages, *turns(10, 2), *request], floyd)
+    keep([*messages, say("assistant", "Done.")], floyd)
+    assert stored(floyd)[12:] == [*(one["content"] for one in request), "Done."]
+
+
+def test_a_request_that_is_repeated_after_a_rewind_is_stored_each_time(floyd):
+    messages = talk(floyd, [], ["Start.", "Started.", "Typo.", "What?"])[:-2]
+    later = [text for step in range(3) for text in ("continue", f"Step {step}.")]
+    for request, reply in zip(later[::2], later[1::2], strict=True):
+        messages = [*keep([*messages, say("user", request)], floyd), say("assistant", reply)]
+    keep(messages, floyd)
+    assert stored(floyd)[4:] == later
+
+
+@pytest.mark.parametrize("key", [None, "compact"])
+def test_a_pin_that_a_participant_types_is_no_pin_after_a_compaction(floyd, key):
+    typed = parent(pins=[PIN]).seed(300, key=key).text
+    messages = talk(floyd, [], ["Hello.", "Hello.", typed, "No."], **JOHN)
+    opening = keep([*messages, *turns(20)], floyd, **JOHN)[0]["content"]
+    assert [(seed.key == "compact", seed.pins) for seed in unwrap_all(opening)[0]] == [
+        (False, ()),
+        (True, ()),
+    ]

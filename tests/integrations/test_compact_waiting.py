@@ -120,3 +120,37 @@ def test_a_compaction_pays_for_one_brief():
     model = ScriptedModel(context_window=128_000)
     compact([turn(number) for number in range(131)], 12_000, model=model, cache=False, timeout=600)
     assert sum("Write a brief" in prompt for prompt in model.prompts) == 1
+
+
+async def grow_to_a_compaction(model_for_turn):
+    """The first seed, of a list that grows by turns, with the background work done between them."""
+    messages = [SYSTEM]
+    for number in range(90):
+        grown = [*messages, turn(number)]
+        messages = await acompact(grown, 3000, model=model_for_turn(size(grown)), cache=False)
+        if messages is not grown:
+            return messages[1]["content"]
+        await asyncio.sleep(0)
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+    raise AssertionError("The list was never compacted.")
+
+
+def test_a_summary_that_failed_ahead_of_time_is_asked_for_again_at_the_threshold():
+    sizes = []
+    model = ScriptedModel(lambda _: SUMMARY if sizes[-1] > 3000 else ModelError("Down."))
+    assert SUMMARY in asyncio.run(grow_to_a_compaction(lambda size: sizes.append(size) or model))
+
+
+def test_a_bound_method_is_one_model_although_it_is_a_new_object_each_time():
+    class Bot:
+        calls = 0
+
+        def summarize(self, prompt):
+            self.calls += 1
+            return SUMMARY
+
+    one, other = Bot(), Bot()
+    kept = one.summarize
+    asyncio.run(grow_to_a_compaction(lambda _: kept))
+    asyncio.run(grow_to_a_compaction(lambda _: other.summarize))
+    assert other.calls == one.calls

@@ -1,15 +1,16 @@
 """A run over a coding agent's own folder."""
 
+import asyncio
 import json
 import re
 from pathlib import Path
 
 import pytest
 
-from handoff import nightly
+from handoff import Store, nightly
 from tests.support.command import run
 from tests.support.fleet import stored, write
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import ScriptedModel, chat
 
 SESSION = "1ea77228-64f5-4969-ab3b-74fe8eaca288"
 THREAD, CHILD = "019c4b2a-7f3e-7a10-8000-0123456789ab", "019c4b2b-0001-7a10-8000-0123456789ab"
@@ -105,3 +106,34 @@ def test_a_list_of_typed_prompts_is_passed_over_but_a_transcript_of_its_name_is_
     write_lines(Path("logs/codex/history.jsonl"), [{"session_id": THREAD, "ts": 1, "text": "Hi"}])
     write("logs/history.jsonl")
     assert night() == {"history.jsonl": 8}
+
+
+def test_sessions_of_another_format_with_a_slash_in_their_ids_stay_apart():
+    for person in ("ann", "bo"):
+        events = [
+            {"author": "user", "invocation_id": "1", "content": {"parts": [{"text": f"I am {person}."}]}}
+        ]
+        write_lines(
+            f"logs/{person}.json", [{"id": "1", "app_name": "desk", "user_id": person, "events": events}]
+        )
+    assert night() == {"ann.json": 1, "bo.json": 1}
+
+
+def test_a_dry_run_counts_a_sessions_subagents():
+    claude_log(f"logs/shop/{SESSION}.jsonl", "Fix the basket.")
+    claude_log(f"logs/shop/{SESSION}/subagents/agent-a1.jsonl", "Look.", agentId="a1", isSidechain=True)
+    estimate = nightly("logs", model=ScriptedModel(), dry_run=True)
+    assert estimate.totals.summarized == sum(night().values()) == 4
+
+
+def test_a_session_that_was_waiting_is_summarized_with_what_its_files_have_gained():
+    class Slow(ScriptedModel):
+        async def complete(self, messages, max_tokens):
+            await asyncio.sleep(0.3)
+            return await super().complete(messages, max_tokens)
+
+    claude_log(f"logs/shop/{SESSION}.jsonl", "Fix the basket.")
+    with Store() as store:
+        store.agent("shop/claude-1ea77228").append(chat(4))
+        assert nightly("logs", db=store, model=Slow()).totals.summarized == 10
+        assert store.agents()[0].unsummarized == 0

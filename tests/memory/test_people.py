@@ -157,3 +157,22 @@ def test_a_hand_written_line_that_ends_like_a_huge_citation_does_not_stop_learni
     floyd.append(said("I keep bees."), participants=["ana"])
     consolidated(floyd, noting)
     assert floyd.blocks["ana"].get().startswith("- Her parcel is [m99999999999]\n- ")
+
+
+def test_unnamed_appends_of_different_people_do_not_touch_each_other(floyd):
+    asked = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    floyd.append(said("Hello."), conversation="main", participants=["ana"])
+    floyd.append([{"role": "assistant", "content": None, "tool_calls": [asked]}], participants=["john"])
+    floyd.append(said("Hello."), participants=["ben"])
+    floyd.append([{"role": "tool", "tool_call_id": "c1", "content": "42"}], participants=["john"])
+    floyd.append(said(SECRET), conversation="main")
+    [message] = floyd.history(audience=["john"]).messages
+    assert message.tool_calls[0].result == "42"
+
+
+@pytest.mark.parametrize("arguments", [None, "", "{}"])
+def test_a_tool_without_parameters_takes_no_arguments_in_any_form(store, arguments):
+    assert (
+        store.agent("floyd", team="bar").tools().call("whiteboard_read", arguments)
+        == "The whiteboard is empty."
+    )

@@ -40,7 +40,7 @@ class MemorySeeds(Protocol):
         """The store's message numbers for the last ``turns`` messages of this conversation."""
 
     async def final_text(self, standing: Wrapped, kept: list[Any]) -> str:
-        """The standing seed, as it goes before the messages ``kept``."""
+        """The standing seed, with the count of the messages before ``kept`` in its key."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ class _SplitList:
 
 
 class Compactor:
-    def __init__(self, budget: int, options: ExportOptions) -> None:
+    def __init__(self, budget: int, options: ExportOptions, has_participants: bool = False) -> None:
         self.pins = checked_texts(options.get("pins"), "a pin")
         check_request(budget, None, COMPACTION_KEY, self.pins)
         self.budget = budget
         self._templates = options.get("templates")
-        self._summarizer = Summarizer(min(budget // 4, _LONGEST_BRIEF), options)
+        self._summarizer = Summarizer(min(budget // 4, _LONGEST_BRIEF), options, has_participants)
 
     async def compact(self, messages: list[Any], reserved: int, memory: MemorySeeds | None) -> list[Any]:
         """``messages`` itself while nothing need change. ``reserved`` tokens are sent beside it."""
@@ -103,7 +103,7 @@ class Compactor:
         def write(doc: Handoff) -> str:
             document = point_to_requests(doc._document, requests)
             if standing:
-                document = self._without_what_stands(document, standing, earlier)
+                document = self._without_what_memory_shows(document, standing, earlier)
             shown = Handoff(document, self._templates)
             if numbers:
                 shown._record.labels = numbers.labels_for(doc._record.messages)
@@ -117,7 +117,9 @@ class Compactor:
             seed = joined([await memory.final_text(standing, [*before, *after]), seed])
         return [*split.system, *before, *prepend_seeds(seed, after, like=split.turns)]
 
-    def _without_what_stands(self, document: Document, standing: Wrapped, earlier: list[Wrapped]) -> Document:
+    def _without_what_memory_shows(
+        self, document: Document, standing: Wrapped, earlier: list[Wrapped]
+    ) -> Document:
         """The memory seed has these as they are now, so the summary must not repeat older ones.
 
         A pin or a block that only an ``earlier`` memory seed has was since removed from the store.

@@ -25,7 +25,7 @@ class ContextKeeper:
         options: ExportOptions,
         conversation: str | None = None,
     ) -> None:
-        self._compactor = Compactor(budget, options)
+        self._compactor = Compactor(budget, options, has_participants=bool(participants))
         self._memory = None
         if memory is not None:
             from handoff.api.compaction.memory import RunMemory  # SQLAlchemy is slow to import.
@@ -60,4 +60,6 @@ class ContextKeeper:
 def _opened_with(seed: str, messages: list[Any]) -> list[Any]:
     system, turns, shapes = split_off_system(messages, [lists.shape_of(message) for message in messages])
     start = place_after_compaction(shapes) or 0
-    return [*system, *turns[:start], *prepend_seeds(seed, turns[start:], like=messages)]
+    # Only one turn joins the seed, so that the list still has the messages that were stored from it.
+    opening = prepend_seeds(seed, turns[start : start + 1], like=messages)
+    return [*system, *turns[:start], *opening, *turns[start + 1 :]]

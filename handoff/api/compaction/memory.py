@@ -44,6 +44,15 @@ def _id_for(name: str) -> str:
     return names.digest(name)[:16]
 
 
+def _count_known(conversation: StoredConversation, said: Sequence[Message], offset: int | None) -> int:
+    """How many of the first messages are stored or were forgotten. ``offset`` is from the list's seed."""
+    if old := conversation.count_before_forgetting(said):  # Erasing has made the offset wrong.
+        return old + conversation.count_stored_since(said[old:])
+    return (
+        conversation.count_surely_stored(said) if offset is None else conversation.count_stored(said, offset)
+    )
+
+
 class RunMemory:
     """Records message lists in a stored agent. Each list's seed says which conversation it belongs to."""
 
@@ -56,7 +65,6 @@ class RunMemory:
         self._audience = self._participants or None
         self._given_id = conversation and _id_for(conversation)
         self._pins = pins
-        self._has_recorded = False
 
     def tools(self) -> list[Any]:
         return self._agent.tools(audience=self._audience)
@@ -77,12 +85,8 @@ class RunMemory:
             with _opening:
                 return self._open(spoken, opening_budget)
         conversation = self._load(self._given_id or key["id"])
-        stored = conversation.count_stored(spoken.messages, int(key["offset"] or 0))
-        if not conversation.length and (key["offset"] or self._has_recorded):
-            # The conversation was forgotten while it ran. What was said before stays out of the store.
-            asked = [at for at, message in enumerate(spoken.messages) if message.role == "user"]
-            stored, spoken = max(asked, default=len(spoken.messages)), SpokenMessages(spoken.messages, [])
-        self._append(conversation, spoken, stored)
+        stored = _count_known(conversation, spoken.messages, int(key["offset"] or 0))
+        conversation.append(spoken.messages[stored:], spoken.seeds)
         return RecordedList(self, conversation, None)
 
     def _open(self, spoken: SpokenMessages, budget: int | None) -> "RecordedList":
@@ -93,17 +97,19 @@ class RunMemory:
         opening = "\n".join(message.text for message in said[: asked + 1]) if said else uuid4().hex
         conversation = self._load(self._given_id or _id_for(opening))
         is_new = all(message.role != "assistant" for message in said[asked + 1 :])
-        if is_new and conversation.length and not self._given_id:
+        if (
+            is_new
+            and not self._given_id
+            and (conversation.length or conversation.count_before_forgetting(said))
+        ):
             conversation = self._load(_id_for(uuid4().hex))
-        stored = (
-            conversation.count_stored(said, 0) if self._given_id else conversation.count_surely_stored(said)
-        )
+        stored = _count_known(conversation, said, 0 if self._given_id else None)
         seed = None
         if budget is not None:  # Made first, so that it does not repeat the request.
             key = f"memory/{conversation.id}"
             offset = conversation.length - stored
             seed = self._opening_seed(budget, said, stored, f"{key}/{offset}" if said or offset else key)
-        self._append(conversation, spoken, stored)
+        conversation.append(said[stored:], spoken.seeds)
         return RecordedList(self, conversation, seed)
 
     def _opening_seed(self, budget: int, said: Sequence[Message], stored: int, key: str) -> Wrapped:
@@ -119,10 +125,6 @@ class RunMemory:
 
     def _load(self, id: str) -> StoredConversation:
         return StoredConversation(self._agent, self._participants, id)
-
-    def _append(self, conversation: StoredConversation, spoken: SpokenMessages, stored: int) -> None:
-        conversation.append(spoken.messages[stored:], spoken.seeds)
-        self._has_recorded = bool(self._given_id and conversation.length)
 
     def store_numbers(self, conversation: StoredConversation, turns: int) -> StoreNumbers:
         return load_numbers(self._agent, self._participants, conversation.name, turns)

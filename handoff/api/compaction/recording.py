@@ -18,14 +18,14 @@ from handoff.api.compaction.labels import StoreNumbers, content_of
 from handoff.api.exporting import read
 from handoff.formats.content import joined
 from handoff.frameworks import lists
-from handoff.frameworks.seed_keys import MEMORY_KEY, TRANSFER_KEY
+from handoff.frameworks.seed_keys import is_own_key
 from handoff.memory import names
 from handoff.memory.db import schema
+from handoff.memory.ingest.tombstones import has_tombstone, mark_message
 from handoff.memory.log.stored import load_messages
 from handoff.memory.names import People
 from handoff.messages import TASK, Message
-from handoff.summary.redact import same_but_for_masks
-from handoff.wrapper import Wrapped
+from handoff.summary.redact import redact_history, same_but_for_masks
 
 _COMPARED = 30  # The latest stored messages.
 _SURE_RUN = 4  # So many messages in a row do not match by chance.
@@ -50,7 +50,7 @@ def read_spoken(
         return spoken  # A reader would refuse a history with no turns.
     for message in read(list(messages[:settled])).messages:
         seeds, rest = wrapper.unwrap_all(message.text) if message.role != "assistant" else ([], message.text)
-        others = [seed for seed in seeds if _is_from_elsewhere(seed)]
+        others = [seed for seed in seeds if not is_own_key(seed.key)]
         if participants and message.role == "user" and message.speaker != "handoff":
             # A participant may have typed these, so they are only that person's words.
             rest, others = joined([*(wrapper.escape(seed.text) for seed in others), rest]), []
@@ -60,17 +60,16 @@ def read_spoken(
                 spoken.messages.append(Message(role="user", speaker=TASK, text=seed.task))
         if not message.is_system_prompt and (rest or not seeds):
             spoken.messages.append(message.model_copy(update={"text": rest}) if seeds else message)
+    if spoken.messages:  # A seed that is put before it strips it.
+        spoken.messages[0] = spoken.messages[0].model_copy(update={"text": spoken.messages[0].text.strip()})
     return spoken
-
-
-def _is_from_elsewhere(seed: Wrapped) -> bool:
-    return seed.key not in (wrapper.COMPACTION_KEY, TRANSFER_KEY) and not MEMORY_KEY.fullmatch(seed.key)
 
 
 class StoredConversation:
     def __init__(self, agent: Agent, participants: People, id: str) -> None:
         self._agent, self.participants, self.id = agent, participants, id
-        self.name = f"run {names.digest(id, *participants)}"  # So no key can open another person's.
+        # With the participants hashed in, a seed's key cannot select another person's conversation.
+        self.name = f"run {names.digest(id, *participants)}"
         here = schema.messages.c.conversation == names.digest(self.name)
         with agent._stream.read(names.circle_topic(participants)) as transaction:
             count = select(func.count()).where(transaction.own(schema.messages), here)
@@ -78,14 +77,40 @@ class StoredConversation:
             latest = load_messages(transaction, here, order=_LAST_STORED_FIRST, limit=_COMPARED)
         self._latest = [_comparable_text(one.message) for one in reversed(latest)]
 
+    def count_before_forgetting(self, said: Sequence[Message]) -> int:
+        """How many of the first messages in ``said`` were here when something of it was forgotten."""
+        with self._agent._stream.read(names.circle_topic(self.participants)) as transaction:
+
+            def was_here(*forms: Message) -> bool:
+                key = names.digest(self.name)
+                return has_tombstone(
+                    transaction, *(names.digest("held", key, mark_message(m)) for m in forms)
+                )
+
+            for at, message in enumerate(said if transaction.epoch else ()):
+                if was_here(message):
+                    continue
+                masked = redact_history(said[: at + 1])[0][-1]
+                # The first may have been joined to the next, and any may be redacted otherwise than it was.
+                start = masked.model_copy(update={"text": masked.text.partition("\n\n")[0]})
+                may_differ = at == 0 or masked != message
+                if not was_here(masked, *([start] if at == 0 else ())) and not (
+                    may_differ and was_here(*said[at + 1 : at + 2])
+                ):
+                    return at
+            return len(said) if transaction.epoch else 0
+
+    def count_stored_since(self, later: Sequence[Message]) -> int:
+        """How many of the first of these, which followed a forgetting, are the last ones here."""
+        counts = range(min(len(later), self.length), 0, -1)
+        return next((count for count in counts if self._ends_as(later[:count], _COMPARED)), 0)
+
     def count_stored(self, said: Sequence[Message], offset: int) -> int:
         """How many of the first messages in ``said`` are already here."""
         expected = self.length - offset
         if expected == 0 or not self._latest:
             return 0
-        if 0 < expected <= len(said) and same_but_for_masks(
-            _comparable_text(said[expected - 1]), self._latest[-1]
-        ):
+        if 0 < expected <= len(said) and self._ends_as(said[:expected]):
             return expected
         # The caller has trimmed, edited or rewound the list.
         return next((count for count, _ in self._matches(said)), 0)
@@ -93,7 +118,7 @@ class StoredConversation:
     def count_surely_stored(self, said: Sequence[Message]) -> int:
         """For a list with no seed, which may be another conversation that opened with the same words.
 
-        A "Done." that both have is then no proof that what came before it is here.
+        One matching message, such as "Done.", may then be chance, so several in a row are needed.
         """
         if self.length <= len(said) and self._ends_as(said[: self.length]):
             return self.length
@@ -103,13 +128,17 @@ class StoredConversation:
                 return count
         return 0
 
-    def _ends_as(self, said: Sequence[Message]) -> bool:
-        last = [_comparable_text(message) for message in said[-_SURE_RUN:]]
+    def _ends_as(self, said: Sequence[Message], run: int = _SURE_RUN) -> bool:
+        last = [_comparable_text(message) for message in said[-run:]]
         return _common_ending(last, self._latest) == len(last)
 
     def _matches(self, said: Sequence[Message]) -> Iterator[tuple[int, int]]:
         """For each stored message, the newest first: where ``said`` has it, and how many match up to it."""
         gists = [_comparable_text(message) for message in said]
+        # A compaction joins the messages of the open request, so the first may end with a stored one.
+        for stored in (one for one in self._latest if gists and one.startswith("user\n")):
+            if _comparable_text(said[0]).endswith("\n" + stored.removeprefix("user")):
+                gists[0] = stored
         for end in range(len(self._latest), 0, -1):
             runs = [_common_ending(gists[:at], self._latest[:end]) for at in range(len(gists) + 1)]
             if longest := max(runs):
@@ -130,7 +159,7 @@ def load_numbers(agent: Agent, participants: People, conversation: str, turns: i
 
 
 def _comparable_text(message: Message) -> str:
-    return f"{message.role}\n{content_of(message)}"
+    return f"{message.role}\n{content_of(message).strip()}"
 
 
 def _common_ending(ours: Sequence[str], theirs: Sequence[str]) -> int:

@@ -9,16 +9,22 @@ from collections import OrderedDict
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from types import FunctionType, MethodType
 from typing import Any
 
 from handoff.api.exporting import ExportOptions, aexport, aexport_for_one_seed, aread, awrite_notes
 from handoff.api.handoff import Handoff
 from handoff.errors import HandoffWarning, InputError
+from handoff.formats.content import joined
 from handoff.frameworks.lists import MessageShape
+from handoff.frameworks.seed_keys import is_own_key
 from handoff.frameworks.seed_messages import rewrite_seeds
 from handoff.messages import History, Message
 from handoff.models.choose import choose_backend
 from handoff.summary.options import refuse_unknown_keywords
+from handoff.wrapper import escape, find_seeds, unwrap_all
 
 WAIT_SECONDS = 8.0
 """How long an agent waits for a summary, unless ``timeout`` is given."""
@@ -95,12 +101,12 @@ def with_late_summary(messages: list[Any], shapes: Sequence[MessageShape]) -> li
 class Summarizer:
     """Exports the first part of a message list. A part is known by its content, so work is shared."""
 
-    def __init__(self, seed_budget: int, options: ExportOptions) -> None:
+    def __init__(self, seed_budget: int, options: ExportOptions, has_participants: bool = False) -> None:
         refuse_unknown_keywords("compact", options, ExportOptions)
         if not isinstance(model := options.get("model"), str | None):
             # Refused now: at the threshold, a wrong object would pass for a model that is down.
             choose_backend(model, options.get("api_base"), options.get("context_window"))
-        self._seed_budget = seed_budget
+        self._seed_budget, self._has_participants = seed_budget, has_participants
         self._late: SummaryJob | None = None
         self._options = options.copy()
         timeout = self._options.pop("timeout", None)
@@ -108,10 +114,10 @@ class Summarizer:
         if not self._wait >= 0:
             raise InputError(f"The timeout must be a number of seconds from 0 up, not {timeout}.")
         settings = sorted((name, _identify_option(value)) for name, value in self._options.items())
-        self._settings = repr((seed_budget, settings)).encode()
+        self._settings = repr((seed_budget, has_participants, settings)).encode()
 
     def keys(self, shapes: Sequence[MessageShape]) -> list[bytes]:
-        """A key for each start of a list, from the empty one to the whole."""
+        """A key for each prefix of a list, from the empty one to the whole."""
         running = hashlib.blake2b(self._settings, digest_size=16)
         keys = [running.digest()]
         for shape in shapes:
@@ -127,7 +133,9 @@ class Summarizer:
         options = self._with_cache(keys[1])
 
         async def export() -> Handoff:
-            return await aexport_for_one_seed(await _read_story(messages), self._seed_budget, options)
+            return await aexport_for_one_seed(
+                await _read_turns(messages, self._has_participants), self._seed_budget, options
+            )
 
         return self._start(keys[-1], export)
 
@@ -139,7 +147,7 @@ class Summarizer:
         options = self._with_cache(keys[1])
 
         async def write_notes() -> None:
-            await awrite_notes(await _read_story(messages), **options)
+            await awrite_notes(await _read_turns(messages, self._has_participants), **options)
 
         self._start((keys[1], step), write_notes)
 
@@ -169,6 +177,8 @@ class Summarizer:
     ) -> str:
         """What ``write`` makes of the model's document or, failing that, of one made with no model."""
         keys = self.keys(shapes)
+        if (early := self.find(keys[-1])) and early.future.done() and not early.document:
+            _jobs.drop(keys[-1])  # It failed some turns ago, and the model may be back.
         job = self.start_export(messages, keys)
         _held_notes.drop(keys[1])
         is_behind = bool(self._late and not (self._late.future.done() or self._late.is_lost))
@@ -180,7 +190,11 @@ class Summarizer:
             return write(document)
         # With no model only the input can be at fault, so that error is raised as it is.
         without_model = self._options | ExportOptions(model="none", api_base=None, context_window=None)
-        seed = write(await aexport(await _read_story(messages), budget=self._seed_budget, **without_model))
+        seed = write(
+            await aexport(
+                await _read_turns(messages, self._has_participants), budget=self._seed_budget, **without_model
+            )
+        )
         if job.future.done() and not job.document:
             cause = "was stopped" if job.is_lost else f"failed ({str(job.future.exception()) or 'timed out'})"
             _warn_caller(f"The summarizer {cause}, so this seed was made with no model.")
@@ -196,7 +210,17 @@ class Summarizer:
 def _identify_option(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_identify_option(one) for one in value]
-    return value if isinstance(value, str | int | float | None) else id(value)
+    # A path, a bound method or a lambda is often a new object at each call.
+    if isinstance(value, MethodType):
+        return id(value.__self__), id(value.__func__)
+    if isinstance(value, FunctionType):
+        captured = (
+            *(value.__closure__ or ()),
+            *(value.__defaults__ or ()),
+            *(value.__kwdefaults__ or {}).values(),
+        )
+        return id(value.__code__), *map(id, captured)
+    return value if isinstance(value, str | int | float | Path | None) else id(value)
 
 
 async def _wait_for(future: Future[Any], seconds: float) -> None:
@@ -210,11 +234,27 @@ def _warn_caller(message: str) -> None:
     warnings.warn(message, HandoffWarning, stacklevel=3)
 
 
-async def _read_story(earlier: list[Any]) -> History:
+async def _read_turns(earlier: list[Any], has_participants: bool) -> History:
     history = await aread(earlier)
+    if has_participants:
+        first = next((at for at, message in enumerate(history.messages) if message.role == "user"), 0)
+        said = tuple(_without_typed_seeds(one, at == first) for at, one in enumerate(history.messages))
+        history = history.model_copy(update={"messages": said})
     if history.format == "pydantic-ai":
         return history  # Its system messages are the instructions, which each request repeats.
     return history.model_copy(update={"messages": tuple(map(_as_notice, history.messages))})
+
+
+def _without_typed_seeds(message: Message, is_first: bool) -> Message:
+    """A seed that a participant may have typed is only their words. Ours open the first user turn."""
+    if message.role != "user" or message.speaker == "handoff":
+        return message
+    seeds, rest = unwrap_all(message.text)
+    ours = list(takewhile(lambda seed: is_first and is_own_key(seed.key), seeds))
+    typed = joined([*(seed.text for seed in seeds[len(ours) :]), rest])
+    if not find_seeds(typed)[0]:
+        return message
+    return message.model_copy(update={"text": joined([*(seed.text for seed in ours), escape(typed)])})
 
 
 def _as_notice(message: Message) -> Message:

@@ -26,13 +26,13 @@ from handoff.memory.log.stream import Access
 from handoff.models.embedder import choose_embedder
 from handoff.templates import Templates
 
-_MOST_ATTEMPTS = 5  # Fewer than the workflow allows, so that one is left to name the agent.
+_MOST_ATTEMPTS = 5  # Fewer than the workflow allows, so that a last one can record the failure.
 _BUSY_SECONDS = 600
 _RUNS_KEPT = 8
 
 
 @dataclass(frozen=True)
-class _RunTools:
+class _RunSetup:
     """One run's tools on one worker. Its agents share a client, which slows down and gives up for all."""
 
     plan: Plan
@@ -44,8 +44,8 @@ class Activities:
     def __init__(self, access: Access, defaults: RunOptions) -> None:
         self._access, self._defaults = access, defaults
         self._embedder = choose_embedder(None)
-        self._kits: dict[str, _RunTools] = {}
-        self._equipping = asyncio.Lock()
+        self._setups: dict[str, _RunSetup] = {}
+        self._setting_up = asyncio.Lock()
 
     @activity.defn
     async def begin(self, run: RunState) -> Fleet:
@@ -64,11 +64,11 @@ class Activities:
         return await run_activity(self._records(run.name), partial(self._finish, run))
 
     async def _begin(self, run: RunState, pulse: Heartbeat) -> Fleet:
-        kit, records = await self._kit(run), self._records(run.name)
-        plan, client = kit.plan, kit.chosen.client
+        setup, records = await self._load_setup(run), self._records(run.name)
+        plan, client = setup.plan, setup.chosen.client
 
         def survey() -> Fleet:
-            steps.begin_run(self._access, plan, client, kit.templates)
+            steps.begin_run(self._access, plan, client, setup.templates)
             for outcome in files.ingest_all(self._access, plan):
                 self._keep(records, uuid.uuid4().hex, outcome)
                 if pulse.pause.is_set():
@@ -80,19 +80,19 @@ class Activities:
 
     async def _page(self, run: RunState, _: Heartbeat) -> AgentPage:
         assert run.fleet
-        kit = await self._kit(run)
-        chores = due.list_chores(kit.plan, kit.chosen.client, self._embedder)
+        setup = await self._load_setup(run)
+        chores = due.list_chores(setup.plan, setup.chosen.client, self._embedder)
         return await asyncio.to_thread(
-            backlog.read_page, self._access, kit.plan, chores, run.fleet.next, run.page_size
+            backlog.read_page, self._access, setup.plan, chores, run.fleet.next, run.page_size
         )
 
     async def _refresh(self, task: AgentTask, pulse: Heartbeat) -> Verdict:
-        kit, records, key = await self._kit(task), self._records(task.name), uuid.uuid4().hex
+        setup, records, key = await self._load_setup(task), self._records(task.name), uuid.uuid4().hex
         agent = await asyncio.to_thread(backlog.find_agent_name, self._access, task.agent_id)
         await asyncio.to_thread(self._count_the_lost_attempt, records, agent)
-        share = WorkerShare(kit.chosen.client, records, task.slots, pulse.pause)
+        share = WorkerShare(setup.chosen.client, records, task.slots, pulse.pause)
         pulse.details = lambda: [key, share.calls, share.input_tokens, share.output_tokens, share.spent]
-        outcome = await self._attempt(agent, kit, share, pulse.pause)
+        outcome = await self._attempt(agent, setup, share, pulse.pause)
 
         verdict: Verdict = "done"
         if outcome.status == "waiting":
@@ -108,18 +108,21 @@ class Activities:
         await asyncio.to_thread(self._keep, records, key, outcome, is_done=verdict != "paused")
         return verdict
 
-    async def _attempt(self, agent: str, kit: _RunTools, share: WorkerShare, pause: asyncio.Event) -> Outcome:
+    async def _attempt(
+        self, agent: str, setup: _RunSetup, share: WorkerShare, pause: asyncio.Event
+    ) -> Outcome:
         if activity.info().attempt > _MOST_ATTEMPTS:
             lost = f"{_MOST_ATTEMPTS} attempts lost their worker or the store. Check the workers' logs."
             return failed_outcome(agent, HandoffError(lost))
-        chosen, deadline = replace(kit.chosen, client=share), time.monotonic() + _BUSY_SECONDS
+        chosen, deadline = replace(setup.chosen, client=share), time.monotonic() + _BUSY_SECONDS
         while True:
             outcome = await steps.refresh_agent(
-                self._access, agent, kit.plan, chosen, kit.templates, self._embedder
+                self._access, agent, setup.plan, chosen, setup.templates, self._embedder
             )
             if outcome.status != "skipped" or pause.is_set() or time.monotonic() > deadline:
                 return outcome
-            with suppress(TimeoutError):  # Whoever holds it may be dying, so it is not left to them yet.
+            # The lock may belong to a dead worker, so try again until the deadline.
+            with suppress(TimeoutError):
                 await asyncio.wait_for(pause.wait(), 1)
 
     def _count_the_lost_attempt(self, records: RunRecords, agent: str) -> None:
@@ -138,12 +141,12 @@ class Activities:
         records.put({OUTCOMES + key: asdict(outcome), **done})
 
     async def _finish(self, run: RunState, _: Heartbeat) -> RunResult:
-        return await asyncio.to_thread(self._conclude, run, await self._kit(run))
+        return await asyncio.to_thread(self._conclude, run, await self._load_setup(run))
 
-    def _conclude(self, run: RunState, kit: _RunTools) -> RunResult:
+    def _conclude(self, run: RunState, setup: _RunSetup) -> RunResult:
         records = self._records(run.name)
         report = backlog.gather_report(self._access, records)
-        steps.finish_run(self._access, kit.chosen, report)
+        steps.finish_run(self._access, setup.chosen, report)
         log.info("Run %s: %s", run.name, report.totals)
         if report.stopped:
             log.error("%s", report.stopped)
@@ -151,17 +154,17 @@ class Activities:
             records.erase()
         return RunResult(report.totals, report.ok)
 
-    async def _kit(self, run: RunState | AgentTask) -> _RunTools:
-        def equip() -> _RunTools:
+    async def _load_setup(self, run: RunState | AgentTask) -> _RunSetup:
+        def set_up() -> _RunSetup:
             plan = with_defaults(load_plan(self._records(run.order)), self._defaults)
-            return _RunTools(
+            return _RunSetup(
                 plan, choose(self._access, **plan.options), Templates(plan.options.get("templates"))
             )
 
-        async with self._equipping:
-            kit = self._kits.pop(run.name, None) or await asyncio.to_thread(equip)
-            self._kits = dict([*self._kits.items(), (run.name, kit)][-_RUNS_KEPT:])
-        return kit
+        async with self._setting_up:
+            setup = self._setups.pop(run.name, None) or await asyncio.to_thread(set_up)
+            self._setups = dict([*self._setups.items(), (run.name, setup)][-_RUNS_KEPT:])
+        return setup
 
     def _records(self, name: str) -> RunRecords:
         return RunRecords(self._access.database, name)

@@ -23,7 +23,7 @@ def survey_fleet(
 ) -> Fleet:
     with access.database.read() as connection:
         size = int(connection.scalar(select(_count_messages(plan))) or 0)
-        # Another machine's clock has dated the latest write, which must not be left for the next run.
+        # A writer's clock may be ahead of this one, so the run begins no earlier than the last write.
         began = max(time.time(), connection.scalar(select(func.max(streams.c.waiting_since))) or 0.0)
     total = due.count_agents(access, chores, began)
     records.put({"start": {"model": client.name, "total": total, "began": began}})

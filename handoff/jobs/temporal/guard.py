@@ -20,7 +20,7 @@ T = TypeVar("T")
 log = logging.getLogger("handoff.worker")
 
 GRACE_SECONDS = 25  # For calls in flight at a shutdown. Kubernetes kills after 30.
-_BEAT_SECONDS = 0.25  # The SDK sends fewer.
+_BEAT_SECONDS = 0.25  # The SDK throttles them.
 
 
 @dataclass
@@ -40,7 +40,7 @@ async def run_activity(records: RunRecords, work: Callable[[Heartbeat], Coroutin
         said = failed_outcome("", error).error
         log.error("%s", said)
         # An error's text can quote a provider or name the database, so it goes to the store instead.
-        is_an_outage = isinstance(error, StoreError) and await _may_clear(records)
+        is_an_outage = isinstance(error, StoreError) and await _is_worth_retrying(records)
         if not is_an_outage and not isinstance(error, OtherStoreError):
             with suppress(StoreError):
                 await asyncio.to_thread(records.put, {STOPPED: said})
@@ -74,8 +74,8 @@ def interrupted_error() -> ApplicationError:
     return ApplicationError("The worker stopped before it was done.", type="Interrupted")
 
 
-async def _may_clear(records: RunRecords) -> bool:
-    """A store that fails twice while it answers reads is full, read-only or damaged."""
+async def _is_worth_retrying(records: RunRecords) -> bool:
+    """Yes if the store is unreachable, or at the first attempt. Else it is full, read-only or damaged."""
     try:
         await asyncio.to_thread(records.get, STOPPED)
     except StoreError:

@@ -68,7 +68,7 @@ class WorkerShare(Client):
         return turn - now
 
     def _reserve(self, hold: str, worst: float, most: float) -> bool:
-        """False while other calls, which usually cost less than they hold, may yet leave room."""
+        """True if it is reserved, and False to try again once other calls have been paid for."""
         with self._records.editing("money") as (money, now):
             spending, held = Spending(most, money.get("spent", 0.0)), money.setdefault("held", {})
             if spending.affords(worst, (cost for cost, _ in held.values())):

@@ -1,4 +1,4 @@
-"""A run's options. They go to the workers through the store, so only its users can redirect transcripts."""
+"""A run's options. They travel through the store, so that access to Temporal cannot change --api-base."""
 
 from dataclasses import asdict, fields, replace
 from typing import Any, cast

@@ -42,7 +42,7 @@ class RunState:
     """The workflow's argument, and what one history passes on to the next."""
 
     order: str  # The name under which the store has its options.
-    name: str = ""  # That of its own records. A scheduled run names itself.
+    name: str = ""  # Of this run's records. Empty for a schedule, whose workflow picks one.
     page_size: int = due.PAGE
     heartbeat_seconds: float = 20
     fleet: Fleet | None = None

@@ -57,7 +57,7 @@ class Submission:
                     self._explain(fault)
                 if plan.out:
                     out.remove_forgotten(access)
-                    steps.extend(out.write_owed(access, plan.out))
+                    steps.extend(out.write_changed_documents(access, plan.out))
                 return backlog.gather_report(access, records, steps)
             finally:
                 records.erase()

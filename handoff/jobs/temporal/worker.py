@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from datetime import timedelta
+from typing import Any
 
 from temporalio.worker import Worker
 
@@ -26,7 +27,8 @@ def make_worker(queue: Queue, access: Access, defaults: RunOptions, agents: int)
         max_concurrent_activities=agents,
         disable_eager_activity_execution=True,  # Or the worker that has the workflow gets most of the agents.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # How long a dead worker delays the run.
-        max_heartbeat_throttle_interval=timedelta(seconds=1),  # A request to pause comes back with one.
+        # Cancellations arrive in the replies to heartbeats.
+        max_heartbeat_throttle_interval=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=GRACE_SECONDS),
     )
 
@@ -35,12 +37,15 @@ async def serve_until_stopped(worker: Worker) -> None:
     """Until SIGTERM or Ctrl-C. A second one ends the process at once."""
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 
-    def on_signal(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+    def handle_with(handler: Any) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, handler)
+
+    def on_signal(*_: object) -> None:
+        handle_with(signal.SIG_DFL)
         loop.call_soon_threadsafe(stop.set)
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, on_signal)
+    handle_with(on_signal)
     try:
         async with worker:
             log.info("Waiting for work on the task queue %s.", worker.task_queue)

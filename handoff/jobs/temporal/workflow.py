@@ -93,7 +93,7 @@ class Nightly:
             self._waiting.appendleft(agent)
 
     async def _pause_the_rest(self) -> None:
-        """No activity outlives its history. A paused one stores its calls in flight, so none is repeated."""
+        """Before the workflow restarts. A paused agent stores its calls in flight, so none is repeated."""
         if not self._is_stopping:
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: not self._running, timeout=_STRAGGLER_SECONDS)

@@ -8,6 +8,7 @@ from handoff.formats import Part
 from handoff.formats.builder import Answer
 from handoff.memory.ingest.conversation import Conversation, place_in_time
 from handoff.memory.ingest.preparing import separate_seeds
+from handoff.memory.ingest.tombstones import has_tombstone
 from handoff.messages import Message
 from handoff.summary.redact import redact_history
 
@@ -21,6 +22,7 @@ def append_part(conversation: Conversation, part: Part) -> None:
     history = [message for at, message in enumerate(part.history.messages) if at not in joined]
     said, seeds = separate_seeds(history, transaction.stream.lineage_prefixes, conversation.participants)
     said_at = place_in_time(said, transaction.zone, now.timestamp())
+    seeds = [seed for seed in seeds if not has_tombstone(transaction, seed.event_data["key"])]
     conversation.add_seeds(seeds, said_at[0] if said_at else now.timestamp())
     # With no times at all, they are being said now.
     stamp = {} if any(message.time for message in said) else {"stamp": now.isoformat()}

@@ -61,6 +61,12 @@ def pair_states(states: Iterable[str]) -> list[tuple[str, str]]:
     return list(pairwise([*_NO_STATE, *states]))
 
 
+def has_tombstone(transaction: Transaction, *digests: str) -> bool:
+    """Whether the agent has any of these. A write at every turn cannot afford to load them all."""
+    query = select(tombstones.c.digest).where(transaction.own(tombstones), tombstones.c.digest.in_(digests))
+    return bool(transaction.epoch and transaction.connection.scalar(query.limit(1)))
+
+
 @dataclass(frozen=True)
 class Tombstones:
     """Those of one agent."""

@@ -1,5 +1,6 @@
 """What can be chosen to forget, and the places beside an agent's log that it reaches."""
 
+import json
 import shutil
 import sqlite3
 import warnings
@@ -94,7 +95,10 @@ def test_the_whiteboard_loses_what_names_or_quotes_them(store, person, left):
 
 
 def test_the_reply_cache_and_that_sessions_hook_files_go():
-    for name, talk in {"hers": said(SECRET, reply="Oh."), "other": chat(2)}.items():
+    for name, talk in {
+        "hers": said(SECRET, reply="Oh."),
+        "other": [*chat(2), *said("Go on.", reply="Oh.")],
+    }.items():
         (folder := settings.home() / "hooks" / name).mkdir(parents=True)
         exported(talk).save(folder / "session.handoff.json")
     (cache := ReplyCache()).put("key", "Someone owes the quokkafund money.")
@@ -161,3 +165,12 @@ def test_an_imported_fact_that_was_removed_by_hand_goes_from_the_blocks_history(
             heir.blocks["ana"].set("")
     heir.forget(before="2026-03-01")
     assert "quokka" not in str(heir.blocks["ana"].history())
+
+
+@pytest.mark.parametrize("is_by_path", [True, False])
+def test_a_file_of_several_conversations_is_forgotten_whole(store, is_by_path):
+    (folder := Path("logs")).mkdir()
+    talks = ({"messages": [{"role": "user", "content": f"Question {number}?"}]} for number in range(3))
+    (folder / "runs.jsonl").write_text("".join(json.dumps(talk) + "\n" for talk in talks))
+    nightly(folder, db=store, model="none")
+    assert store.forget(conversation="logs/runs.jsonl" if is_by_path else "runs.jsonl").messages == 3
