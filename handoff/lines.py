@@ -10,7 +10,7 @@ from handoff.wrapper import escape, inline
 RULES, BRIEF, STORY, LEDGER, TAIL = "Standing orders", "Brief", "What happened", "Ledger", "Last messages"
 SYSTEM, BLOCK = "The earlier agent's system prompt", "Memory block"
 RESULTS, RELATED = "Latest tool results", "Related memories"
-FOLDER = "Working folder: "
+FOLDER, GUESSED_FOLDER = "Working folder: ", "Files are under: "
 ARROW = " → "
 POINTER = "[the request that follows this record]"
 WORKED_LATER = "(It worked later.)"
@@ -35,13 +35,16 @@ _VALUES = re.compile(rf"({'|'.join(VALUE_LISTS.values())})(?:{_UNTOLD})?: (.*)")
 _FILE = re.compile(r'"(?:\\["\\]|[^"\\])*"(?=, |$)|[^, ][^,]*')
 _ROOTED = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
+_MARKED_TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:")
+_FEW_WORDS = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,3}")
+
 
 def heading(title: str, agent: str | None = None) -> str:
     return f"== {title}: {inline(agent)} ==" if agent else f"== {title} =="
 
 
 def sections(body: str) -> Iterator[tuple[str, str | None, list[str]]]:
-    """The title, agent and lines of each section. A pointer goes, as the request itself is read too."""
+    """The title, agent and lines of each section. A line with POINTER goes: its request follows."""
     title, agent = "", None
     lines: list[str] = []
     for line in body.split("\n"):
@@ -96,6 +99,13 @@ def event_line(entry: Entry, with_date: bool = True) -> str:
     return f"{line}{ARROW}{field(entry.note)}" if entry.note else line
 
 
+def escape_ledger_lines(prose: str) -> str:
+    """With a backslash before each later line that the next export would take for a ledger entry."""
+    first, *rest = prose.split("\n")
+    forms = (_EVENT, _FILES, _VALUES)
+    return "\n".join([first, *("\\" * any(form.fullmatch(line) for form in forms) + line for line in rest)])
+
+
 def value_item(entry: Entry) -> str:
     return inline(f"{entry.note} {entry.text}").replace(";", ",")
 
@@ -129,7 +139,7 @@ def ledger_lines(
 ) -> list[str]:
     """One agent's entries: its lists, then its events in order, then its to-do list.
 
-    Beside a brief, a reader takes a bare id for one of the brief's subjects unless told that it is not.
+    Beside a brief, values are marked as not in it, or a reader would tie them to the brief's subjects.
     """
     lines = []
     for kind in FILE_LISTS:
@@ -158,8 +168,24 @@ def read_ledger(lines: Iterable[str], agent: str | None, folder: str = "") -> It
                 yield Entry(kind=_KINDS[found[1]], text=within(folder, (found[2] or "") + name), by=agent)
         elif found := _VALUES.fullmatch(line):
             for item in found[2].split("; "):
-                note, _, value = item.rpartition(" ")
+                # A path may have spaces in it. Any other value is the last word.
+                path = re.search(rf"(?:^| )(?={_ROOTED.pattern})", item)
+                note, _, value = (
+                    (item[: path.start()], "", item[path.end() :]) if path else item.rpartition(" ")
+                )
                 yield Entry(kind=_KINDS[found[1]], text=value, note=note, by=agent)
+
+
+def find_titles(brief: Sequence[str]) -> set[int]:
+    """Which of a brief's lines are headings. A few bare words count only if text follows them."""
+    titles: set[int] = set()
+    for at, line in enumerate(line.strip() for line in brief):
+        is_above_text = at + 1 < len(brief) and not _MARKED_TITLE.fullmatch(brief[at + 1].strip())
+        # Right under a heading, they are its text.
+        is_bare_title = is_above_text and at - 1 not in titles and _FEW_WORDS.fullmatch(line)
+        if is_bare_title or _MARKED_TITLE.fullmatch(line):
+            titles.add(at)
+    return titles
 
 
 def brief_words(text: str) -> list[str]:

@@ -16,6 +16,13 @@ _MEASURE = re.compile(r"\$?\d[\d.:]*(?:st|nd|rd|th|[a-z]{1,3}|[AP]M|[KMGT]B?|D)?
 LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _CODE_WORD = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
 
+_BOLD = re.compile(r"(?<![A-Za-z0-9*/])\*\*(?=[^\s/*])([^\n]{1,500}?)(?<=[^\s/])\*\*")
+
+
+def without_bold(text: str) -> str:
+    """Only Markdown's pairs go: build/**/*.tmp, 2**10 and **kwargs stay as they are."""
+    return _BOLD.sub(r"\1", text) if "**" in text else text
+
 
 def sentences(text: str) -> Iterator[str]:
     """The sentences of ``text``, each a piece of it. A line break always ends one."""

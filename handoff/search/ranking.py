@@ -63,7 +63,7 @@ def rank_matches(
     """The keys of the good matches, the best first.
 
     ``near`` gives the messages that lie some ``STEPS`` from one, and ``similar`` its nearness in meaning.
-    A message whose own words are ``in_query`` scores far above the rest, so they are not measured by it.
+    ``in_query`` are the messages that the query quotes. They do not set the scale of the scores.
     """
     by_words = _scaled({id: one.score for id, one in matches.items()}, in_query)
     by_meaning = _scaled(similar or {}, in_query)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from handoff import tokens
+from handoff import lines, tokens
 from handoff.document import Brief, Source
 from handoff.search.words import terms, vocabulary
 from handoff.seed import policy
@@ -15,7 +15,6 @@ from handoff.seed.statements import statements_in
 from handoff.text import LEANS, sentences
 from handoff.wrapper import escape
 
-_TITLE = re.compile(r"#{1,6} .{1,80}|\*\*[^*]{1,60}\*\*:?|[^.!?]{1,40}:|[^\W\d]+(?: [^\W\d]+){0,3}")
 _LABELLED = re.compile(r"\**[^\W\d][\w ]{0,30}\**:")
 _OUTER_SECTION = 2.0  # The goal comes first and the open work last, so their sentences count for more.
 _LAST_IN_SECTION = 0.5  # The prompt asks for the most important lines first.
@@ -39,8 +38,10 @@ def _parse_brief(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
     titles: dict[int, str] = {}
     found: list[_Sentence] = []
     section = number = 0
-    for line in filter(str.strip, brief.split("\n")):
-        if _TITLE.fullmatch(line.strip()):
+    written = list(filter(str.strip, brief.split("\n")))
+    headings = lines.find_titles(written)
+    for place, line in enumerate(written):
+        if place in headings:
             is_bare = section in titles and (not found or found[-1].section != section)
             section += not is_bare
             titles[section] = f"{titles[section]}\n{line}" if is_bare else line
@@ -49,15 +50,15 @@ def _parse_brief(brief: str) -> tuple[dict[int, str], list[_Sentence]]:
             section += 1
         said = list(sentences(line))
         for at, text in enumerate(said):
-            # A long paragraph is trimmed as a list would be, or it would always lose its end.
+            # In a long paragraph each sentence counts as a line, so that any of them can be cut.
             section += len(said) > _LONG_PARAGRAPH and at in (1, len(said) - 1)
             number += at == 0 or (len(said) > _LONG_PARAGRAPH and not LEANS.match(text))
             found.append(_Sentence(number, section, text, tokens.count(text)))
     return titles, found
 
 
-def _word_worth(word: str, is_users: bool) -> float:
-    factor = _USERS_TERM if is_users else _WITH_DIGITS if any(map(str.isdigit, word)) else 1
+def _word_worth(word: str, is_from_user: bool) -> float:
+    factor = _USERS_TERM if is_from_user else _WITH_DIGITS if any(map(str.isdigit, word)) else 1
     return tokens.unusualness(word.lower()) * factor
 
 

@@ -38,6 +38,8 @@ def expand(record: Record, name: str) -> str:
     if name == "ledger":
         return "\n".join(_ledger(record)) or "The ledger is empty."
     if re.fullmatch(r"m[0-9]{1,9}", name) and (number := int(name[1:])) in record.messages:
+        if record.messages[number].is_system_prompt:  # A child with this tool may not be meant to see it.
+            return f"[{name}] is the system prompt, which only a seed with --include-system shows."
         return message_text(number, record.messages[number])
     if re.fullmatch(r"m[0-9]{1,9}", name) and int(name[1:]) < record.document.sources[-1].end:
         raise InputError(

@@ -34,7 +34,7 @@ class Turn(NamedTuple):
 
 
 class RelatedLine(NamedTuple):
-    """Whose words a line among those for the task holds. Lines sort into time order."""
+    """Where a line of "Related memories" came from. Lines sort into time order."""
 
     message: int
     node: str  # If they are from notes.
@@ -60,14 +60,14 @@ class Draft:
     briefs: dict[int, str] = field(default_factory=dict)  # By the source's first message.
     story: dict[int, dict[Line, str]] = field(default_factory=dict)  # Likewise.
     ledger: dict[int, Entry] = field(default_factory=dict)  # By place in the ledger.
-    in_briefs: dict[int, int] = field(default_factory=dict)  # The entries that are one of the briefs' words.
+    in_briefs: dict[int, int] = field(default_factory=dict)  # By entry, the brief's word that names it.
     tail: dict[int, Turn] = field(default_factory=dict)  # By message.
     results: dict[tuple[int, int], str] = field(default_factory=dict)  # By message and call.
     related: dict[RelatedLine, str] = field(default_factory=dict)
 
     covered: set[str] = field(default_factory=set)
     _said: str = ""
-    _orders: dict[str, str] = field(default_factory=dict)  # Each with its bare words.
+    _orders: dict[str, str] = field(default_factory=dict)  # Each pin or rule, and its normal form.
 
     def on_trial(self) -> "Draft":
         """A copy, for finding out what something would cost."""

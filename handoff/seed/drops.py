@@ -8,17 +8,25 @@ from pydantic import JsonValue
 
 from handoff.document import Document, Inherited, Rule
 from handoff.messages import Message, ToolCall, Workspace
+from handoff.text import without_bold
+
+_LABEL_OF_A_LIST = re.compile(r"^([^\W\d][^.:\n]{0,39}:) (?=.*\n[-*•] )", re.MULTILINE)
+
+
+def _fold(text: str) -> str:
+    """A seed quotes text without its bold marks, and a drop may have been copied from a seed."""
+    return " ".join(without_bold(text).casefold().split())
 
 
 @lru_cache
 def _drop_pattern(drop: str) -> re.Pattern[str]:
-    drop = " ".join(drop.casefold().split())
+    drop = _fold(drop)
     return re.compile(r"(?<!\d)" * drop[:1].isdigit() + re.escape(drop) + r"(?!\d)" * drop[-1:].isdigit())
 
 
 def holds_any(text: str, drops: Iterable[str]) -> bool:
     """In any case or spacing, but not as a part of a longer number."""
-    folded = " ".join(text.casefold().split())
+    folded = _fold(text)
     return any(_drop_pattern(drop).search(folded) for drop in drops)
 
 
@@ -32,10 +40,10 @@ def keep_drops_apart(documents: Sequence[Document]) -> list[Document]:
 
     own = list(map(drops_for, documents))
     common = set.intersection(*own)
-    return [with_drops_applied(one, drops - common) for one, drops in zip(documents, own, strict=True)]
+    return [apply_some_drops(one, drops - common) for one, drops in zip(documents, own, strict=True)]
 
 
-def with_drops_applied(document: Document, drops: Collection[str]) -> Document:
+def apply_some_drops(document: Document, drops: Collection[str]) -> Document:
     """The document without each line that holds one of ``drops``. It keeps its other drops as data."""
     if not drops:
         return document
@@ -55,6 +63,10 @@ def without_drops(document: Document) -> Document:
             return text
         rest = "\n".join(line for line in text.split("\n") if not holds(line))
         return "" if holds(rest) else rest  # A drop may run over a line break.
+
+    def keep_brief(text: str) -> str:
+        """A list keeps its label, without which a dead end would stand under the heading before."""
+        return keep(_LABEL_OF_A_LIST.sub("\\1\n", text)) if holds(text) else text
 
     def keep_value(value: JsonValue) -> JsonValue:
         if isinstance(value, dict):
@@ -91,7 +103,9 @@ def without_drops(document: Document) -> Document:
     sources = tuple(
         source.model_copy(
             update={
-                "briefs": tuple(one.model_copy(update={"text": keep(one.text)}) for one in source.briefs),
+                "briefs": tuple(
+                    one.model_copy(update={"text": keep_brief(one.text)}) for one in source.briefs
+                ),
                 "system": keep(source.system),
                 "workspace": source.workspace and keep_workspace(source.workspace),
                 "inherited": (own := source.inherited) and own.model_copy(update=keep_facts(own)),

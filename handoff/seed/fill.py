@@ -31,13 +31,15 @@ def fill(draft: Draft, request: SeedRequest, frame_tokens: int) -> None:
 
     if task:
         # This part must not depend on the task, not even on its length.
-        share = policy.BEFORE_THE_TASK if filler.is_full else policy.THIN_BEFORE_THE_TASK
+        share = policy.BEFORE_THE_TASK if filler.has_full_briefs else policy.BEFORE_THE_TASK_IF_THIN
         whole, spent = draft.budget - frame_tokens, filler.start - draft.left
         filler.add_core(whole - spent, (whole - spent) * share / filler.emphasis.search**0.5)
         ledger.add_what_is_always_kept(draft, filler.shares, filler.emphasis.ledger)
         shared = frame_tokens + filler.start - draft.left
         most = (
-            draft.left * policy.RELATED_TO_THIN if filler.tells_a_story else shared * policy.RELATED_TO_SHARED
+            draft.left * policy.RELATED_BESIDE_A_STORY
+            if filler.tells_a_story
+            else shared * policy.RELATED_TO_SHARED
         )
         with draft.at_most(most):
             related.add_related(draft, task, store.found if store else None)
@@ -59,9 +61,9 @@ class _Filler:
         self.draft, self.start, self.sources = draft, draft.left, draft.record.document.sources
         self.emphasis = request.store.emphasis if request.store else Emphasis()
         self.weights = _weigh_sources(draft, request)
-        self.is_full = all(map(self.has_a_full_brief, self.sources))
+        self.has_full_briefs = all(map(self.has_a_full_brief, self.sources))
         self.tells_a_story = any(map(self.needs_a_story, self.sources))
-        self.shares = policy.BESIDE_A_FULL_BRIEF if self.is_full else policy.BESIDE_A_THIN_BRIEF
+        self.shares = policy.BESIDE_A_FULL_BRIEF if self.has_full_briefs else policy.BESIDE_A_THIN_BRIEF
         self._blocks_cost = 0
 
     def budget_of(self, source: Source) -> int:
@@ -79,7 +81,7 @@ class _Filler:
     def shares_of(self, source: Source) -> Shares:
         return policy.BESIDE_A_FULL_BRIEF if self.has_a_full_brief(source) else policy.BESIDE_A_THIN_BRIEF
 
-    def by_turns(self, sources: Sequence[Source], add: Callable[[Source], object]) -> None:
+    def share_among(self, sources: Sequence[Source], add: Callable[[Source], object]) -> None:
         """Each gets its weight's share of what those before it left."""
         waiting = sum(self.weights[source.start] for source in sources)
         for source in sorted(sources, key=lambda source: self.weights[source.start]):
@@ -106,11 +108,11 @@ class _Filler:
     def add_core(self, free: int, limit: float) -> None:
         """The last messages, the briefs and the ledger's essentials, in ``limit`` of the ``free`` tokens.
 
-        A short history may take more, since given whole it leaves a task nothing to find.
+        A history that fits whole may take more, as a task then needs no passages.
         """
         draft, before = self.draft, self.draft.left
         scale = min(limit / max(free, 1), 1)
-        if len(self.sources) > 1 and not self.is_full:  # Many agents' last words could take it all.
+        if len(self.sources) > 1 and not self.has_full_briefs:  # Many agents' last words could take it all.
             with draft.at_most(draft.share(self.shares.changed_files * self.emphasis.ledger)):
                 ledger.add_changed_files(draft)
         if self.emphasis.recent:
@@ -120,12 +122,12 @@ class _Filler:
                     draft, source, int(self.budget_of(source) * scale**0.5), self.shares_of(source)
                 )
 
-            self.by_turns(self.sources, add_anchors)
+            self.share_among(self.sources, add_anchors)
             limit -= before - draft.left
-            self.by_turns(self.sources, lambda source: self._add_if_short(source, free))
+            self.share_among(self.sources, lambda source: self._add_if_short(source, free))
         with draft.at_most(limit):
             if self.emphasis.episodic:
-                self.by_turns(self.sources, self._add_what_followed_the_brief)
+                self.share_among(self.sources, self._add_what_followed_the_brief)
             self._add_briefs_and_essentials(scale)
 
     def _add_what_followed_the_brief(self, source: Source) -> None:
@@ -163,7 +165,7 @@ class _Filler:
         draft.left -= policy.MARK_TOKENS * len(draft.in_briefs)
 
     def _add_briefs_and_essentials(self, scale: float) -> None:
-        """What code must add depends on the brief, and the brief's room on that, so it is tried first."""
+        """The brief's room and the ledger's cost depend on each other, so trial runs settle both."""
         draft, emphasis = self.draft, self.emphasis.ledger * scale**0.5
         room = draft.left
         for _ in range(2 if self.emphasis.episodic and any(source.briefs for source in self.sources) else 0):
@@ -191,21 +193,25 @@ class _Filler:
                 tail.add_results(draft, source, records_only=True)
             tail.add_recent_turns(draft, source, int(budget * shares.recent_turns * emphasis.recent**2))
         if emphasis.episodic:
-            self.by_turns(thin, lambda source: add_story(draft, source))
+            self.share_among(thin, lambda source: add_story(draft, source))
         ledger.drop_what_is_quoted(draft)
         if emphasis.ledger:
             ledger.add_changed_files(draft)
             ledger.add_given_values(draft, ids_only=not thin)
             ledger.add_open_todos(draft, current_only=not thin)
         if emphasis.recent:
-            self.by_turns(self.sources, lambda source: tail.lengthen_anchors(draft, source))
-            self.by_turns(self.sources, lambda source: tail.add_results(draft, source, records_only=True))
+            self.share_among(self.sources, lambda source: tail.lengthen_anchors(draft, source))
+            self.share_among(self.sources, lambda source: tail.add_results(draft, source, records_only=True))
         if emphasis.ledger and thin:
             ledger.add_failures(draft)
         if emphasis.recent:
-            self.by_turns(self.sources, lambda source: tail.add_results(draft, source))
+            self.share_among(self.sources, lambda source: tail.add_results(draft, source))
             if not emphasis.episodic:
-                self.by_turns(self.sources, lambda source: tail.add_recent_turns(draft, source, draft.left))
+                self.share_among(
+                    self.sources, lambda source: tail.add_recent_turns(draft, source, draft.left)
+                )
+        if emphasis.ledger and thin:
+            ledger.lengthen_last_request(draft)
 
 
 def _weigh_sources(draft: Draft, request: SeedRequest) -> dict[int, float]:

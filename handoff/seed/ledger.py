@@ -1,5 +1,6 @@
 """The ledger in a seed: the exact things that the brief and the last messages lack."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -37,7 +38,7 @@ def _lacking_entries(draft: Draft, is_wanted: Callable[[Entry], bool]) -> Placed
 
 
 def _inherited_first(entries: Placed) -> Placed:
-    """What a seed leaves out is gone from its chain, and the rest is still in this agent's document."""
+    """If left out, an inherited entry is lost to the chain, while the agent's own can be searched for."""
     return sorted(entries, key=lambda item: item[1].message is not None)
 
 
@@ -119,29 +120,34 @@ def _quoted_requests(draft: Draft) -> str:
     return " ".join([*turns, *(text.partition(lines.ARROW)[0] for text in told)])
 
 
+def _names(text: str, value: str) -> bool:
+    """ORD-10012 does not name ORD-1001."""
+    return value in text and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", text))
+
+
 def drop_what_is_quoted(draft: Draft) -> None:
     """The story and the recent turns are added after the ledger, and may hold a value or a call of it."""
     quoted = _quoted_requests(draft)
     for place, entry in list(draft.ledger.items()):
-        if entry.kind == "given" and entry.text in quoted:
+        if entry.kind == "given" and _names(quoted, entry.text):
             draft.left += tokens.count(lines.value_item(draft.ledger.pop(place)))
         elif entry.kind in ("command", "action") and draft.has_in_tail(entry):
             draft.left += tokens.count(lines.event_line(draft.ledger.pop(place), with_date=False))
 
 
 def _label_value(lead_in: str) -> str:
-    """What the words before a value say that it is: "ticket", of "the support ticket is"."""
+    """A short label from the words before a value: "the support ticket is" gives "ticket"."""
     return " ".join(filter(terms, lead_in.split()[-_LABEL_WORDS:]))
 
 
 def add_given_values(draft: Draft, ids_only: bool = False) -> None:
-    """One that a quoted request holds, or that is a changed file, is read back from there."""
+    """The user's values, except those that a quoted request or the changed files show."""
     record = draft.record
     quoted = _quoted_requests(draft)
     files = {record.relative(entry.text) for entry in record.document.ledger if entry.kind == "changed"}
 
     def is_wanted(entry: Entry) -> bool:
-        is_new = entry.text not in quoted and record.relative(entry.text) not in files
+        is_new = not _names(quoted, entry.text) and record.relative(entry.text) not in files
         is_worth_it = _is_an_id(entry.text) or not (ids_only or draft.says(entry.text))
         return entry.kind == "given" and is_new and is_worth_it
 
@@ -191,13 +197,19 @@ def _program_of(command: Entry) -> tuple[str, ...]:
 def add_failures(draft: Draft, current_only: bool = False) -> None:
     """The latest failed command, then the inherited ones. None that worked later, or only looked.
 
-    One that never got its result counts only if nothing has been asked since. With ``current_only`` that
-    goes for all of them: a full brief says which of the older ones still matter, and why.
+    One that never got its result counts only if its agent has not worked on a request since. With
+    ``current_only`` that goes for all of them: a full brief says which older ones still matter, and why.
     """
-    last_request = max(filter(None, draft.record.requests), default=0)
+    asked: dict[str | None, int] = {}
+    last_worked_on: dict[str | None, int] = {}  # By agent. A "thanks" leaves a failure current.
+    for entry in (one for one in draft.record.document.ledger if one.message is not None):
+        if entry.kind == "request":
+            asked[entry.by] = entry.message or 0
+        elif entry.kind in ("changed", "command", "action"):
+            last_worked_on[entry.by] = asked.get(entry.by, 0)
 
     def is_live(entry: Entry) -> bool:
-        is_old = entry.message is not None and entry.message < last_request
+        is_old = entry.message is not None and entry.message < last_worked_on.get(entry.by, 0)
         is_past = is_old and (current_only or entry.status == "no result")
         return not (is_past or is_looking(entry.text) or entry.note.endswith(lines.WORKED_LATER))
 
@@ -237,6 +249,17 @@ def add_last_request(draft: Draft) -> None:
             _add_events(draft, [(place, entry.model_copy(update=texts))])
 
 
+def lengthen_last_request(draft: Draft) -> None:
+    """With no full brief, nothing else in a seed tells the middle of a long request."""
+    for place, entry in draft.ledger.items():
+        request = draft.record.messages.get(-1 if entry.message is None else entry.message)
+        if entry.kind == "request" and request and "[…]" in entry.text:
+            had = tokens.count(entry.text)
+            text = tokens.ends(draft.without_orders(request.text), had + max(draft.left - HEADING_TOKENS, 0))
+            if request.who == "user" and draft.pay(lines.field(text), -had):
+                draft.ledger[place] = entry.model_copy(update={"text": text})
+
+
 def _add_within_shares(draft: Draft, emphasis: float, *parts: tuple[Callable[[Draft], None], float]) -> None:
     for add, share in parts:
         with draft.at_most(draft.share(share * emphasis)):
@@ -244,7 +267,7 @@ def _add_within_shares(draft: Draft, emphasis: float, *parts: tuple[Callable[[Dr
 
 
 def add_what_is_always_kept(draft: Draft, shares: Shares, emphasis: float) -> None:
-    """What comes before the passages for a task, however little room the shared part of a seed had."""
+    """Files, to-dos, ids and actions, before the passages for a task can take their room."""
     _add_within_shares(
         draft,
         emphasis,

@@ -19,10 +19,10 @@ _BARE_ANSWER = 12  # Characters.
 _POOL_BYTES = 400_000  # Of replies, and again of other messages. Time and memory grow with it.
 
 # How likely a sentence is to state a fact, as a factor for each of its traits.
-_NOTES, _INHERITED, _CLOSING_REPLY, _ON_THE_WAY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
+_NOTES, _INHERITED, _CLOSING_REPLY, _INTERMEDIATE_REPLY, _NOTICE, _EXTRACTS = 1.6, 1.5, 1.0, 0.6, 0.4, 0.3
 _ABOUT_THEMSELVES, _ABOUT_THE_LISTENER, _FRAGMENT = 1.5, 0.5, 0.6
 _NAMES, _LISTS, _EXACT, _REASONS = 1.3, 1.4, 1.2, 1.5
-# Chat leans on the turn before and on pictures, so a note says far more than a quotation.
+# Turns of a chat make little sense alone, so notes on them count for much more.
 _NOTES_ON_TALK = 4.0
 _OLDEST = 0.6  # What an agent said of its work goes out of date as the work goes on.
 _A_NAME = 1.5
@@ -73,17 +73,17 @@ class Pool:
     rarity: Mapping[str, float]
 
 
-def _estimate_promise(text: str, is_users: bool) -> float:
+def _estimate_promise(text: str, is_from_user: bool) -> float:
     if text.endswith(("?", ":")) or text.startswith(("# ", "##", "[")) or len(text.encode()) < 20:
         return 0.0
-    if not is_users and _NARRATION.match(text):
+    if not is_from_user and _NARRATION.match(text):
         return 0.0
     traits = {
         # People are the source for their own affairs; what they say of the listener is mostly courtesy.
-        "themselves": (_ABOUT_THEMSELVES, is_users and _FIRST_PERSON.search(text)),
-        "listener": (_ABOUT_THE_LISTENER, is_users and _SECOND_PERSON.search(text)),
-        "fragment": (_FRAGMENT, not is_users and not text.rstrip("\"')*`").endswith((".", "!", "。"))),
-        "reasons": (_REASONS, not is_users and _REASON.search(text)),
+        "themselves": (_ABOUT_THEMSELVES, is_from_user and _FIRST_PERSON.search(text)),
+        "listener": (_ABOUT_THE_LISTENER, is_from_user and _SECOND_PERSON.search(text)),
+        "fragment": (_FRAGMENT, not is_from_user and not text.rstrip("\"')*`").endswith((".", "!", "。"))),
+        "reasons": (_REASONS, not is_from_user and _REASON.search(text)),
         "names": (_NAMES, _NAME_OR_NUMBER.search(text)),
         "lists": (_LISTS, _LIST.search(text)),
         "exact": (
@@ -107,6 +107,14 @@ def _with_its_question(entry: Entry, messages: Mapping[int, Message]) -> str:
     return f'{entry.text} (to "{questions[-1]}")' if questions else ""
 
 
+def _statements_of_request(entry: Entry, messages: Mapping[int, Message], most_bytes: int) -> list[str]:
+    """The ledger has only the ends of a long request, so its middle is taken from the message."""
+    request, text = messages.get(-1 if entry.message is None else entry.message), entry.text
+    if request and "[…]" in text and len(request.text.encode()) <= min(most_bytes, MOST_CHARACTERS):
+        text = f"({request.who}) {request.text}" if text.startswith(f"({request.who})") else request.text
+    return statements_in(text) or [entry.text[:LONGEST_STATEMENT]]
+
+
 def _request_pieces(
     place: int, entry: Entry, source: Source, most_bytes: int, messages: Mapping[int, Message]
 ) -> Iterator[Piece]:
@@ -115,13 +123,13 @@ def _request_pieces(
     if entry.text.rstrip(".!").endswith("[as ordered above]") and len(entry.text) < 50:
         return
     answer = _with_its_question(entry, messages)
-    for text in [answer] if answer else statements_in(entry.text) or [entry.text[:LONGEST_STATEMENT]]:
-        yield Piece(line, text, _estimate_promise(text, is_users=True))
+    for text in [answer] if answer else _statements_of_request(entry, messages, most_bytes):
+        yield Piece(line, text, _estimate_promise(text, is_from_user=True))
     for text in statements_in(entry.note.encode()[:most_bytes].decode(errors="ignore")):
         yield Piece(
             line,
             text,
-            _estimate_promise(text, is_users=False) * _CLOSING_REPLY * _freshness_of(number, source),
+            _estimate_promise(text, is_from_user=False) * _CLOSING_REPLY * _freshness_of(number, source),
             True,
         )
 
@@ -135,7 +143,11 @@ def _message_pieces(number: int, message: Message, source: Source) -> Iterator[P
             said = (one for one in statements_in(own_words) if not one.startswith(("#", "[as ordered")))
             yield from (Piece(line, one, _INHERITED) for one in said)
         return
-    weights = {"user": 1.0, "system": _NOTICE, "assistant": _ON_THE_WAY * _freshness_of(number, source)}
+    weights = {
+        "user": 1.0,
+        "system": _NOTICE,
+        "assistant": _INTERMEDIATE_REPLY * _freshness_of(number, source),
+    }
     label = f"notice ({message.who})" if message.role == "system" else message.who
     line = Line(number, 0, "quotation", label, message.date)
     for text in statements_in(message.text):

@@ -15,11 +15,11 @@ WHOLE_HISTORY = 1 / 2
 WHOLE_BESIDE_A_THIN_BRIEF = 3 / 4
 BEFORE_THE_TASK = 0.52
 """What a seed with a task spends on the parts that its siblings share."""
-THIN_BEFORE_THE_TASK = 0.22
-RELATED_TO_THIN = 0.92
-"""Of the rest, what passages for the task may take where the story needs room too."""
+BEFORE_THE_TASK_IF_THIN = 0.22
+RELATED_BESIDE_A_STORY = 0.92
+"""The share of the remaining room for a task's passages, when a story is told too."""
 RELATED_TO_SHARED = 1.35
-"""The most that a task's own part may be, beside what siblings share, so that prompt caches hit."""
+"""The cap on a task's own part, as a multiple of the shared part, so that prompt caches hit."""
 RELATED_TO_A_QUESTION = 1 / 8
 """For a stored agent with no task, whose last message awaits an answer."""
 
@@ -29,7 +29,7 @@ THIN_BRIEF = 1 / 2
 AFTER_THE_BRIEF = 2 / 5
 """Of the brief's room, for a stored agent's messages that are newer than it."""
 STORY_AFTER_THE_BRIEF = 2 / 3
-"""The same, of the story's room beside a thin brief."""
+"""Of the story's room, for messages that are newer than a thin brief."""
 LEAST_BRIEF = 1 / 3
 """Of its room, what the brief keeps however much the ledger has."""
 MOST_TRIMMED = 0.25
@@ -61,9 +61,7 @@ class Shares:
     commands: float
     recent_turns: float
     records: float  # Structured results, such as a booking that was looked up.
-    trusts_the_brief: (
-        bool  # With names from code that the user typed, old failures and an outdated to-do list.
-    )
+    trusts_the_brief: bool  # If so, values other than ids, old failures and old to-dos are left to it.
 
 
 BESIDE_A_FULL_BRIEF = Shares(

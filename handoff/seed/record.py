@@ -45,12 +45,16 @@ class Record:
         return PassageIndex(self.messages)
 
     @cached_property
-    def folder(self) -> str:
-        """The working folder: the one that the log states, or else the one that holds all its files."""
+    def stated_folder(self) -> str:
         stated = {source.workspace and source.workspace.folder for source in self.document.sources}
+        return inline(stated.pop() or "").rstrip("/\\") if len(stated) == 1 else ""
+
+    @cached_property
+    def folder(self) -> str:
+        """The working folder that the log states, or else the folder that holds all its files."""
         paths = [entry.text for entry in self.document.ledger if entry.kind == "changed"]
-        if len(stated) == 1 and (folder := stated.pop()):
-            return inline(folder).rstrip("/\\")
+        if self.stated_folder:
+            return self.stated_folder
         if not paths or not all(map(lines.is_rooted, paths)):
             return ""
         shared = os.path.commonprefix(paths)  # noqa: RUF071

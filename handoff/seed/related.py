@@ -27,8 +27,8 @@ _MOST_PASSAGES, _MOST_REPLIES, _MISSES = 150, 6, 12
 _HALF_AT = 8  # The rank at which a passage counts half as much as the best.
 _REST_OF_A_REPLY, _REPLY_REACH = 0.5, 8  # What the passages around a good one count, and how far they reach.
 _SUMMARY, _TOOL = 1.3, 0.9  # Factors on a match.
-_ANY_LINE_OF_A_BRIEF = 0.4  # Its context. Even with no word of the task, it beats a poor match.
-_LEAST_TERMS = 4  # Of a tool's line that names nothing.
+_ANY_LINE_OF_A_BRIEF = 0.4  # Its relevance even if it shares no word with the task.
+_LEAST_TERMS = 4  # That a tool's line needs if it has no new identifier.
 _AGAIN = 0.85  # A factor for each line already taken from the same tool's text, so that no listing floods.
 _SHARPNESS = 1.5  # Above 1, one good match is worth more than several fair ones.
 _A_NEW_NAME, _MOST_NAMES = 1.2, 3
@@ -46,7 +46,7 @@ class _Offer(NamedTuple):
     line: RelatedLine
     text: str
     context: float  # From 0 to 1: how well what it is part of matches.
-    is_tools: bool = False
+    is_from_tool: bool = False
 
 
 def _summary_offers(draft: Draft) -> Iterator[_Offer]:
@@ -134,13 +134,13 @@ class _Chooser:
     def worth(self, at: int) -> float:
         offer, own, match = self.offers[at], self.terms[at], self.matches[at]
         names = min(sum(not self.draft.says(name) for name in self.names[at]), _MOST_NAMES)
-        is_a_scrap = offer.is_tools and len(own) < _LEAST_TERMS
+        is_a_scrap = offer.is_from_tool and len(own) < _LEAST_TERMS
         if not names and (is_a_scrap or len(own - self.draft.covered) <= len(own) * _MOSTLY_SAID):
             return 0.0
         relevance = (max(offer.context, match * _SUMMARY) if offer.line.is_summary else offer.context) + match
         return (
             math.pow(relevance, _SHARPNESS)
-            * (_TOOL * _AGAIN ** self.taken[offer.line] if offer.is_tools else 1)
+            * (_TOOL * _AGAIN ** self.taken[offer.line] if offer.is_from_tool else 1)
             * (1 + _A_NEW_NAME * names)
             / (len(offer.text) / 4 + _LENGTH_OFFSET)
         )

@@ -55,7 +55,7 @@ def _list_names(names: Iterable[str]) -> str:
 def _workspace_lines(record: Record) -> Iterator[str]:
     document = record.document
     if record.folder:
-        yield f"{lines.FOLDER}{record.folder}"
+        yield f"{lines.FOLDER if record.stated_folder else lines.GUESSED_FOLDER}{record.folder}"
     for source in document.sources[:_MOST_NAMED]:
         if place := source.workspace:
             stated = [f"branch {place.branch}"] * bool(place.branch) + [

@@ -10,7 +10,7 @@ from handoff.text import normal, sentences
 
 
 def add_rules(draft: Draft) -> None:
-    """The owner's come before participants' wishes, those in force before the rest, and then the newest."""
+    """For room, those in force come first, then the owner's, then the inherited, then the newest."""
     document = draft.record.document
     pinned = {normal(sentence) for pin in document.pins for sentence in sentences(pin)}
     rules = [rule for rule in document.rules if rule.withdrawal or normal(rule.text) not in pinned]

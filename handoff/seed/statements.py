@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from handoff.citations import without_citations
-from handoff.text import LEANS, sentences
+from handoff.text import LEANS, sentences, without_bold
 
 MOST_CHARACTERS, LONGEST_STATEMENT = 5000, 400
 _STAYS_TOGETHER, _SHORT_CODE = 240, 120  # Characters.
@@ -51,7 +51,7 @@ def _cut_to_length(text: str) -> str:
 
 def statements_in(text: str) -> list[str]:
     """Without markup. A line that ends in a colon takes the first items of its list."""
-    prose = _FILE_LINK.sub(r"\1", _with_short_code_inline(text[:MOST_CHARACTERS])).replace("**", "")
+    prose = without_bold(_FILE_LINK.sub(r"\1", _with_short_code_inline(text[:MOST_CHARACTERS])))
     found: list[str] = []
     is_in_a_list = False
     for line in filter(str.strip, _TABLE_ROW.sub(_row_as_item, prose).splitlines()):
@@ -72,7 +72,7 @@ def lines_with_subjects(notes: str) -> Iterator[tuple[str, list[str]]]:
 
     Quoted without it, what one person did would pass for the other's.
     """
-    heading, plain = "", _HEADING.sub(r"\1:", without_citations(notes)).replace("**", "")
+    heading, plain = "", without_bold(_HEADING.sub(r"\1:", without_citations(notes)))
     for line in filter(str.strip, plain.splitlines()):
         heading = heading if _BULLET.match(line) else ""
         text = _BULLET.sub("", line).strip()

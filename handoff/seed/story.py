@@ -61,7 +61,7 @@ class _Teller:
         self.add_the_most_telling()
 
     def is_shown(self, line: Line) -> bool:
-        """Whether another part of the seed has its messages."""
+        """Whether to skip the line: it is from before ``since``, or in the tail or the ledger."""
         if self.since is not None and line.message < self.since:
             return True
         if line.kind == "notes":

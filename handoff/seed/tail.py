@@ -40,7 +40,8 @@ def _call_line(draft: Draft, call: ToolCall, result: str | None = None) -> str:
 
 def write_turn(draft: Draft, number: int, turn: Turn) -> str:
     message = draft.record.messages[number]
-    said = f"\n{quote(turn.text)}" if message.role == "system" else f" {escape(turn.text)}".rstrip()
+    prose = lines.escape_ledger_lines(escape(turn.text))
+    said = f"\n{quote(turn.text)}" if message.role == "system" else f" {prose}".rstrip()
     who = f"notice ({message.who})" if message.role == "system" else message.who
     made = (
         [
@@ -130,9 +131,8 @@ def _recent_turns(draft: Draft, source: Source, limit: int, since: int = 0) -> t
             calls.clip(text, _NOTICE_TOKENS) if message.role == "system" else draft.without_orders(text), True
         )
         if (limit := limit - tokens.count(write_turn(draft, number, turn)) - LABEL_TOKENS) < 0:
-            if (
-                message.role == "user" and number in draft.record.requests
-            ):  # The story gives it with its reply.
+            # The request does not fit, so its reply goes too: the story will give both.
+            if message.role == "user" and number in draft.record.requests:
                 found.pop(number + 1, None)
             return found, False
         found[number] = turn
@@ -155,8 +155,9 @@ def add_whole_history(draft: Draft, source: Source, limit: int, since: int = 0) 
 def _latest_results(draft: Draft, source: Source, records_only: bool) -> list[tuple[tuple[int, int], str]]:
     """The newest first, and each call once. A file can be read again, and an edit's result says nothing."""
     found: dict[tuple[str, str], tuple[tuple[int, int], str]] = {}
+    failed: set[tuple[str, str]] = set()
     requests = 0
-    # In work on files, a structured result is the harness's own business and no record of the task.
+    # If files were changed, a JSON result is a tool's metadata, and not data such as a booking.
     keeps_records = all(entry.kind != "changed" for entry in draft.record.document.ledger)
     for number, message in reversed(draft.record.turns_of(source).items()):
         requests += message.role == "user"
@@ -166,14 +167,11 @@ def _latest_results(draft: Draft, source: Source, records_only: bool) -> list[tu
             is_record = keeps_records and result.startswith(("{", "[{", "[[")) and not calls.command(call)
             is_telling = is_record or not (records_only or (calls.is_lookup(call) and calls.command(call)))
             touches_files = calls.files_read(call) or (calls.files_written(call) and not calls.command(call))
-            if (
-                call.status == "ok"
-                and result
-                and is_telling
-                and not touches_files
-                and calls.todos(call) is None
-            ):
-                found.setdefault((call.name, call.arguments_text), ((number, at), result))
+            key = (call.name, calls.command(call) or call.arguments_text)
+            if call.status != "ok":
+                failed.add(key)  # What it returned when it last worked no longer holds.
+            elif result and is_telling and not (key in failed or touches_files) and calls.todos(call) is None:
+                found.setdefault(key, ((number, at), result))
         if len(found) >= _LATEST_RESULTS:
             break
     return [(place, result) for place, result in found.values() if place not in draft.results]

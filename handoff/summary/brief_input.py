@@ -79,7 +79,7 @@ class BriefInput:
         sizes, size = self._writer.sizes, tokens.count(notes)
         still_open = [entry for entry in ledger if entry.kind == "todo" and entry.status != "completed"]
         todos = tokens.shorten("\n".join(lines.ledger_lines(still_open)), sizes.newest_view // 4)
-        # Every brief reads the exchanges, and an export is to send at most twice its view.
+        # These are sent once for each brief, so their room is divided to bound the export's cost.
         readers = max(len(brief_budgets(self._writer)) - 1, 1)
         limit = min(size // readers, sizes.exchanges, self.room_for_notes - size - tokens.count(todos))
         parts = {

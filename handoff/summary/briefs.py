@@ -16,10 +16,10 @@ _SHARE_OF_BUDGET = 0.88  # Code adds the rest of a seed...
 _FRAME_OF_WORK, _FRAME_OF_TALK = 150, 60  # ...and these tokens, whatever its size.
 _SHARE_OF_INPUT, _SHARE_OF_CAP = 0.5, 0.6
 _SAME_SIZE = 0.75  # A brief that would be this near to a larger one is not written.
-_FULL = 0.4  # Of the length asked for.
+_FULL = 0.4  # A brief is full if it reaches this share of the length asked for.
 _LEAST_TOKENS, _NEEDS_NO_BRIEF = 50, 100
 _TOKENS_A_WORD_OF_WORK, _TOKENS_A_WORD_OF_TALK = 1.75, 1.4
-_MOST_GROWTH = 0.04  # Of the messages, for earlier briefs to be revised and not written anew.
+_MOST_GROWTH = 0.04  # Cached briefs are revised if at most this share of the messages is new.
 _REVISION = "[A brief of the earlier messages]\n{}\n\n[The latest messages]\n{}"
 
 
@@ -52,7 +52,7 @@ def _lengths_to_ask(writer: Writer, input_tokens: int, frame: int) -> dict[int, 
 
 
 def _as_brief(writer: Writer, budget: int, length: int, summary: Summary, says_it_all: bool) -> Brief:
-    """One that the model's window or the notes held short suits a smaller budget than it was meant for."""
+    """If less was asked for than the budget allows, the brief records the smaller budget that it fills."""
     suits = (
         budget if says_it_all else min(budget, int(round((length + _FRAME_OF_WORK) / _SHARE_OF_BUDGET, -1)))
     )

@@ -1,22 +1,26 @@
 """Reading an earlier seed back, so that a chain of handoffs neither nests nor forgets."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from handoff import lines
 from handoff.document import Block, Entry, Rule
 from handoff.messages import INHERITED, Message
-from handoff.summary.ledger import request_entry
+from handoff.summary.ledger import count_repeats, request_entry
 from handoff.summary.values import given_values
+from handoff.text import without_bold
 from handoff.wrapper import COMPACTION_KEY, Wrapped, inline
 
 _NODE = re.compile(rf"\[[es]\d+\](?: ({lines.DATE})(?: to {lines.DATE})?)?:? ?(.*)")
-_BRIEF_HEADING = re.compile(r"#{1,6} (.{1,40})|([^\W\d][^.:]{0,39}):(?: (.*))?")
+_LABELLED = re.compile(r"([^\W\d][^.:]{0,39}): (.*)")
 _TURN = re.compile(rf"\[m\d+\] (?:({lines.DATE}) )?(.+?):(?: (.*))?")
 _QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(?>(.+?): ")(.*?)"((?:{lines.ARROW}.*)?)')
 _CALL = re.compile(rf"- (?:{lines.EVENTS['command']}|{lines.EVENTS['action']}) \(|Tool calls?\b")
+
+_ASKERS = ("user", "task")
+_NOT_SPEAKERS = ("summary", "tool call", "notice", "subagent")  # Under any other name, a turn is a reply.
 
 
 @dataclass
@@ -64,7 +68,7 @@ def _read_turns(section: Iterable[str]) -> list[_InheritedLine]:
         elif node := _NODE.fullmatch(line):
             turns.append(_InheritedLine(node[1], "summary", node[2]))
         elif _CALL.match(line):
-            turns.append(_InheritedLine(date, "tool call", line.removeprefix("Tool call").removeprefix("- ")))
+            turns.append(_InheritedLine(date, "tool call", re.sub(r"^(?:Tool calls?:?|-) ", "", line)))
         elif turns and not line.startswith("- summary: "):
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text} {line}")
         else:
@@ -74,21 +78,23 @@ def _read_turns(section: Iterable[str]) -> list[_InheritedLine]:
 
 def _requests_among(turns: Iterable[_InheritedLine]) -> Iterator[Entry]:
     """A seed quotes its last requests, and so leaves them out of its ledger."""
-    spoken = [turn for turn in turns if turn.who in ("user", "task", "assistant") and turn.text.strip()]
+    spoken = [turn for turn in turns if not turn.who.startswith(_NOT_SPEAKERS) and turn.text.strip()]
     for at, turn in enumerate(spoken):
-        if turn.who != "assistant":
-            end = next((n for n in range(at + 1, len(spoken)) if spoken[n].who != "assistant"), len(spoken))
+        if turn.who in _ASKERS:
+            end = next((n for n in range(at + 1, len(spoken)) if spoken[n].who in _ASKERS), len(spoken))
             reply = Message(role="assistant", text=spoken[end - 1].text) if end > at + 1 else None
             entry = request_entry(Message(role="user", speaker=turn.who, text=turn.text), None, reply)
             yield entry.model_copy(update={"date": turn.date})
 
 
-def _read_brief(section: Iterable[str]) -> Iterator[_InheritedLine]:
+def _read_brief(section: Sequence[str]) -> Iterator[_InheritedLine]:
     """Each line takes its heading along: a dead end that lost it would read as done."""
-    heading = ""
-    for line in (line.replace("**", "").strip() for line in section):
-        if found := _BRIEF_HEADING.fullmatch(line):
-            heading, line = (found[1] or found[2]).replace(":", "").strip(), found[3] or ""
+    heading, titles = "", lines.find_titles(section)
+    for at, line in enumerate(without_bold(line).strip() for line in section):
+        if at in titles:
+            heading, line = line.replace(":", "").strip("#*- "), ""
+        elif found := _LABELLED.fullmatch(line):
+            heading, line = found[1].strip(), found[2]
         yield _InheritedLine(None, f"summary ({heading})" if heading else "summary", line.removeprefix("- "))
 
 
@@ -103,7 +109,7 @@ def _read_section(title: str, section: list[str], folder: str) -> tuple[list[Ent
     if title == lines.TAIL:
         entries = [*_requests_among(said), *entries]
     asked = [entry.text for entry in entries if entry.kind == "request"]
-    asked += [one.text for one in said if one.who in ("user", "task")]
+    asked += [one.text.partition(lines.ARROW)[0] for one in said if one.who in _ASKERS]  # Less the reply.
     return [*entries, *(value for text in asked for value in given_values(text, None))], said
 
 
@@ -115,7 +121,7 @@ def _author_of(seed: Wrapped) -> str | None:
 
 
 def _with_its_giver(rule: Rule, seed: Wrapped) -> Rule:
-    """A store's version 1 seed names a participant as it would the owner. Only "user" is surely the owner."""
+    """A store's version 1 seed did not mark wishes, so any speaker but "user" is taken for a participant."""
     is_a_wish = seed.version == 1 and "This is your memory" in seed.body[:200] and rule.speaker != "user"
     return rule.model_copy(update={"participant": rule.speaker}) if is_a_wish else rule
 
@@ -127,8 +133,8 @@ def read_seed(seed: Wrapped, body: str) -> InheritedSeed:
     for title, name, section in lines.sections(body):
         author = name or _author_of(seed)
         if not title:
-            stated = (line.removeprefix(lines.FOLDER) for line in section if line.startswith(lines.FOLDER))
-            folder = next(stated, "")
+            labels = (lines.FOLDER, lines.GUESSED_FOLDER)
+            folder = next((line.partition(": ")[2] for line in section if line.startswith(labels)), "")
         elif title == lines.RULES:
             found.rules += (_with_its_giver(rule, seed) for rule in lines.read_rules(section))
         elif title == lines.BLOCK:
@@ -141,7 +147,7 @@ def read_seed(seed: Wrapped, body: str) -> InheritedSeed:
                 for place in sorted(held.keys() & words.keys()):
                     text = lines.within(folder, words[place]) if held[place] == "changed" else words[place]
                     entries.append(Entry(kind=held[place], text=text))
-            found.ledger += (entry.model_copy(update={"by": author}) for entry in entries)
+            found.ledger += (entry.model_copy(update={"by": author}) for entry in count_repeats(entries))
             for date, who, text in (one for one in said if one.text.strip()):
                 label = f"{who} of {author}" if author and " of " not in who else who
                 found.told.append(f"{lines.dated(date, label)}: {inline(text)}")

@@ -54,7 +54,7 @@ async def summarize_layer(writer: Writer, children: Sequence[Node], messages: Se
 
 
 def full_groups(tops: Sequence[Node], layer: int, fan_in: int) -> list[list[Node]]:
-    """Runs of ``fan_in`` neighbours of one layer. An import can strand lower nodes, which go along."""
+    """Runs of ``fan_in`` neighbours of one layer. Lower nodes that an import left between them join in."""
     groups: list[list[Node]] = []
     run: list[Node] = []
     for node in tops:

@@ -33,7 +33,11 @@ LIMITS = {
 _REQUEST_TOKENS, _COMMAND_TOKENS, _ACTION_TOKENS, _ERROR_TOKENS, _RESULT_TOKENS = 160, 50, 36, 36, 20
 _REPLY_CHARACTERS = 3000
 _FEW = 20
-_CHEER = re.compile(r"\A(?:\s*[^\s!]{1,20}(?: [^\s!]{1,20})?!\s+(?=\S))+")  # Such as "Perfect!"
+_CHEER = re.compile(  # Not any exclamation: "Deploy failed!" is the news.
+    r"\A(?:\s*(?:perfect|great|excellent|awesome|good|nice|sure|absolutely|certainly|of course|ok(?:ay)?"
+    r"|alright|got it|thanks|thank you|wow|hi|hey|hello)(?: [^\s!]{1,20})?!\s+(?=\S))+",
+    re.IGNORECASE,
+)
 
 
 def shelf_of(entry: Entry) -> str:
@@ -110,6 +114,19 @@ def _call_entries(message: Message) -> Iterator[Entry]:
     yield from (Entry(kind="todo", text=inline(text), status=status) for text, status in todos or ())
 
 
+def count_repeats(entries: Iterable[Entry]) -> list[Entry]:
+    """Equal actions of one message or one seed, as one entry with their count. Or they would pass for one."""
+    entries = list(entries)
+    times = Counter[Entry]()
+    for entry in (one for one in entries if one.kind == "action"):
+        times[entry.model_copy(update={"date": None})] += entry.times
+
+    def counted_entry(entry: Entry) -> Entry:
+        return entry.model_copy(update={"times": times[entry.model_copy(update={"date": None})]})
+
+    return [counted_entry(one) if one.kind == "action" else one for one in entries]
+
+
 def _is_reply(message: Message) -> bool:
     return (
         message.role == "assistant"
@@ -138,7 +155,7 @@ def entries_in(
         elif _is_reply(message) and asked is not None:
             replies[asked] = message
         place = {"date": message.date, "message": number}
-        entries += (entry.model_copy(update=place) for entry in _call_entries(message))
+        entries += (entry.model_copy(update=place) for entry in count_repeats(_call_entries(message)))
     for at, reply in replies.items():
         entries[at] = entries[at].model_copy(update={"note": _describe_ending(reply)})
     return entries[1:] if open_request and 0 not in replies else entries

@@ -25,7 +25,9 @@ class Material:
     @property
     def user_words(self) -> list[str]:
         """Where a quotation that is given to the user must come from."""
-        return [self.notes, *(one.text for one in self.messages if one.role != "assistant")]
+        # A notice, such as an earlier seed or a summary, may quote the user. Tool output must not.
+        said = (one for one in self.messages if one.role != "assistant" and one.speaker != "observation")
+        return [self.notes, *(one.text for one in said if not one.is_system_prompt)]
 
     def template_values(self) -> dict[str, object]:
         return {

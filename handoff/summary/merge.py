@@ -87,20 +87,30 @@ def _unique_name(name: str, sources: Sequence[Source]) -> str:
 def _without_repeats(entries: Sequence[Entry]) -> Iterator[Entry]:
     """Drop what an heir inherited if the ancestor, or another heir, already says it."""
 
-    def fact(entry: Entry) -> tuple[str, str]:
-        return entry.kind, normal(
-            re.sub(r"^\(to .*?\) ", "", entry.text)[:40]
-        ) if entry.kind == "request" else entry.text
+    def words_of(request: Entry) -> str:
+        """Up to where a seed may have cut it."""
+        return normal(re.split(r"…|\[as ordered", re.sub(r"^\(to .*?\) ", "", request.text))[0])
 
-    known = {fact(entry) for entry in entries if entry.message is not None}
+    own = [entry for entry in entries if entry.message is not None]
+    known, asked = (
+        {(one.kind, one.text) for one in own},
+        [words_of(one) for one in own if one.kind == "request"],
+    )
     for entry in entries:
-        if entry.message is not None or fact(entry) not in known:
-            known.add(fact(entry))
+        if entry.message is not None:
+            yield entry
+        elif entry.kind == "request":
+            words = words_of(entry)
+            if not any(one.startswith(words) or words.startswith(one) for one in asked):
+                asked.append(words)
+                yield entry
+        elif (entry.kind, entry.text) not in known:
+            known.add((entry.kind, entry.text))
             yield entry
 
 
 def _is_later_word(rule: Rule, known: Rule) -> bool:
-    """A withdrawal lifts the same rule in an heir or an ancestor, but not another agent's own."""
+    """If either copy is inherited, the withdrawn one wins. Otherwise the one in force does."""
     is_shared = rule.message is None or known.message is None
     return bool(rule.withdrawal) if is_shared else not rule.withdrawal
 

@@ -29,7 +29,7 @@ class WriterOptions(TypedDict, total=False):
 class ExportMode:
     """What an export may do differently from a store's consolidation."""
 
-    is_report: bool = False  # Of what followed the agent's seed.
+    is_report: bool = False  # Only what followed the agent's seed is exported.
     retry_degraded: bool = False
     writes_smaller_briefs: bool = True  # Briefs for the budget's halves too.
     deadline: float | None = None  # On the event loop's clock.

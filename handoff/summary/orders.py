@@ -47,7 +47,7 @@ _FOR_ONE_TASK = _compile_cue(
 _DIAGNOSTIC = _compile_cue(r"^\W*(?:[\w.]*(?:error|exception)|warn(?:ing)?|fatal|hint)\W{0,2}:")
 _SUBJECT_FIRST = _compile_cue(r"^\W*(?:i|we|it|he|she|they|the|this|that|these|those|my|our)\b")
 # "From now on" and "under no circumstances". A model finds the rest.
-_STANDING_ELSEWHERE = _compile_cue(
+_STANDING_IN_OTHER_LANGUAGES = _compile_cue(
     "从现在[开起]|從現在[開起]|(?:以后|以後|今后|今後)(?:都|请|請|不要|别|一律)|(?:永远|永遠|绝对|絕對|千万|千萬)(?:不要|别|別|不能)"
     "|(?:今後|これから)は.{0,60}(?:ください|こと)|(?:絶対に|決して).{0,60}ないで"
     "|(?:앞으로|절대).{0,60}(?:세요|지 ?마|줘)"
@@ -93,6 +93,13 @@ _LIMITED = _compile_cue(
 _NEGATION = _compile_cue(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
 _CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
 
+_RETRACTION_TERMS = frozenset(
+    terms(
+        "forget ignore disregard scratch drop cancel withdraw lift lifted mind said rule restriction take "
+        "back longer gone apply hold matter anymore actually okay earlier"
+    )
+)
+
 
 def _without_markup(sentence: str) -> str:
     return re.sub(r"[*`]", "", sentence).replace("’", "'")
@@ -102,7 +109,7 @@ def is_order(sentence: str) -> bool:
     text = re.sub(r'"[^"]*"|“[^”]*”', "it", _without_markup(sentence))
     if text.endswith(("?", "？")) or _DIAGNOSTIC.match(text) or _FOR_ONE_TASK.match(text):
         return False
-    if _STANDING.search(text) or _STANDING_ELSEWHERE.search(text):
+    if _STANDING.search(text) or _STANDING_IN_OTHER_LANGUAGES.search(text):
         return True
     for order in _ORDER.finditer(text):
         shares_a_subject = order["joined"] and _SUBJECT_FIRST.match(text)  # "I cycle and never drive."
@@ -121,14 +128,23 @@ def withdraws(sentence: str, order: str) -> bool:
         return False
     # Lifting one part of "billing or payroll" leaves the other.
     least = len(subject) if re.search(r"\b(?:or|and|nor)\b", main_clause) else 0
-    if _RETRACTION.search(text):
-        return len(subject.intersection(terms(text))) >= max(1, len(subject) / 3, least - 1)
-    shared = max(len(subject.intersection(terms(clause))) for clause in text.split(","))
+    if retraction := _RETRACTION.search(text):
+        is_named = len(subject.intersection(terms(text))) >= max(1, len(subject) / 3, least - 1)
+        return is_named and not _is_about_another_rule(text, retraction, order)
+    clauses = re.split("," if least else r",|(?<!go ahead) and ", text, flags=re.IGNORECASE)
+    shared = max(len(subject.intersection(terms(clause))) for clause in clauses)
     if shared < max(len(subject) * 0.66, least):
         return False
     if _NEGATION.search(order):
         return bool(_PERMISSION.search(text)) and not _NEGATION.search(text)
     return bool(_RELEASE.search(text))
+
+
+def _is_about_another_rule(text: str, retraction: re.Match[str], order: str) -> bool:
+    """ "Ignore the lint rule about unused imports" shares a word with "never edit the lint config"."""
+    clause = retraction[0] + re.split(r"[,;:—]| - | (?:because|since|as) ", text[retraction.end() :])[0]
+    own = set(terms(clause)) - _RETRACTION_TERMS - _CUE_TERMS
+    return len(own.difference(terms(order))) > max(len(own) / 2, 1)
 
 
 def may_withdraw(sentence: str) -> bool:

@@ -15,6 +15,9 @@ _REPLY_WITHIN = 4  # Messages. In a group, others may speak before the agent ans
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]|[a-z]\))\s")
 _CONDITION = re.compile(r"(?:unless|except|until|only (?:if|when|after)|but|otherwise)\b", re.IGNORECASE)
+_CONDITION_ABOVE = re.compile(
+    r"\W*(?:when(?:ever)?|if|while|during|on|in|for|before|after) .*:", re.IGNORECASE
+)
 _CONTRAST = re.compile(r"[,;]? (?:but|however,?|though) |; |, (?:and|just) ", re.IGNORECASE)
 _POINTED_OUT = re.compile(r"^\W*ORDER\W{1,6}[\"“「«](.{6,1500})[\"”」»]", re.MULTILINE)
 
@@ -41,12 +44,16 @@ def typed_statements(text: str) -> Iterator[str]:
         else:
             *finished, last = sentences(line)
             yield from (one for one in (current, *finished) if one)
-            current, is_open = (
-                last,
-                is_order(last[:_LONGEST_SENTENCE]) or may_withdraw(last[:_LONGEST_SENTENCE]),
-            )
+            current, start = last, last[:_LONGEST_SENTENCE]
+            is_open = is_order(start) or may_withdraw(start) or bool(_CONDITION_ABOVE.fullmatch(start))
     if current:
         yield current
+
+
+def _gives_an_order(statement: str) -> bool:
+    """In its first line, or in the list under a condition."""
+    first, *items = statement.split("\n")
+    return is_order(first) or (bool(_CONDITION_ABOVE.fullmatch(first)) and any(map(is_order, items)))
 
 
 def _may_give_orders(message: Message) -> bool:
@@ -60,7 +67,7 @@ def _orders_and_withdrawals(message: Message) -> Iterator[str]:
         if (
             len(first) <= _LONGEST_SENTENCE
             and not first.endswith("?")
-            and (is_order(first) or may_withdraw(first))
+            and (_gives_an_order(statement) or may_withdraw(first))
         ):
             yield statement
 
@@ -80,6 +87,27 @@ def _is_refused(rule: Rule, reply: Message, number: int) -> bool:
     return refuses(reply.text, rule.text, is_its_answer=rule.message == number - 1)
 
 
+def _withdrawals_in(statement: str) -> Iterator[str]:
+    return filter(may_withdraw, _CONTRAST.split(statement))
+
+
+def _after_withdrawal(rule: Rule, clause: str, message: Message) -> Rule:
+    if rule.withdrawal or not withdraws(clause, rule.text):
+        return rule
+    return rule.model_copy(update={"withdrawal": clause, "withdrawal_date": message.date})
+
+
+def with_withdrawals(pointed_out: Sequence[Rule], messages: Mapping[int, Message]) -> list[Rule]:
+    """A model finds its rules only after ``update_rules`` has read the messages that may withdraw them."""
+    rules = list(pointed_out)
+    for number, message in messages.items() if rules else ():
+        for clause in (one for said in _orders_and_withdrawals(message) for one in _withdrawals_in(said)):
+            for at, rule in enumerate(rules):
+                if rule.speaker == message.who and (rule.message or 0) < number:
+                    rules[at] = _after_withdrawal(rule, clause, message)
+    return rules
+
+
 def update_rules(
     known: Iterable[Rule], messages: Mapping[int, Message], participants: Mapping[int, str] | None = None
 ) -> list[Rule]:
@@ -93,13 +121,11 @@ def update_rules(
             rules = {key: one for key, one in rules.items() if not _is_refused(one, message, number)}
         giver = participants.get(number) if participants else None
         for statement in _orders_and_withdrawals(message):
-            for clause in filter(may_withdraw, _CONTRAST.split(statement)):
-                withdrawal = {"withdrawal": clause, "withdrawal_date": message.date}
+            for clause in _withdrawals_in(statement):
                 for key, rule in rules.items():
-                    is_theirs = rule.participant == giver and not rule.withdrawal and rule.message != number
-                    if is_theirs and withdraws(clause, rule.text):
-                        rules[key] = rule.model_copy(update=withdrawal)
-            if is_order(statement.split("\n")[0]):
+                    if rule.participant == giver and rule.message != number:
+                        rules[key] = _after_withdrawal(rule, clause, message)
+            if _gives_an_order(statement):
                 new = Rule(
                     text=statement, speaker=message.who, date=message.date, message=number, participant=giver
                 )
@@ -128,15 +154,22 @@ def pointed_out_rules(notes: str, messages: Mapping[int, Message]) -> Iterator[R
                 break
 
 
+def _says_it_already(known: Rule, new: Rule) -> bool:
+    """A later sentence that holds a rule's words may be its withdrawal, so that one is new."""
+    words, texts = normal(new.text), [normal(text) for text in (known.text, known.withdrawal) if text]
+    is_part_of_it = (known.message == new.message and texts[0] in words) or any(
+        one in words for one in texts[1:]
+    )
+    return is_part_of_it or any(words in text for text in texts)
+
+
 def add_rules(known: Sequence[Rule], pointed_out: Iterable[Rule], members: Container[str] = ()) -> list[Rule]:
     """``known``, with the pointed-out rules that say something new, in order."""
     rules = list(known)
     for rule in pointed_out:
         rule = rule.model_copy(update={"participant": rule.speaker}) if rule.speaker in members else rule
-        texts = [normal(text) for one in rules for text in (one.text, one.withdrawal) if text]
-        # What the heuristic knows as an order and did not keep was refused.
-        if not is_order(rule.text) and not any(
-            text in normal(rule.text) or normal(rule.text) in text for text in texts
-        ):
+        # A participant's wish that the heuristic knows as an order, and did not keep, was refused.
+        is_refused = bool(rule.participant) and is_order(rule.text)
+        if not is_refused and not any(_says_it_already(one, rule) for one in rules):
             rules.append(rule)
     return sorted(rules, key=lambda rule: -1 if rule.message is None else rule.message)

@@ -13,7 +13,7 @@ from handoff.summary.brief_input import BriefInput
 from handoff.summary.briefs import Revisable, write_briefs
 from handoff.summary.cut import Episode
 from handoff.summary.material import Material
-from handoff.summary.rules import pointed_out_rules
+from handoff.summary.rules import pointed_out_rules, with_withdrawals
 from handoff.summary.writer import Summary, Writer, together
 
 _ENOUGH_TO_JUDGE = 8  # Episodes. With fewer, the fault may lie in their text and not in the model.
@@ -81,15 +81,19 @@ class Grower:
         leaves = [asyncio.create_task(self._write_notes(at, takes_notes)) for at in range(len(self.episodes))]
         tops = asyncio.create_task(self._write_layers(leaves))
         jobs: list[Awaitable[object]] = [tops]
-        # From notes, a small model writes a brief that is wrong and that leans on the first of them.
+        # A small model gets a brief only from a whole view: from notes, it makes errors.
         if source and (source.is_whole or not writer.client.small):
             jobs.append(self._write_briefs(source, leaves, tops, ledger, file))
         await together(jobs)
-        self.growth.rules.sort(key=lambda rule: rule.message or 0)
+        rules = sorted(self.growth.rules, key=lambda rule: rule.message or 0)
+        self.growth.rules = with_withdrawals(rules, dict(enumerate(self._messages, self.trunk.end)))
         return self.growth
 
     def _is_a_brief_enough(self) -> bool:
-        """Of a short history. A slow model's notes on work with tools add nothing to the quoted replies."""
+        """Whether a history that the brief reads whole can do without notes.
+
+        A small model's notes on work with tools add nothing to the quoted replies.
+        """
         is_small, is_one = self.writer.client.small, len(self.episodes) == 1
         has_tools = any(message.tool_calls for message in self._messages)
         return (is_small and (is_one or has_tools)) or (self.writer.mode.is_report and is_one)

@@ -25,7 +25,7 @@ _OUTPUT = re.compile(
     r"\W*(?:\$ |at |(?:npm|error|warn(?:ing)?|info|debug)\b|\d{4}-\d\d-\d\d[T ]\d)", re.IGNORECASE
 )
 _WINDOWS_PATH = re.compile(r"(?<![\w\\])(?:[A-Za-z]:|\\\\[\w.$-]+)(?:\\[^\s\\/:*?\"<>|]+)+(?<![.,;)])")
-_FOREIGN_PATH = re.compile(r"(?<![\w/:.])[~.]{0,2}/?(?:[\w.-]+/)+[\w.-]*\w")
+_NON_ASCII_PATH = re.compile(r"(?<![\w/:.])[~.]{0,2}/?(?:[\w.-]+/)+[\w.-]*\w")
 # A path with spaces is told by its quotes, or by being all of its line.
 _SPACED_PATH = re.compile(
     r"([\"'`])(~?/[^\"'`:]{1,300}\.\w{1,5})\1|^(?:[-*] )?(~?/(?:[^/:,]{1,99}/){2,30}[^/:,]{1,99}\.\w{1,5})$"
@@ -71,7 +71,7 @@ def _values_in(line: str, is_long: bool) -> Iterator[tuple[str, str]]:
     paths = _WINDOWS_PATH.findall(line)
     paths += [
         path
-        for path in _FOREIGN_PATH.findall(line)
+        for path in _NON_ASCII_PATH.findall(line)
         if not path.isascii() and re.search(r"^[~./]|\.\w+$", path)
     ]
     paths += [quoted or alone for _, quoted, alone in _SPACED_PATH.findall(line) if " " in (quoted or alone)]

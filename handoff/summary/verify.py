@@ -20,8 +20,9 @@ INVENTED = "[not in the source]"
 
 _SMALL_COUNT = 20
 _NEAR_DAYS = 62  # As far as "last month" or "in a few weeks" reaches.
-_MOSTLY_TRUE = 0.6  # The share of its words that the source must have, for a sentence to outlive a value.
+_MOSTLY_TRUE = 0.6  # A sentence with a masked value stays if the source has this share of its words.
 _CLOSE_PARAPHRASE = 0.75
+_SHORT_INSTRUCTION = 8  # Words.
 _YEARS_AGO = re.compile(r"\byears?\b|\bdecade")
 _ASIDE = re.compile(rf" ?\([^()]*{re.escape(INVENTED)}[^()]*\)")
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,16}")
@@ -30,6 +31,7 @@ _LIST_NUMBER = re.compile(r"^\W*\d{1,3}[.)] ")
 _QUOTE = re.compile(
     r'"([^"]+)"|“([^”]+)”|「([^」]+)」|(?<!\w)[\'‘]((?:[^\'’]|[\'’](?=\w))+)[\'’](?!\w)|`(?P<code>[^`]+)`'
 )
+_SPEECH = re.compile(r'(?<![^\s(\[])"[^\s"][^"]*"|“[^”]+”|「[^」]+」')  # Not the inches of 5" and 7".
 _SPEAKS = r"(?:said|says?|saying|repl\w+|answer\w*|approv\w+|confirm\w*|agree\w*|respond\w*|wrote|told)\b"
 _USER_BEFORE = re.compile(
     rf"\b(?:user|customer|human)(?:\W{{0,3}}:\W*|\b(?:(?!assistant|agent)[^\"“]){{0,60}}\b{_SPEAKS}[^\"“]{{0,30}})$",
@@ -55,7 +57,7 @@ class Evidence:
     def __init__(self, source: str, *user_words: str) -> None:
         self._source = CITATION.sub("", source)
         self._lowered = self._source.lower().replace("\\n", "\n")
-        self._said_by_users = user_words  # Joined late: every piece of a huge message has them all.
+        self._said_by_users = user_words  # Joined on demand: a split message makes many of these.
 
     @cached_property
     def _words(self) -> str:
@@ -224,7 +226,7 @@ def _mend_sentence(sentence: str, masked: str, evidence: Evidence, is_leaned_on:
     """What stays of a sentence with an invented value.
 
     The rest of it stays if the source bears it out, or if the next sentence would otherwise pass to another
-    subject. Words that nobody said take their sentence with them.
+    subject. An invented quotation otherwise takes its sentence with it.
     """
     shorter = _ASIDE.sub("", masked)
     if INVENTED not in shorter:
@@ -233,6 +235,23 @@ def _mend_sentence(sentence: str, masked: str, evidence: Evidence, is_leaned_on:
     is_borne_out = len(terms(rest)) > 2 and evidence.share_known(rest) >= _MOSTLY_TRUE
     has_false_quote = any(evidence.invented_quotes(sentence))
     return shorter if (is_borne_out and not has_false_quote) or is_leaned_on else ""
+
+
+def _sentences_with_whole_quotes(line: str) -> list[str]:
+    """A quotation of several sentences stays in one, as neither half of it could be checked alone."""
+    quoted = [found.span() for found in _SPEECH.finditer(line)]
+    spans: list[tuple[int, int]] = []
+    for sentence in sentences(line):
+        start = line.index(sentence, spans[-1][1] if spans else 0)
+        goes_on = any(opens < start < closes for opens, closes in quoted)
+        spans.append((spans.pop()[0] if goes_on else start, start + len(sentence)))
+    return [line[start:end] for start, end in spans]
+
+
+def _repeats(words: str, instruction: str) -> bool:
+    """A short instruction, such as a focus, is also the subject of sentences that say more."""
+    is_long = len(instruction.split()) > _SHORT_INSTRUCTION
+    return instruction in words and (is_long or len(terms(words.replace(instruction, " "))) < 3)
 
 
 def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> tuple[str, tuple[str, ...]]:
@@ -245,7 +264,7 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
     lines, dropped = [], []
     for line in text.split("\n"):
         # A quotation may hold several sentences, so quotation marks are settled for the whole line.
-        found, kept = list(sentences(evidence.without_loose_quotes(line))), []
+        found, kept = _sentences_with_whole_quotes(evidence.without_loose_quotes(line)), []
         for sentence, following in zip(found, [*found[1:], ""], strict=False):
             if invented := sorted(set(evidence.inventions(sentence)), key=len, reverse=True):
                 values = "|".join(rf"(?<!\d){re.escape(value)}(?!\d)" for value in invented)
@@ -256,8 +275,7 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
                     if masked != sentence
                     else ""
                 )
-            words = normal(sentence)
-            if sentence and not any(instruction in words for instruction in ours):
+            if sentence and not any(_repeats(normal(sentence), instruction) for instruction in ours):
                 kept.append(sentence)
         label = _LABEL.match(line)
         if (

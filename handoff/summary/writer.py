@@ -30,9 +30,9 @@ T = TypeVar("T")
 Job = Literal["episode", "layer", "brief"]
 
 TIMED_OUT = "not finished in time"
-_NOT_UP_TO_THE_PROMPT = ("a copy of its input", "no shorter than its input")
+_NEEDS_THE_SHORT_PROMPT = ("a copy of its input", "no shorter than its input")
 _TOO_SHORT_TO_SUMMARIZE = 100  # Tokens.
-_TOKENS_READ_A_WORD = 5  # Notes are asked to be no longer than this allows.
+_TOKENS_READ_A_WORD = 5  # The notes asked for have one word for so many tokens of input.
 _EXTRACT_TOKENS = 200
 _JOBS: tuple[Job, ...] = ("episode", "layer", "brief")
 _ATTEMPTS = 3
@@ -209,7 +209,7 @@ class Writer:
             "words": words,
             "focus": self.focus,
             # A small model behind a server answers the full prompt for notes with a copy of the text.
-            "small": self.client.small or (job == "episode" and problem in _NOT_UP_TO_THE_PROMPT),
+            "small": self.client.small or (job == "episode" and problem in _NEEDS_THE_SHORT_PROMPT),
         }
         values |= material.template_values() | {"report": self.mode.is_report}
         request = self.templates.render(job, text=material.text, **values)

@@ -27,11 +27,10 @@ from handoff.memory.names import People
 from handoff.memory.recall.exporting import renumber_block
 from handoff.messages import INHERITED, Message
 from handoff.seed.compose import compose
-from handoff.seed.drops import holds_any, with_drops_applied
+from handoff.seed.drops import apply_some_drops, holds_any
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
 from handoff.summary.layers import renumber_nodes
-from handoff.summary.orders import is_order
 from handoff.summary.redact import redact_history, redact_text
 from handoff.summary.rules import rule_key
 from handoff.summary.tree import Growth
@@ -61,7 +60,7 @@ def import_document(transaction: Transaction, document: Document, participants: 
         circles = [participants] * len(circles)
     known = load_values(transaction.rows(OWNERS_CIRCLE), "drop")
     drops = [drop for drop in document.drops if drop not in known]
-    document = with_drops_applied(document, [one for one in drops if _is_local(transaction, document, one)])
+    document = apply_some_drops(document, [one for one in drops if _is_local(transaction, document, one)])
     tombstones, pairs = Tombstones.load(transaction), list(zip(document.sources, circles, strict=True))
     screened = [_screen_source(transaction, tombstones, document, *pair) for pair in pairs]
     skipped = sum(one.forgotten for one in screened)
@@ -243,7 +242,7 @@ def _add_summaries(
         for node in renumber_nodes(own, shift, Counter(e=trunk.episodes, s=trunk.uppers))
     ]
     # The rules that a model pointed out cannot be found again in their messages.
-    given = (rule for rule in document.rules if rule.message is not None and not is_order(rule.text))
+    given = (rule for rule in document.rules if rule.message is not None)
     rules = [Rule(**dump_redacted(rule), message=(rule.message or 0) + shift) for rule in given]
     store_batch(transaction, batch, stored, Growth(nodes, rules), "imported", source.model)
     if stored[-1].at >= circle.latest or not circle.brief:  # An older brief is not the state now.
