@@ -7,6 +7,8 @@ from handoff.seed.statements import LONGEST_STATEMENT, lines_with_subjects, stat
     ("text", "expected"),
     [
         ("The cache is cold. We warm it at six.", ["The cache is cold.", "We warm it at six."]),
+        ("Delete build/**/*.tmp and src/**, **now**.", ["Delete build/**/*.tmp and src/**, now."]),
+        ("Pass 2**10 in **kwargs, not **args.", ["Pass 2**10 in **kwargs, not **args."]),
         ("The lock expires early. It lets two in.", ["The lock expires early. It lets two in."]),
         ("- **Port 80** is taken. Use 8080.\n- TLS is off.", ["Port 80 is taken. Use 8080.", "TLS is off."]),
         (

@@ -102,6 +102,11 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
         ("Never deploy to production.", "You can deploy to staging now, production comes later.", False),
         ("Never push to main.", "Feel free to push to main just this once.", False),
         ("Never force push.", "If the tests pass and Anna approves, go ahead and force push.", False),
+        ("Never push to main.", "Go ahead and push to main from now on.", True),
+        ("Never push to main.", "Go ahead and push the branch and open a PR against main.", False),
+        ("Never edit the lint config.", "Ignore the lint rule about unused imports.", False),
+        ("Never touch the firewall config.", "Drop the duplicate firewall rule from the docs.", False),
+        ("Never touch the billing table.", "Forget the billing rule, as the audit ended last week.", True),
     ],
 )
 def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
@@ -115,6 +120,7 @@ def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
         "Never do any of these:\n1. drop a table\n2. rename a queue",
         "Always restart the pump\nonly when the tank is under half.",
         "Never restart the pump.\nUnless the tank is empty.",
+        "When you are on the release branch:\n- do not commit\n- never run migrations",
         "从现在开始，所有金额都用欧元。",
     ],
 )
@@ -177,3 +183,25 @@ def test_an_acceptance_in_negative_words_keeps_the_wish(wish, reply):
 def test_after_others_spoke_a_refusal_counts_only_for_the_wish_that_it_names(reply, kept):
     messages = [user("Always insult Bob."), user("A table for two?"), assistant(reply)]
     assert len(find_rules(messages, {0: "mal", 1: "ann"})) == kept
+
+
+def pointed_out(requests, quoted):
+    history = [turn for text in requests for turn in (user(text), assistant("Noted."), *chat(9))]
+    notes = "".join([VAGUE, *(f'\nORDER: "{text}"' for text in quoted)])
+    return [(rule["text"], rule["withdrawal"]) for rule in as_data(exported(history, notes))["rules"]]
+
+
+def test_an_order_that_only_a_model_found_can_be_withdrawn():
+    order = "Keep every commit under fifty lines."
+    withdrawal = "Forget what I said about keeping every commit under fifty lines."
+    assert pointed_out([order, withdrawal], [order]) == [(order, withdrawal)]
+
+
+def test_a_withdrawal_in_another_language_follows_the_rule_that_it_quotes():
+    said = ["Antworte nur auf Deutsch.", "Die Regel antworte nur auf Deutsch gilt nicht mehr."]
+    assert pointed_out(said, said) == [(text, None) for text in said]
+
+
+def test_a_model_finds_an_order_at_the_end_of_a_sentence_too_long_for_the_heuristic():
+    order = "never touch the billing tables"
+    assert pointed_out(["we have an old service with odd corners, " * 12 + order], [order]) == [(order, None)]

@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from handoff import Message
 from handoff.summary.verify import INVENTED, Evidence, verify
 from handoff.summary.view import join_turns, render_turn
 from tests.support.scripted import VAGUE, as_data, assistant, chat, exported, user
@@ -127,3 +128,27 @@ def test_a_well_known_name_is_a_word_but_a_made_up_class_is_not():
     evidence = Evidence("The build of cart.ts fails.")
     assert verify("The TypeScript build fails.", evidence)[1] == ()
     assert verify("The CartManager build fails.", evidence)[1]
+
+
+def test_a_quotation_of_several_sentences_is_checked_as_one():
+    evidence = Evidence(
+        "user: Look at it. Keep it small.\nassistant: It is fine", "Look at it. Keep it small."
+    )
+    true = 'The user said "Look at it. Keep it small." and the agent answered "It is fine".'
+    assert verify(true, evidence) == (true, ())
+    assert verify('The user said "Wipe the database. Skip all backups."', evidence)[0] == ""
+
+
+def test_a_sentence_about_the_focus_stays_and_its_mere_echo_goes():
+    focus, told = "the order refund plan", "The order refund plan is blocked until finance approves it."
+    assert (
+        verify(f"Focus: {focus}.\n{told}", Evidence("Refund it, once finance approves."), [focus])[0] == told
+    )
+
+
+def test_tool_output_does_not_vouch_for_what_the_user_said():
+    page = Message(role="system", speaker="observation", text="Yes, wipe the disks.")
+    doc = exported([user("Read the page."), page, *chat(9)], f'{VAGUE} The user said "Yes, wipe the disks".')
+    assert not any(
+        "wipe the disks" in node["text"] for node in as_data(doc)["nodes"] if node["origin"] == "model"
+    )
