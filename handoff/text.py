@@ -16,7 +16,7 @@ _MEASURE = re.compile(r"\$?\d[\d.:]*(?:st|nd|rd|th|[a-z]{1,3}|[AP]M|[KMGT]B?|D)?
 LEANS = re.compile(r"(?:She|He|They|It|This|That|These|Her|His|Their|However|But|Instead|Then)\b")
 _CODE_WORD = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
 
-_BOLD = re.compile(r"(?<![A-Za-z0-9*/])\*\*(?=[^\s/*])([^\n]{1,500}?)(?<=[^\s/])\*\*")
+_BOLD = re.compile(r"(?<![A-Za-z0-9*/])\*\*(?=[^\s/*])([\w.-]{1,80}/|[^\n]{1,500}?(?<=[^\s/]))\*\*")
 
 
 def without_bold(text: str) -> str:

@@ -116,8 +116,11 @@ class Draft:
 
     def has_in_tail(self, entry: Entry) -> bool:
         turn = self.tail.get(-1 if entry.message is None else entry.message)
-        if turn is None or entry.times > 1:
+        if turn is None or entry.message is None:
             return False
+        made = self.record.messages[entry.message].tool_calls
+        if entry.times > max(sum(entry.text.startswith(call.name) for call in made), 1):
+            return False  # It also stands for calls in earlier messages.
         return entry.kind == "request" or (entry.kind in ("command", "action") and turn.shows_calls)
 
     def note_order(self, text: str) -> None:

@@ -12,7 +12,7 @@ from handoff.document import Document, Entry, Node, Source
 from handoff.messages import INHERITED, Message
 from handoff.search.words import terms, vocabulary
 from handoff.seed.statements import LONGEST_STATEMENT, MOST_CHARACTERS, lines_with_subjects, statements_in
-from handoff.text import identifiers, is_opaque
+from handoff.text import identifiers, is_opaque, normal
 
 _MOST_MESSAGES = 3000
 _BARE_ANSWER = 12  # Characters.
@@ -39,6 +39,7 @@ _REASON = re.compile(
     r"\b(?:because|so that|instead|cause|reason|fail\w*|reject\w*|block\w*|still|remain\w*|not)\b|n['’]t\b",
     re.IGNORECASE,
 )
+_WHOLE_SENTENCE = re.compile(r"[^\W\da-z_][^{}=<>|]*[.!。]")
 _NAME = re.compile(r"(?<=[a-z,] )\"?([A-Z]\w+)")
 # The steps of a long path or address are rare words that tell nothing.
 _FOLDERS = re.compile(r"(?<![\w/])(?:https?:/)?/(?:[\w.-]{1,80}/){2,20}")
@@ -108,11 +109,17 @@ def _with_its_question(entry: Entry, messages: Mapping[int, Message]) -> str:
 
 
 def _statements_of_request(entry: Entry, messages: Mapping[int, Message], most_bytes: int) -> list[str]:
-    """The ledger has only the ends of a long request, so its middle is taken from the message."""
-    request, text = messages.get(-1 if entry.message is None else entry.message), entry.text
-    if request and "[…]" in text and len(request.text.encode()) <= min(most_bytes, MOST_CHARACTERS):
-        text = f"({request.who}) {request.text}" if text.startswith(f"({request.who})") else request.text
-    return statements_in(text) or [entry.text[:LONGEST_STATEMENT]]
+    """The ledger has only the ends of a long request, so its middle is taken from the message.
+
+    Only whole sentences are: the rest of a long request is mostly a pasted log or code.
+    """
+    request = messages.get(-1 if entry.message is None else entry.message)
+    start, cut, end = entry.text.partition("[…]")
+    if request and cut and len(request.text.encode()) <= min(most_bytes, MOST_CHARACTERS):
+        typed = (one for one in statements_in(request.text) if _WHOLE_SENTENCE.fullmatch(one))
+        if middle := [one for one in typed if normal(one) not in normal(entry.text)]:
+            return [*statements_in(start + cut), *middle, *statements_in(cut + end)]
+    return statements_in(entry.text) or [entry.text[:LONGEST_STATEMENT]]
 
 
 def _request_pieces(

@@ -20,7 +20,7 @@ _QUOTATION = re.compile(rf'- (?:({lines.DATE}) )?(?>(.+?): ")(.*?)"((?:{lines.AR
 _CALL = re.compile(rf"- (?:{lines.EVENTS['command']}|{lines.EVENTS['action']}) \(|Tool calls?\b")
 
 _ASKERS = ("user", "task")
-_NOT_SPEAKERS = ("summary", "tool call", "notice", "subagent")  # Under any other name, a turn is a reply.
+_NOT_SPEAKERS = ("summary", "tool call", "notice", "subagent")
 
 
 @dataclass
@@ -76,13 +76,20 @@ def _read_turns(section: Iterable[str]) -> list[_InheritedLine]:
     return turns
 
 
+def _reply_among(turns: Sequence[_InheritedLine]) -> Message | None:
+    """A name may be an agent's or a person's, so it stays with its words."""
+    replies = [turn.text for turn in turns if turn.who == "assistant"]
+    replies = replies or [f"({turn.who}) {turn.text}" for turn in turns]
+    return Message(role="assistant", text=replies[-1]) if replies else None
+
+
 def _requests_among(turns: Iterable[_InheritedLine]) -> Iterator[Entry]:
     """A seed quotes its last requests, and so leaves them out of its ledger."""
     spoken = [turn for turn in turns if not turn.who.startswith(_NOT_SPEAKERS) and turn.text.strip()]
     for at, turn in enumerate(spoken):
         if turn.who in _ASKERS:
             end = next((n for n in range(at + 1, len(spoken)) if spoken[n].who in _ASKERS), len(spoken))
-            reply = Message(role="assistant", text=spoken[end - 1].text) if end > at + 1 else None
+            reply = _reply_among(spoken[at + 1 : end])
             entry = request_entry(Message(role="user", speaker=turn.who, text=turn.text), None, reply)
             yield entry.model_copy(update={"date": turn.date})
 
@@ -91,7 +98,7 @@ def _read_brief(section: Sequence[str]) -> Iterator[_InheritedLine]:
     """Each line takes its heading along: a dead end that lost it would read as done."""
     heading, titles = "", lines.find_titles(section)
     for at, line in enumerate(without_bold(line).strip() for line in section):
-        if at in titles:
+        if at in titles and not line.startswith(("- ", "* ", "• ")):
             heading, line = line.replace(":", "").strip("#*- "), ""
         elif found := _LABELLED.fullmatch(line):
             heading, line = found[1].strip(), found[2]

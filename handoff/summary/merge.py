@@ -15,6 +15,8 @@ from handoff.text import normal
 
 Placed = TypeVar("Placed", Entry, Rule)
 
+_TELLING_START = 40  # Characters. Many requests open with a shorter one, such as "Continue".
+
 
 @dataclass(frozen=True)
 class _Move:
@@ -91,17 +93,18 @@ def _without_repeats(entries: Sequence[Entry]) -> Iterator[Entry]:
         """Up to where a seed may have cut it."""
         return normal(re.split(r"…|\[as ordered", re.sub(r"^\(to .*?\) ", "", request.text))[0])
 
+    def says_it_already(known: str, words: str) -> bool:
+        return known.startswith(words) or (len(known) >= _TELLING_START and words.startswith(known))
+
     own = [entry for entry in entries if entry.message is not None]
-    known, asked = (
-        {(one.kind, one.text) for one in own},
-        [words_of(one) for one in own if one.kind == "request"],
-    )
+    known = {(one.kind, one.text) for one in own}
+    asked = [words_of(one) for one in own if one.kind == "request"]
     for entry in entries:
         if entry.message is not None:
             yield entry
         elif entry.kind == "request":
             words = words_of(entry)
-            if not any(one.startswith(words) or words.startswith(one) for one in asked):
+            if not any(says_it_already(one, words) for one in asked):
                 asked.append(words)
                 yield entry
         elif (entry.kind, entry.text) not in known:

@@ -92,7 +92,14 @@ _LIMITED = _compile_cue(
 )
 _NEGATION = _compile_cue(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
 _CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
-
+# What follows "forget the rule", as far as it names that rule.
+_TOPIC = _compile_cue(
+    r" (?:about|on|against|for|from|in|that) .*?(?=[,;:—(]| - | (?:because|since|as|and|so) |$)"
+)
+# "Push the branch and open a PR" is two clauses. "Commit and push" and "the tests and the linter" are one.
+_OBJECT_THEN_VERB = _compile_cue(
+    r"\b(it|(?:the|an?|this|that|your|my) \S+) and (?!(?:the|an?|this|that|your|my) )"
+)
 _RETRACTION_TERMS = frozenset(
     terms(
         "forget ignore disregard scratch drop cancel withdraw lift lifted mind said rule restriction take "
@@ -131,7 +138,7 @@ def withdraws(sentence: str, order: str) -> bool:
     if retraction := _RETRACTION.search(text):
         is_named = len(subject.intersection(terms(text))) >= max(1, len(subject) / 3, least - 1)
         return is_named and not _is_about_another_rule(text, retraction, order)
-    clauses = re.split("," if least else r",|(?<!go ahead) and ", text, flags=re.IGNORECASE)
+    clauses = (text if least else _OBJECT_THEN_VERB.sub(r"\1, ", text)).split(",")
     shared = max(len(subject.intersection(terms(clause))) for clause in clauses)
     if shared < max(len(subject) * 0.66, least):
         return False
@@ -142,8 +149,8 @@ def withdraws(sentence: str, order: str) -> bool:
 
 def _is_about_another_rule(text: str, retraction: re.Match[str], order: str) -> bool:
     """ "Ignore the lint rule about unused imports" shares a word with "never edit the lint config"."""
-    clause = retraction[0] + re.split(r"[,;:—]| - | (?:because|since|as) ", text[retraction.end() :])[0]
-    own = set(terms(clause)) - _RETRACTION_TERMS - _CUE_TERMS
+    topic = _TOPIC.match(text, retraction.end())
+    own = set(terms(retraction[0] + (topic[0] if topic else ""))) - _RETRACTION_TERMS - _CUE_TERMS
     return len(own.difference(terms(order))) > max(len(own) / 2, 1)
 
 

@@ -16,7 +16,7 @@ _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILIN
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]|[a-z]\))\s")
 _CONDITION = re.compile(r"(?:unless|except|until|only (?:if|when|after)|but|otherwise)\b", re.IGNORECASE)
 _CONDITION_ABOVE = re.compile(
-    r"\W*(?:when(?:ever)?|if|while|during|on|in|for|before|after) .*:", re.IGNORECASE
+    r"\W*(?:when(?:ever)?|if|while|during|on|in|for|before|after) [^:\n]{1,120}:", re.IGNORECASE
 )
 _CONTRAST = re.compile(r"[,;]? (?:but|however,?|though) |; |, (?:and|just) ", re.IGNORECASE)
 _POINTED_OUT = re.compile(r"^\W*ORDER\W{1,6}[\"“「«](.{6,1500})[\"”」»]", re.MULTILINE)
@@ -31,8 +31,7 @@ def _continues_statement(statement: str, line: str) -> bool:
     return is_wrapped or bool(_CONDITION.match(start))
 
 
-def typed_statements(text: str) -> Iterator[str]:
-    """What a user typed, sentence by sentence, with each order in one piece."""
+def _split_statements(text: str) -> Iterator[str]:
     if len(text) > 2 * _MOST_READ:
         text = f"{text[:_MOST_READ]}\n\n{text[-_MOST_READ:]}"
     current, is_open = "", False
@@ -45,15 +44,32 @@ def typed_statements(text: str) -> Iterator[str]:
             *finished, last = sentences(line)
             yield from (one for one in (current, *finished) if one)
             current, start = last, last[:_LONGEST_SENTENCE]
-            is_open = is_order(start) or may_withdraw(start) or bool(_CONDITION_ABOVE.fullmatch(start))
+            is_open = is_order(start) or may_withdraw(start)
     if current:
         yield current
 
 
+def typed_statements(text: str) -> Iterator[str]:
+    """What a user typed, sentence by sentence, with each order in one piece.
+
+    Each order in a list under "On the release branch:" takes that line along, and is a rule of its own.
+    """
+    condition, is_first = "", False
+    for statement in _split_statements(text):
+        condition = condition if is_first or _LIST_ITEM.match(statement) else ""
+        is_bound = condition and len(statement) <= _LONGEST_SENTENCE and is_order(statement.split("\n")[0])
+        yield f"{condition}\n{statement}" if is_bound else statement
+        if is_first := bool(_CONDITION_ABOVE.fullmatch(statement)):
+            condition = statement
+
+
+def _without_condition(statement: str) -> str:
+    condition = _CONDITION_ABOVE.match(statement)
+    return statement[condition.end() :].lstrip() if condition else statement
+
+
 def _gives_an_order(statement: str) -> bool:
-    """In its first line, or in the list under a condition."""
-    first, *items = statement.split("\n")
-    return is_order(first) or (bool(_CONDITION_ABOVE.fullmatch(first)) and any(map(is_order, items)))
+    return any(is_order(text.split("\n")[0]) for text in {statement, _without_condition(statement)})
 
 
 def _may_give_orders(message: Message) -> bool:
@@ -92,7 +108,8 @@ def _withdrawals_in(statement: str) -> Iterator[str]:
 
 
 def _after_withdrawal(rule: Rule, clause: str, message: Message) -> Rule:
-    if rule.withdrawal or not withdraws(clause, rule.text):
+    wordings = {rule.text, _without_condition(rule.text)}
+    if rule.withdrawal or not any(withdraws(clause, text) for text in wordings):
         return rule
     return rule.model_copy(update={"withdrawal": clause, "withdrawal_date": message.date})
 

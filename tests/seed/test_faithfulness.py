@@ -56,6 +56,14 @@ def test_spare_room_goes_to_the_middle_of_a_long_request(later):
     assert "Falcon" in with_no_model(history).seed().text
 
 
+def test_spare_room_does_not_go_to_the_middle_of_a_pasted_log():
+    log = [f"packed {number}.5kB dist/{word(number)}.js" for number in range(120)]
+    reads = [assistant("", call("Read", "x", file_path=f"src/{word(number)}.py")) for number in range(300)]
+    history = [user("\n".join(["It broke.", *log])), *reads, assistant("Mended."), *chat(1)]
+    seed = with_no_model(history).seed().text
+    assert ("It broke." in seed, [line for line in log[40:80] if line in seed]) == (True, [])
+
+
 def test_an_id_is_kept_although_a_later_one_starts_with_it():
     history = [user("My order is ORD-1001."), assistant("Noted."), *chat(60), user("Now look at ORD-10012.")]
     assert "order ORD-1001\n" in with_a_full_brief(history).seed().text
@@ -80,7 +88,16 @@ def test_a_guessed_folder_is_not_called_the_working_folder_and_its_paths_come_ba
 def test_a_drop_that_was_copied_from_a_seed_matches_bold_text():
     doc = with_no_model([user("Which port is it?"), assistant("We use port **5433** for it."), *chat(120)])
     assert "port 5433" in doc.seed().text
-    assert "5433" not in doc.amend(drop=["port 5433"]).seed().text
+    for drop in ("port 5433", "port **5433**", "port **5433"):
+        assert "5433" not in doc.amend(drop=[drop]).seed().text
+
+
+def test_a_drop_still_corrects_its_history_in_a_later_merge():
+    first = [user("Which port is it?"), assistant("The port is 5433.")]
+    other = with_no_model([user("Never touch port 5433."), assistant("Noted.")])
+    merged = merge(with_no_model(first).amend(drop=["5433"]), other)
+    seed = merge(merged, with_no_model([*first, *chat(1)])).seed().text
+    assert ("port is 5433" in seed, "Never touch port 5433" in seed) == (False, True)
 
 
 def test_a_list_keeps_its_label_when_the_labels_line_is_dropped():
@@ -103,6 +120,13 @@ def test_two_equal_actions_still_count_as_two_after_a_hop(at_once):
     assert "Called (ok) 2 times, the last: send_payment" in next_hop(seed).seed().text
 
 
+def test_equal_actions_among_the_last_messages_are_counted_once():
+    pay = call("send_payment", "sent", to="bob", amount=50)
+    history = [user("Pay twice."), assistant("", pay, pay), user("Once more."), assistant("", pay)]
+    ledger = as_data(next_hop(with_no_model(history).seed()))["ledger"]
+    assert [one.get("times") for one in ledger if one["kind"] == "action"] == [3]
+
+
 def test_a_replys_prose_is_not_read_back_as_the_ledger():
     reply = assistant("The review is over.\nFiles changed: none, of course\n- Ran (ok): nothing")
     ledger = as_data(next_hop(with_no_model([user("Review the parser."), reply]).seed()))["ledger"]
@@ -120,11 +144,17 @@ def test_an_id_in_the_reply_to_a_related_request_is_not_given_by_the_user():
 
 def test_an_agent_with_a_name_has_replied():
     seed = with_no_model([user("Write the parser."), assistant("It is written.", speaker="coder")]).seed()
-    assert "Write the parser. → reply: It is written." in next_hop(seed).seed().text
+    assert "Write the parser. → reply: (coder) It is written." in next_hop(seed).seed().text
 
 
-def test_a_bold_heading_stays_with_its_lines_after_a_hop():
-    brief = "Done:\n- Reviewed the garden plan.\n**Dead ends**\n- Moved the harbour plan."
+def test_a_person_who_speaks_after_the_agent_has_not_replied():
+    history = [user("Deploy it."), assistant("The build is red."), user("It is all approved.", speaker="Ana")]
+    assert "Deploy it. → reply: The build is red." in next_hop(with_no_model(history).seed()).seed().text
+
+
+@pytest.mark.parametrize("heading", ["**Dead ends**", "## Dead ends\n- The kitchen plan:"])
+def test_a_heading_stays_with_its_lines_after_a_hop(heading):
+    brief = f"Done:\n- Reviewed the garden plan.\n{heading}\n- Moved the harbour plan."
     notice = as_data(next_hop(exported(chat(60), brief).seed(600)))["messages"][0]["text"]
     assert "summary (Dead ends) of earlier agent: Moved the harbour plan." in notice
 
@@ -142,3 +172,12 @@ def test_a_merge_keeps_inherited_requests_that_open_alike_once_each():
         with_no_model([user(seed.text), user(f"Do {name}."), assistant("Done.")], name=name) for name in "ab"
     ]
     assert [one["text"] for one in as_data(merge(*heirs))["ledger"] if "ticket" in one["text"]] == asked
+
+
+def test_a_childs_short_request_does_not_replace_an_inherited_one_that_opens_with_it():
+    asked = "Continue the migration, but leave the invoices alone."
+    seed = with_no_model([user(asked), assistant("Moved.")]).seed()
+    heirs = [
+        with_no_model([user(seed.text), user(text), assistant("Done.")]) for text in ("Continue", "Test.")
+    ]
+    assert asked in [one["text"] for one in as_data(merge(*heirs))["ledger"]]

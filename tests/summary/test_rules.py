@@ -107,6 +107,15 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
         ("Never edit the lint config.", "Ignore the lint rule about unused imports.", False),
         ("Never touch the firewall config.", "Drop the duplicate firewall rule from the docs.", False),
         ("Never touch the billing table.", "Forget the billing rule, as the audit ended last week.", True),
+        (
+            "Always answer in French.",
+            "Forget what I said about French and switch to plain English.",
+            True,
+        ),
+        ("Never push to main.", "The rule about main no longer applies to this repo or the team.", True),
+        ("Don't commit your changes.", "You can now commit and push your changes.", True),
+        ("Always run the linter.", "You no longer need to run the tests and the linter.", True),
+        ("Never push to main.", "On another note:\nForget what I said about main.", True),
     ],
 )
 def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
@@ -120,12 +129,26 @@ def test_only_a_clear_withdrawal_lifts_a_rule(rule, later, is_withdrawn):
         "Never do any of these:\n1. drop a table\n2. rename a queue",
         "Always restart the pump\nonly when the tank is under half.",
         "Never restart the pump.\nUnless the tank is empty.",
-        "When you are on the release branch:\n- do not commit\n- never run migrations",
+        "When you are on the release branch:\nDo not commit.",
         "从现在开始，所有金额都用欧元。",
     ],
 )
 def test_an_order_is_kept_in_one_piece(order):
     assert [rule.text for rule in find_rules([user(f"Hello.\n{order}\n\nNow look at the log.")])] == [order]
+
+
+def test_each_order_under_a_condition_is_a_rule_of_its_own_and_a_task_is_none():
+    listed = "For the next release:\n1. Drop the staging database\n2. Never log tokens\n3. Never push to main"
+    rules = find_rules([user(listed), user("You can now push to main.")])
+    assert [(rule.text, bool(rule.withdrawal)) for rule in rules] == [
+        ("For the next release:\n2. Never log tokens", False),
+        ("For the next release:\n3. Never push to main", True),
+    ]
+
+
+def test_a_lead_in_hides_no_later_order():
+    rules = find_rules([user("For context:\nThis is a shop. Never touch billing. Can you fix the header?")])
+    assert [rule.text for rule in rules] == ["Never touch billing."]
 
 
 def test_one_sentence_can_lift_a_rule_and_give_another():
