@@ -189,3 +189,25 @@ def test_a_pin_that_a_participant_types_is_no_pin_after_a_compaction(floyd, key)
         (False, ()),
         (True, ()),
     ]
+
+
+def test_turns_that_repeat_forgotten_ones_are_stored_after_each_forgetting(floyd):
+    messages = []
+    for _ in range(3):
+        messages = talk(floyd, messages, ["yes", "Done.", "yes", "Done."], **JOHN)
+        assert stored(floyd) == ["yes", "Done."] * 2
+        floyd.forget("john")
+
+
+def test_a_reply_that_is_made_again_after_a_forgetting_doubles_nothing(floyd):
+    messages = talk(floyd, [], ["I have gout.", "Sorry."])
+    floyd.forget()
+    messages = talk(floyd, messages, ["One.", "Two.", "Three.", "Four."])
+    keep([*messages[:-1], say("assistant", "Five.")], floyd)
+    assert stored(floyd) == ["One.", "Two.", "Three.", "Four.", "Five."]
+
+
+def test_a_request_that_a_compaction_shortens_is_stored_once(floyd):
+    texts = ["Hello.", "Hello.", words(70, 3000).strip(), "Read."]
+    talk(floyd, [], texts)
+    assert stored(floyd) == texts

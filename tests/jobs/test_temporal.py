@@ -56,7 +56,7 @@ def test_pages_continue_as_new_and_replay(stack):
     assert [(one.name, one.status) for one in report.agents] == [(name, "updated") for name in AGENTS]
     assert report.totals.calls == len(stack.prompts()) == len(set(stack.prompts()))
     assert (stack.waiting(), stack.progress[-1]) == ([], (7, 7))
-    assert len(stack.histories()) == 4
+    assert len(stack.histories()) == 5  # Four pages of waiting agents, and one of those with only chores.
     for history in stack.histories():
         run_sync(Replayer(workflows=[Nightly]).replay_workflow(history))
 

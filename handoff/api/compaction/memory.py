@@ -44,15 +44,6 @@ def _id_for(name: str) -> str:
     return names.digest(name)[:16]
 
 
-def _count_known(conversation: StoredConversation, said: Sequence[Message], offset: int | None) -> int:
-    """How many of the first messages are stored or were forgotten. ``offset`` is from the list's seed."""
-    if old := conversation.count_before_forgetting(said):  # Erasing has made the offset wrong.
-        return old + conversation.count_stored_since(said[old:])
-    return (
-        conversation.count_surely_stored(said) if offset is None else conversation.count_stored(said, offset)
-    )
-
-
 class RunMemory:
     """Records message lists in a stored agent. Each list's seed says which conversation it belongs to."""
 
@@ -85,7 +76,7 @@ class RunMemory:
             with _opening:
                 return self._open(spoken, opening_budget)
         conversation = self._load(self._given_id or key["id"])
-        stored = _count_known(conversation, spoken.messages, int(key["offset"] or 0))
+        stored = conversation.count_known(spoken.messages, int(key["offset"] or 0))
         conversation.append(spoken.messages[stored:], spoken.seeds)
         return RecordedList(self, conversation, None)
 
@@ -97,13 +88,9 @@ class RunMemory:
         opening = "\n".join(message.text for message in said[: asked + 1]) if said else uuid4().hex
         conversation = self._load(self._given_id or _id_for(opening))
         is_new = all(message.role != "assistant" for message in said[asked + 1 :])
-        if (
-            is_new
-            and not self._given_id
-            and (conversation.length or conversation.count_before_forgetting(said))
-        ):
+        if is_new and conversation.length and not self._given_id:
             conversation = self._load(_id_for(uuid4().hex))
-        stored = _count_known(conversation, said, 0 if self._given_id else None)
+        stored = conversation.count_known(said, 0 if self._given_id else None)
         seed = None
         if budget is not None:  # Made first, so that it does not repeat the request.
             key = f"memory/{conversation.id}"

@@ -1,8 +1,8 @@
 """Storing what is new in a message list, each message once.
 
 The list itself says where it stands in the store. Its memory seed has the key ``memory/ID/OFFSET``: the
-stored conversation, and how many of that conversation's messages came before the list's first. So nothing
-is lost or doubled by a restart. These calls block, and belong in a thread.
+stored conversation, and how many of that conversation's messages came before the list's first, forgotten
+ones too. So nothing is lost or doubled by a restart. These calls block, and belong in a thread.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from handoff.frameworks import lists
 from handoff.frameworks.seed_keys import is_own_key
 from handoff.memory import names
 from handoff.memory.db import schema
-from handoff.memory.ingest.tombstones import has_tombstone, mark_message
+from handoff.memory.ingest.tombstones import count_erased, has_tombstone, mark_message
 from handoff.memory.log.stored import load_messages
 from handoff.memory.names import People
 from handoff.messages import TASK, Message
@@ -73,12 +73,48 @@ class StoredConversation:
         here = schema.messages.c.conversation == names.digest(self.name)
         with agent._stream.read(names.circle_topic(participants)) as transaction:
             count = select(func.count()).where(transaction.own(schema.messages), here)
-            self.length: int = transaction.connection.execute(count).scalar_one()
+            kept: int = transaction.connection.execute(count).scalar_one()
             latest = load_messages(transaction, here, order=_LAST_STORED_FIRST, limit=_COMPARED)
+            self._erased = count_erased(transaction, self.name)
+        self.length = kept + self._erased
         self._latest = [_comparable_text(one.message) for one in reversed(latest)]
 
-    def count_before_forgetting(self, said: Sequence[Message]) -> int:
+    def count_known(self, said: Sequence[Message], offset: int | None) -> int:
+        """How many of the first messages are stored or were forgotten. ``offset`` is from the list's seed."""
+        expected = self.length - (offset or 0)
+        if expected == 0:
+            return 0
+        if 0 < expected <= len(said) and self._ends_here(said[:expected], has_seed=offset is not None):
+            return expected
+        # The caller has trimmed, edited or rewound the list.
+        if old := self._count_before_forgetting(said):
+            return old + next((count for count, _ in self._matches(said[old:])), 0)
+        if offset is None:
+            return self._count_surely_stored(said)
+        return next((count for count, _ in self._matches(said)), 0)
+
+    def _ends_here(self, said: Sequence[Message], has_seed: bool) -> bool:
+        """Whether the last of these is the last message that this conversation was given."""
+        if has_seed and len(said) == 1 and "[…]" in said[0].text:  # A request that a compaction shortened.
+            return True
+        # A compaction keeps the open request, although it takes out the calls that followed it.
+        compared = (said[1:] or said) if has_seed else said
+        run = 1 if has_seed and self._erased else max(min(_SURE_RUN, len(self._latest)), 1)
+        last = [_comparable_text(message) for message in compared[-run:]]
+        if _common_ending(last, self._latest) == len(last):
+            return True
+        if not self._erased or not (has_seed or self._count_before_forgetting(said) == len(said)):
+            return False
+        key, forms = names.digest(self.name), (said[-1], redact_history(said)[0][-1])
+        with self._agent._stream.read(names.circle_topic(self.participants)) as transaction:
+            return has_tombstone(
+                transaction, *(names.digest("last", key, self.length, mark_message(one)) for one in forms)
+            )
+
+    def _count_before_forgetting(self, said: Sequence[Message]) -> int:
         """How many of the first messages in ``said`` were here when something of it was forgotten."""
+        if not self._erased:
+            return 0
         with self._agent._stream.read(names.circle_topic(self.participants)) as transaction:
 
             def was_here(*forms: Message) -> bool:
@@ -87,7 +123,7 @@ class StoredConversation:
                     transaction, *(names.digest("held", key, mark_message(m)) for m in forms)
                 )
 
-            for at, message in enumerate(said if transaction.epoch else ()):
+            for at, message in enumerate(said):
                 if was_here(message):
                     continue
                 masked = redact_history(said[: at + 1])[0][-1]
@@ -98,39 +134,18 @@ class StoredConversation:
                     may_differ and was_here(*said[at + 1 : at + 2])
                 ):
                     return at
-            return len(said) if transaction.epoch else 0
+            return len(said)
 
-    def count_stored_since(self, later: Sequence[Message]) -> int:
-        """How many of the first of these, which followed a forgetting, are the last ones here."""
-        counts = range(min(len(later), self.length), 0, -1)
-        return next((count for count in counts if self._ends_as(later[:count], _COMPARED)), 0)
-
-    def count_stored(self, said: Sequence[Message], offset: int) -> int:
-        """How many of the first messages in ``said`` are already here."""
-        expected = self.length - offset
-        if expected == 0 or not self._latest:
-            return 0
-        if 0 < expected <= len(said) and self._ends_as(said[:expected]):
-            return expected
-        # The caller has trimmed, edited or rewound the list.
-        return next((count for count, _ in self._matches(said)), 0)
-
-    def count_surely_stored(self, said: Sequence[Message]) -> int:
+    def _count_surely_stored(self, said: Sequence[Message]) -> int:
         """For a list with no seed, which may be another conversation that opened with the same words.
 
         One matching message, such as "Done.", may then be chance, so several in a row are needed.
         """
-        if self.length <= len(said) and self._ends_as(said[: self.length]):
-            return self.length
         for count, run in self._matches(said):
             before = _comparable_text(said[count - run - 1]) if run < count else None
             if before is None or run >= _SURE_RUN or before in self._latest:
                 return count
         return 0
-
-    def _ends_as(self, said: Sequence[Message], run: int = _SURE_RUN) -> bool:
-        last = [_comparable_text(message) for message in said[-run:]]
-        return _common_ending(last, self._latest) == len(last)
 
     def _matches(self, said: Sequence[Message]) -> Iterator[tuple[int, int]]:
         """For each stored message, the newest first: where ``said`` has it, and how many match up to it."""

@@ -12,6 +12,7 @@ from handoff.memory import blocks, names
 from handoff.memory.consolidate.batches import CircleBatch, load_trunk, store_batch
 from handoff.memory.db.schema import messages
 from handoff.memory.ingest.conversation import Conversation, Ingested
+from handoff.memory.ingest.drops import conversation_of, record_drops, sort_drops
 from handoff.memory.ingest.identity import find_conversation
 from handoff.memory.ingest.likeness import digest_message
 from handoff.memory.ingest.preparing import HistoryToStore, SeedToStore, dump_redacted, separate_seeds
@@ -19,15 +20,13 @@ from handoff.memory.ingest.screening import drop_forgotten, may_tell_of_forgotte
 from handoff.memory.ingest.tombstones import Tombstones, mark_message
 from handoff.memory.log import keyed
 from handoff.memory.log.audience import AgentScope
-from handoff.memory.log.rules_and_pins import OWNERS_CIRCLE, load_values
 from handoff.memory.log.stored import load_messages
 from handoff.memory.log.stream import Transaction
-from handoff.memory.log.word_index import as_text
 from handoff.memory.names import People
 from handoff.memory.recall.exporting import renumber_block
 from handoff.messages import INHERITED, Message
 from handoff.seed.compose import compose
-from handoff.seed.drops import apply_some_drops, holds_any
+from handoff.seed.drops import apply_some_drops
 from handoff.seed.record import Record
 from handoff.seed.request import SeedRequest
 from handoff.summary.layers import renumber_nodes
@@ -58,16 +57,14 @@ def import_document(transaction: Transaction, document: Document, participants: 
                 "The document says whom each conversation was with. Name no participants for it."
             )
         circles = [participants] * len(circles)
-    known = load_values(transaction.rows(OWNERS_CIRCLE), "drop")
-    drops = [drop for drop in document.drops if drop not in known]
-    document = apply_some_drops(document, [one for one in drops if _is_local(transaction, document, one)])
+    drops = sort_drops(transaction, document)
     tombstones, pairs = Tombstones.load(transaction), list(zip(document.sources, circles, strict=True))
-    screened = [_screen_source(transaction, tombstones, document, *pair) for pair in pairs]
+    screened = [_screen_source(transaction, tombstones, document, *pair, drops.local) for pair in pairs]
     skipped = sum(one.forgotten for one in screened)
     # A drop holds the very text that it hides, so it is skipped if every source was forgotten.
-    drops = [drop for drop in drops if drop in document.drops]
-    if drops and any(one.said or not one.forgotten for one in screened):
-        transaction.record("owner", "amendment", {"participants": (), "pins": (), "drops": drops})
+    if any(one.said or not one.forgotten for one in screened):
+        record_drops(transaction, drops)
+    document = apply_some_drops(document, drops.local)
     if not skipped:
         _add_document_wide_facts(transaction, document, circles)
 
@@ -81,11 +78,8 @@ def import_document(transaction: Transaction, document: Document, participants: 
         lineage = (source.lineage, *source.ancestors)
         seed = SeedToStore(lineage, own.pins, own.rules, own.ledger, place=len(said))
         history = HistoryToStore(said, [seed] if said and not forgotten else [], workspace=source.workspace)
-        if (
-            source.format != "store"
-            and not conversation.exists
-            and (log := _add_to_its_log(conversation, history))
-        ):
+        is_new_here = source.format != "store" and not conversation.exists
+        if is_new_here and (log := _add_to_its_log(conversation, history, document, source)):
             added, warnings = added + log.added, [*warnings, *log.warnings]
             continue
         # A store that summarized a message has also taken it into its blocks, which come along.
@@ -93,7 +87,7 @@ def import_document(transaction: Transaction, document: Document, participants: 
         learned = _find_summarized_end(document, source) - source.start if has_blocks else 0
         result = conversation.store_new(history, learned)
         if result.added == size:
-            _add_summaries(transaction, people, document, source, conversation.numbers[0])
+            _add_summaries(conversation, document, source)
         if len(said) == size:
             numbers |= dict(enumerate(conversation.numbers, source.start))
         added += result.added
@@ -106,31 +100,32 @@ def import_document(transaction: Transaction, document: Document, participants: 
     return Ingested(added, warnings=tuple(dict.fromkeys(warnings)))
 
 
-def _is_local(transaction: Transaction, document: Document, drop: str) -> bool:
-    """Whether a drop must stay within its document, as it could hide the agent's own orders and work.
-
-    A new agent takes it over, and so does one that already holds the messages that it corrects.
-    """
-    corrected = [digest_message(one) for one in document.messages or () if holds_any(as_text(one), [drop])]
-    has_them = load_messages(transaction, messages.c.digest.in_(corrected[:100]), limit=1)
-    return transaction.exists and not has_them
-
-
-def _add_to_its_log(conversation: Conversation, history: HistoryToStore) -> Ingested | None:
+def _add_to_its_log(
+    conversation: Conversation, history: HistoryToStore, document: Document, source: Source
+) -> Ingested | None:
     """If the agent has stored the very log that the document was made from, add only what that lacks."""
+    transaction = conversation.transaction
     said = [message for message in history.said if message.speaker != INHERITED]  # A log's seeds are apart.
     history = replace(history, said=said, participants=conversation.participants)
-    fit, name = find_conversation(conversation.transaction, history) or (None, "")
+    fit, name = find_conversation(transaction, history) or (None, "")
     if fit is None or not fit.continues:
         return None
-    log = Conversation(conversation.transaction, name, None)
-    return Ingested() if fit.shared == len(said) else log.store_new(history)
+    log = Conversation(transaction, name, None)
+    result = Ingested() if fit.shared == len(said) else log.store_new(history)
+    if len(said) == source.end - source.start == len(Conversation(transaction, name, None).stored):
+        _add_summaries(log, document, source)
+    return result
 
 
 def _screen_source(
-    transaction: Transaction, tombstones: Tombstones, document: Document, source: Source, people: People
+    transaction: Transaction,
+    tombstones: Tombstones,
+    document: Document,
+    source: Source,
+    people: People,
+    drops: Sequence[str],
 ) -> _ScreenedSource:
-    name = f"handoff {source.lineage} {source.name}"
+    name = conversation_of(source)
     lineages = (source.lineage, *source.ancestors) if source.format == "store" else (source.lineage,)
     is_from_here = any(one.startswith(transaction.stream.lineage_prefixes) for one in lineages)
     if document.messages is None:
@@ -145,8 +140,13 @@ def _screen_source(
     given = document.messages[source.start : source.end]
     said, _ = redact_history(one for one in given if one.text or one.tool_calls)
     kept = drop_forgotten(tombstones, said, [name], people)
+    empty = 0
+    if drops:  # A message may have been forgotten as it was said, or as the drops left it.
+        left = apply_some_drops(document.model_copy(update={"messages": tuple(kept)}), drops).messages or ()
+        empty = sum(not (one.text or one.tool_calls) for one in left)
+        kept = drop_forgotten(tombstones, [one for one in left if one.text or one.tool_calls], [name], people)
     if not is_from_here:
-        return _ScreenedSource(name, kept, len(said) - len(kept))
+        return _ScreenedSource(name, kept, len(said) - len(kept) - empty)
     # An export runs a circle's conversations together, so here equal words alone make a message the same.
     stored = load_messages(transaction, messages.c.circle == names.digest(*people))
     known = Counter(digest_message(one.message) for one in stored)
@@ -220,10 +220,9 @@ def _find_summarized_end(document: Document, source: Source) -> int:
     return end
 
 
-def _add_summaries(
-    transaction: Transaction, people: People, document: Document, source: Source, first: int
-) -> None:
-    """Its tree goes on the end of the circle's. Its messages have the numbers from ``first`` on."""
+def _add_summaries(conversation: Conversation, document: Document, source: Source) -> None:
+    """Its tree goes on the end of the circle's, if the conversation has its messages and no summary yet."""
+    transaction, people = conversation.transaction, conversation.participants
     end = _find_summarized_end(document, source)
     own = [node for node in document.nodes if source.start <= node.start and node.end <= end]
     # A root that is empty or repeats the brief is left out. Later summaries build on its children.
@@ -234,7 +233,10 @@ def _add_summaries(
     if circle is None or not own or not is_whole:
         return
     trunk = load_trunk(transaction, circle.key, circle.summarized)
-    stored = load_messages(transaction, messages.c.number >= first, order=[messages.c.number])
+    here = messages.c.conversation == conversation.key, messages.c.circle == circle.key
+    stored = load_messages(transaction, *here, order=[messages.c.number])[source.start - source.end :]
+    if len(stored) < source.end - source.start or any(one.position is not None for one in stored):
+        return
     batch = CircleBatch(circle, trunk, stored, ending=(), todos=(), is_last=True, epoch=transaction.epoch)
     shift = trunk.end - source.start
     nodes = [

@@ -20,6 +20,7 @@ from handoff.messages import Message
 from handoff.summary.redact import MASK
 
 _LONGEST_GAP = 3  # Messages in a row that today's readers and redaction may give otherwise.
+_LONG_REPLY = 40  # Characters.
 _PROBES, _CANDIDATES = 12, 8
 _ANY_TOMBSTONE = select(schema.tombstones.c.stream).limit(1)
 
@@ -30,9 +31,7 @@ class _PossibleReading(NamedTuple):
     start: int
     said: Sequence[Message]
     marks: tuple[str, ...]
-    is_guess: (
-        bool  # A guess is used only if it matches a longer forgotten prefix than the readings before it.
-    )
+    is_guess: bool  # It then counts only if it matches a longer forgotten prefix than those before it.
 
 
 def _list_readings(said: Sequence[Message]) -> Iterable[_PossibleReading]:
@@ -163,8 +162,14 @@ def _find_erased(
 
 
 def _find_new_request(said: Sequence[Message], known: set[int]) -> int:
-    """The index of the first request that is not ``known``, and that no redaction can have changed."""
-    requests = (at for at, message in enumerate(said) if message.role == "user" and MASK not in message.text)
+    """The index of the first request that is not ``known``, and is not a known one edited or masked.
+
+    Calls and stock lines recur in other conversations, so they alone do not show that it was edited.
+    """
+    sure = [at for at in known if is_distinctive(said[at])]
+    told = [at for at in known if sure and len(said[at].text) >= _LONG_REPLY]
+    start = max([*sure, *told], default=0)
+    requests = (at for at in range(start, len(said)) if said[at].role == "user" and MASK not in said[at].text)
     return next((at for at in requests if at not in known), len(said))
 
 

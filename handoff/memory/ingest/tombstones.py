@@ -14,6 +14,8 @@ wrote only those above the gap, and as they are hashes, no migration can add the
 
     "said", mark, n                   the nth such message of any conversation, erased
     "read by", reader, mark           an erased message, and the version of the readers that stored it
+    "count", conversation, n          at least n messages of that conversation were erased
+    "last", conversation, n, mark     the last message of a touched conversation, the nth that it ever had
     "exported", mark                  an erased message with the speaker and time that an export gives it
     "states", state, state            two of a document's ``states`` in a row that cover an erased message
     "opening", lineage                the lineage that a document of a touched conversation has
@@ -22,12 +24,13 @@ wrote only those above the gap, and as they are hashes, no migration can add the
 Each row with a person is also written with "" in that place.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
 from typing import Self
 
 from sqlalchemy import select
@@ -40,6 +43,7 @@ from handoff.messages import Message
 from handoff.summary.lineage import lineage_of, states_of
 
 _OPENING = 200  # Characters.
+_MOST_MESSAGES = 2**24
 _NO_STATE = states_of([Message(role="system")])
 
 
@@ -65,6 +69,15 @@ def has_tombstone(transaction: Transaction, *digests: str) -> bool:
     """Whether the agent has any of these. A write at every turn cannot afford to load them all."""
     query = select(tombstones.c.digest).where(transaction.own(tombstones), tombstones.c.digest.in_(digests))
     return bool(transaction.epoch and transaction.connection.scalar(query.limit(1)))
+
+
+def count_erased(transaction: Transaction, conversation: str) -> int:
+    """How many of its messages were erased."""
+
+    def is_too_many(number: int) -> bool:
+        return not has_tombstone(transaction, digest("count", digest(conversation), number))
+
+    return 0 if is_too_many(1) else bisect_left(range(1, _MOST_MESSAGES), True, key=is_too_many)
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,9 @@ class Tombstones:
                 if said[at].time:
                     yield mark
         yield from (digest("whole", links[-1], person) for person in ("", *people))
+        earlier = next(number for number in count() if not self.has("count", key, number + 1))
+        yield from (digest("count", key, earlier + number + 1) for number in range(len(erased)))
+        yield digest("last", key, earlier + len(said), marks[-1])
         if len(erased) == len(said) and len(people) == 1:
             yield from (digest("was with", key, person) for person in ("", *people))
 

@@ -215,3 +215,32 @@ def test_the_document_of_a_stored_log_adds_only_what_is_new_and_is_forgotten_wit
     assert texts(floyd) == [message.text for message in talk]
     floyd.forget(conversation="log.jsonl")
     assert texts(floyd) == []
+
+
+@pytest.mark.parametrize("summary_only", [False, True])
+def test_a_drop_corrects_the_summary_of_a_document_that_was_imported_before(floyd, summary_only):
+    floyd.append(chat(1, start=90))
+    consolidated(floyd)
+    doc = exported(chat(60), "They reviewed the garden plan.\nIt was rolled back.", summary_only=summary_only)
+    floyd.ingest(doc)
+    assert "rolled back" in floyd.resume().text
+    floyd.ingest(doc.amend(drop=["rolled back"]))
+    assert "rolled back" not in floyd.resume().text
+
+
+@pytest.mark.parametrize("day", [None, "2026-03-01"])
+def test_a_drop_does_not_disguise_a_forgotten_message(floyd, day):
+    talk = said("I have gout, and have had it for many years.\nThe port is 5433.", day)
+    floyd.append(chat(1, start=9))
+    floyd.ingest(talk, conversation="talk")
+    floyd.forget(conversation="talk")
+    assert floyd.ingest(exported(talk).amend(drop=["5433"])).added == 0
+
+
+def test_the_document_of_a_stored_log_brings_its_summaries_once(floyd):
+    floyd.ingest(write_log("log.jsonl", chat(60)))
+    doc = exported("log.jsonl")
+    floyd.ingest(doc)
+    brought = nodes(floyd)
+    floyd.ingest(doc)
+    assert (bool(brought), nodes(floyd), consolidated(floyd).prompts) == (True, brought, [])

@@ -112,3 +112,17 @@ def test_a_branch_that_parts_at_a_request_keeps_that_request():
 def test_a_request_that_is_now_redacted_otherwise_stays_out():
     screen = forgotten([user("My code is 4471."), *STOCK_CALLS], by_old_release=False)
     assert screen([user(f"My code is {MASK}."), *STOCK_CALLS, *LATER], ["other"], ()) == LATER
+
+
+@pytest.mark.parametrize("edited", [0, 2, 4])
+def test_a_forgotten_log_stays_out_although_one_request_was_edited(edited):
+    old = [
+        turn
+        for topic in ("diagnosis", "address", "salary")
+        for turn in (
+            user(f"Please note my {topic}, which is for your eyes only."),
+            assistant(f"I have noted your {topic}, and will keep it to myself."),
+        )
+    ]
+    new = [user("Never mind.") if at == edited else one for at, one in enumerate(old)]
+    assert forgotten(old, by_old_release=False)([*new, *LATER], ["other"], ()) == LATER
