@@ -26,6 +26,7 @@ _SHORT_INSTRUCTION = 8  # Words.
 _YEARS_AGO = re.compile(r"\byears?\b|\bdecade")
 _ASIDE = re.compile(rf" ?\([^()]*{re.escape(INVENTED)}[^()]*\)")
 _SHORT_HASH = re.compile(r"[0-9a-f]{7,16}")
+_PLURAL_NAME = re.compile(r"([A-Z][A-Za-z]*[a-z])s")
 _FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]\b")
 _LIST_NUMBER = re.compile(r"^\W*\d{1,3}[.)] ")
 _QUOTE = re.compile(
@@ -126,6 +127,8 @@ class Evidence:
     def _has(self, value: str) -> bool:
         if self._has_whole(value):
             return True
+        if (plural := _PLURAL_NAME.fullmatch(value)) and self._has_whole(plural[1]):
+            return True
         if _SHORT_HASH.fullmatch(value) and re.search(rf"\b{value}[0-9a-f]+\b", self._lowered):
             return True
         if "://" in value and not self._has_whole(value.split("/")[2] or value):
@@ -191,6 +194,11 @@ class Evidence:
         for quote in (quote for quote in _QUOTE.finditer(sentence) if quote["code"]):
             if not self._is_quoted_truly(quote, self._words):
                 yield quote["code"]
+        # A timestamp or a dated file name is one value, whose rest would match nothing without its date.
+        dated = (found[0] for found in identifiers(sentence) if numbers.ISO_DATE.search(found[0]))
+        for value in sorted(dated, key=len, reverse=True):
+            if not numbers.ISO_DATE.fullmatch(value) and self._has_whole(value):
+                sentence = re.sub(rf"{re.escape(value)}(?![\w:-]|\.\w)", " ", sentence)
         for pattern in numbers.DATES:
             sentence = pattern.sub(
                 lambda found: " " if self._has_day(numbers.day_of(found)) else found[0], sentence

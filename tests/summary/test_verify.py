@@ -152,3 +152,19 @@ def test_tool_output_does_not_vouch_for_what_the_user_said():
     assert not any(
         "wipe the disks" in node["text"] for node in as_data(doc)["nodes"] if node["origin"] == "model"
     )
+
+
+@pytest.mark.parametrize(
+    ("value", "is_true"),
+    [
+        ("2025-11-18T00:06:09Z", True),
+        ("logs/2025-11-18T00_06-debug.log", True),
+        ("the JobRunners", True),
+        ("2025-11-18T00:41:09Z", False),
+        ("logs/2025-11-18T00_06-trace.log", False),
+        ("the JobQueues", False),
+    ],
+)
+def test_a_timestamp_a_dated_file_and_a_names_plural_are_checked_whole(value, is_true):
+    source = "[2025-11-18]\nA JobRunner wrote logs/2025-11-18T00_06-debug.log at 2025-11-18T00:06:09Z."
+    assert (not list(Evidence(source).inventions(f"Look at {value}."))) == is_true
