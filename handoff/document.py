@@ -134,11 +134,6 @@ class Source(Value):
         pattern=r"^(?:[0-9a-f]{6})*$",
         description="Six characters for each of its last messages: a digest of the history up to there.",
     )
-    applied_drops: tuple[str, ...] = Field(
-        default=(),
-        description="Removed from it by a merge. They also correct its heirs.",
-        exclude_if=_is_empty,
-    )
     is_report: bool = Field(
         default=False, description="It holds only what followed the agent's seed.", exclude_if=_is_empty
     )

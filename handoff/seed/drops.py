@@ -35,28 +35,14 @@ def holds_any(text: str, drops: Iterable[str]) -> bool:
 def keep_drops_apart(documents: Sequence[Document]) -> list[Document]:
     """For a merge. A drop corrects one history and its heirs, so it is applied now unless all share it."""
 
-    def family_of(document: Document) -> set[str]:
-        return {name for source in document.sources for name in (source.lineage, *source.ancestors)}
-
     def drops_for(document: Document) -> set[str]:
-        family, others = family_of(document), [one for one in documents if one is not document]
+        family = {name for source in document.sources for name in (source.lineage, *source.ancestors)}
         related = (one for one in documents if family.issuperset(source.lineage for source in one.sources))
-        merged = (source for one in others for source in one.sources if source.lineage in family)
-        applied = {drop for source in merged for drop in source.applied_drops}
-        applied -= {drop for source in document.sources for drop in source.applied_drops}
-        return applied.union(*(one.drops for one in related))
-
-    def apply_and_note(document: Document, drops: set[str]) -> Document:
-        document = apply_some_drops(document, drops)
-        sources = tuple(
-            one.model_copy(update={"applied_drops": tuple(sorted(drops.union(one.applied_drops)))})
-            for one in document.sources
-        )
-        return document.model_copy(update={"sources": sources})
+        return {drop for one in related for drop in one.drops}
 
     own = list(map(drops_for, documents))
-    common = set.intersection(*own) & {drop for one in documents for drop in one.drops}
-    return [apply_and_note(one, drops - common) for one, drops in zip(documents, own, strict=True)]
+    common = set.intersection(*own)
+    return [apply_some_drops(one, drops - common) for one, drops in zip(documents, own, strict=True)]
 
 
 def apply_some_drops(document: Document, drops: Collection[str]) -> Document:

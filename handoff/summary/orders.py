@@ -92,13 +92,10 @@ _LIMITED = _compile_cue(
 )
 _NEGATION = _compile_cue(r"\b(?:never|not|no|avoid|stop)\b|n't\b")
 _CUE_TERMS = frozenset(terms("never always must please avoid ever make sure going forward future"))
-# What follows "forget the rule", as far as it names that rule.
-_TOPIC = _compile_cue(
-    r" (?:about|on|against|for|from|in|that) .*?(?=[,;:—(]| - | (?:because|since|as|and|so) |$)"
-)
-# "Push the branch and open a PR" is two clauses. "Commit and push" and "the tests and the linter" are one.
-_OBJECT_THEN_VERB = _compile_cue(
-    r"\b(it|(?:the|an?|this|that|your|my) \S+) and (?!(?:the|an?|this|that|your|my) )"
+_CLAUSE_END = _compile_cue(r"[,;:—(]| - | (?:because|since|as|and|so) ")
+# An "and" that starts no new clause: "go ahead and", "you can commit and push", "the tests and the linter".
+_JOINING_AND = _compile_cue(
+    r"\b(go ahead|(?:can|may|now|free to|need to|have to) \w+) and | and (?=(?:the|an?|your|my) )"
 )
 _RETRACTION_TERMS = frozenset(
     terms(
@@ -138,7 +135,7 @@ def withdraws(sentence: str, order: str) -> bool:
     if retraction := _RETRACTION.search(text):
         is_named = len(subject.intersection(terms(text))) >= max(1, len(subject) / 3, least - 1)
         return is_named and not _is_about_another_rule(text, retraction, order)
-    clauses = (text if least else _OBJECT_THEN_VERB.sub(r"\1, ", text)).split(",")
+    clauses = (text if least else _JOINING_AND.sub(r"\1 ", text).replace(" and ", ",")).split(",")
     shared = max(len(subject.intersection(terms(clause))) for clause in clauses)
     if shared < max(len(subject) * 0.66, least):
         return False
@@ -149,8 +146,14 @@ def withdraws(sentence: str, order: str) -> bool:
 
 def _is_about_another_rule(text: str, retraction: re.Match[str], order: str) -> bool:
     """ "Ignore the lint rule about unused imports" shares a word with "never edit the lint config"."""
-    topic = _TOPIC.match(text, retraction.end())
-    own = set(terms(retraction[0] + (topic[0] if topic else ""))) - _RETRACTION_TERMS - _CUE_TERMS
+    rest = text[retraction.end() :]
+    topic = _CLAUSE_END.split(rest)[0]
+    # "Forget what I said, you can push to main" names its rule later. These have said all that they will.
+    is_complete = " about " in topic or rest.startswith(f"{topic} and ")
+    if is_complete and set(terms(order)).isdisjoint(terms(text[: retraction.end()] + topic)):
+        return True
+    named = retraction[0] + ("" if retraction[0].endswith("no longer") else topic)
+    own = set(terms(named)) - _RETRACTION_TERMS - _CUE_TERMS
     return len(own.difference(terms(order))) > max(len(own) / 2, 1)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from handoff.document import Rule
 from handoff.messages import TASK, Message
+from handoff.search.words import terms
 from handoff.summary.orders import is_order, may_refuse, may_withdraw, refuses, withdraws
 from handoff.summary.view import named_people
 from handoff.text import normal, sentences
@@ -16,8 +17,9 @@ _PASTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILIN
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)]|[a-z]\))\s")
 _CONDITION = re.compile(r"(?:unless|except|until|only (?:if|when|after)|but|otherwise)\b", re.IGNORECASE)
 _CONDITION_ABOVE = re.compile(
-    r"\W*(?:when(?:ever)?|if|while|during|on|in|for|before|after) [^:\n]{1,120}:", re.IGNORECASE
+    r"\W*(?:when(?:ever)?|if|while|during|on|in|for|before|after) .{1,120}?:(?!\S)", re.IGNORECASE
 )
+_SCOPE = re.compile(r" (?:on|in|for|during|at) (?!now\b)(.+)", re.IGNORECASE)
 _CONTRAST = re.compile(r"[,;]? (?:but|however,?|though) |; |, (?:and|just) ", re.IGNORECASE)
 _POINTED_OUT = re.compile(r"^\W*ORDER\W{1,6}[\"“「«](.{6,1500})[\"”」»]", re.MULTILINE)
 
@@ -31,22 +33,25 @@ def _continues_statement(statement: str, line: str) -> bool:
     return is_wrapped or bool(_CONDITION.match(start))
 
 
-def _split_statements(text: str) -> Iterator[str]:
+def _split_statements(text: str) -> Iterator[tuple[str, bool]]:
+    """Each statement, and whether it is in an item of a list."""
     if len(text) > 2 * _MOST_READ:
         text = f"{text[:_MOST_READ]}\n\n{text[-_MOST_READ:]}"
-    current, is_open = "", False
+    current, is_open, is_listed = "", False, False
     for line in _PASTED.sub("", text).split("\n"):
         if not line.strip():
             is_open = is_open and current.endswith((":", "："))
         elif is_open and len(current) + len(line) < _LONGEST_RULE and _continues_statement(current, line):
             current += f"\n{line.strip()}"
         else:
-            *finished, last = sentences(line)
-            yield from (one for one in (current, *finished) if one)
-            current, start = last, last[:_LONGEST_SENTENCE]
-            is_open = is_order(start) or may_withdraw(start)
+            if current:
+                yield current, is_listed
+            is_listed = bool(_LIST_ITEM.match(line))
+            *finished, current = sentences(line)
+            yield from ((one, is_listed) for one in finished if one)
+            is_open = is_order(current[:_LONGEST_SENTENCE]) or may_withdraw(current[:_LONGEST_SENTENCE])
     if current:
-        yield current
+        yield current, is_listed
 
 
 def typed_statements(text: str) -> Iterator[str]:
@@ -55,8 +60,8 @@ def typed_statements(text: str) -> Iterator[str]:
     Each order in a list under "On the release branch:" takes that line along, and is a rule of its own.
     """
     condition, is_first = "", False
-    for statement in _split_statements(text):
-        condition = condition if is_first or _LIST_ITEM.match(statement) else ""
+    for statement, is_listed in _split_statements(text):
+        condition = condition if is_first or is_listed else ""
         is_bound = condition and len(statement) <= _LONGEST_SENTENCE and is_order(statement.split("\n")[0])
         yield f"{condition}\n{statement}" if is_bound else statement
         if is_first := bool(_CONDITION_ABOVE.fullmatch(statement)):
@@ -107,9 +112,16 @@ def _withdrawals_in(statement: str) -> Iterator[str]:
     return filter(may_withdraw, _CONTRAST.split(statement))
 
 
+def _lifts(clause: str, order: str) -> bool:
+    """Permission to "run it on staging" does not lift "On production: never run it"."""
+    scope = _SCOPE.search(clause) if _CONDITION_ABOVE.match(order) else None
+    if scope and set(terms(scope[1])).isdisjoint(terms(order)):
+        return False
+    return any(withdraws(clause, text) for text in {order, _without_condition(order)})
+
+
 def _after_withdrawal(rule: Rule, clause: str, message: Message) -> Rule:
-    wordings = {rule.text, _without_condition(rule.text)}
-    if rule.withdrawal or not any(withdraws(clause, text) for text in wordings):
+    if rule.withdrawal or not _lifts(clause, rule.text):
         return rule
     return rule.model_copy(update={"withdrawal": clause, "withdrawal_date": message.date})
 

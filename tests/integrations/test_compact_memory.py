@@ -211,3 +211,17 @@ def test_a_request_that_a_compaction_shortens_is_stored_once(floyd):
     texts = ["Hello.", "Hello.", words(70, 3000).strip(), "Read."]
     talk(floyd, [], texts)
     assert stored(floyd) == texts
+
+
+def test_a_request_is_stored_once_when_a_compaction_keeps_none_of_its_many_calls(floyd):
+    messages = keep([say("user", "Fix the parser.")], floyd)
+    for number in range(36):
+        asked = {"id": f"c{number}", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+        result = {
+            "role": "tool",
+            "tool_call_id": asked["id"],
+            "content": words(number, 3000 if number == 35 else 1),
+        }
+        messages = keep([*messages, {"role": "assistant", "tool_calls": [asked]}, result], floyd)
+    keep([*messages, say("assistant", "Fixed.")], floyd)
+    assert [text for text in stored(floyd) if text] == ["Fix the parser.", "Fixed."]

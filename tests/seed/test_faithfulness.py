@@ -92,14 +92,6 @@ def test_a_drop_that_was_copied_from_a_seed_matches_bold_text():
         assert "5433" not in doc.amend(drop=[drop]).seed().text
 
 
-def test_a_drop_still_corrects_its_history_in_a_later_merge():
-    first = [user("Which port is it?"), assistant("The port is 5433.")]
-    other = with_no_model([user("Never touch port 5433."), assistant("Noted.")])
-    merged = merge(with_no_model(first).amend(drop=["5433"]), other)
-    seed = merge(merged, with_no_model([*first, *chat(1)])).seed().text
-    assert ("port is 5433" in seed, "Never touch port 5433" in seed) == (False, True)
-
-
 def test_a_list_keeps_its_label_when_the_labels_line_is_dropped():
     brief = "State:\n- The garden plan is on course.\nDead ends: the kitchen plan\n- Moved the harbour plan."
     seed = exported(chat(10), brief).amend(drop=["kitchen plan"]).seed()

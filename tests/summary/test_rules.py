@@ -113,6 +113,11 @@ def test_a_withdrawal_is_kept_with_its_rule_and_a_repeat_renews_it():
             True,
         ),
         ("Never push to main.", "The rule about main no longer applies to this repo or the team.", True),
+        ("Never push to main.", "Go ahead and push the feature branch and rebase on main.", False),
+        ("Never edit the lint config.", "Ignore the lint rule E501 for long lines.", False),
+        ("Never push to main.", "Forget what I said about the font and rebase onto main.", False),
+        ("On production:\n- Never run migrations.", "Go ahead and run the migrations on staging.", False),
+        ("Never push to main.", "Forget what I said earlier and merge main into your branch.", False),
         ("Don't commit your changes.", "You can now commit and push your changes.", True),
         ("Always run the linter.", "You no longer need to run the tests and the linter.", True),
         ("Never push to main.", "On another note:\nForget what I said about main.", True),
@@ -143,6 +148,15 @@ def test_each_order_under_a_condition_is_a_rule_of_its_own_and_a_task_is_none():
     assert [(rule.text, bool(rule.withdrawal)) for rule in rules] == [
         ("For the next release:\n2. Never log tokens", False),
         ("For the next release:\n3. Never push to main", True),
+    ]
+
+
+def test_a_condition_holds_for_its_whole_list_and_no_further():
+    listed = "After 17:00 on Fridays:\n- Never deploy. It wakes Ana.\n- Never merge.\nNever log tokens."
+    assert [rule.text for rule in find_rules([user(listed)])] == [
+        "After 17:00 on Fridays:\n- Never deploy.",
+        "After 17:00 on Fridays:\n- Never merge.",
+        "Never log tokens.",
     ]
 
 

@@ -95,9 +95,11 @@ class StoredConversation:
 
     def _ends_here(self, said: Sequence[Message], has_seed: bool) -> bool:
         """Whether the last of these is the last message that this conversation was given."""
-        if has_seed and len(said) == 1 and "[…]" in said[0].text:  # A request that a compaction shortened.
-            return True
-        # A compaction keeps the open request, although it takes out the calls that followed it.
+        # A compaction keeps the open request, but may shorten it and take out the calls that followed it.
+        if has_seed and len(said) == 1 and said[0].role == "user":
+            has_calls = bool(self._latest) and not self._latest[-1].startswith("user\n")
+            if has_calls or "[…]" in said[0].text:
+                return True
         compared = (said[1:] or said) if has_seed else said
         run = 1 if has_seed and self._erased else max(min(_SURE_RUN, len(self._latest)), 1)
         last = [_comparable_text(message) for message in compared[-run:]]

@@ -1,5 +1,6 @@
 """Which of an imported document's drops become the agent's, and which stay within the document."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from handoff.document import Document, Source
@@ -34,10 +35,12 @@ def sort_drops(transaction: Transaction, document: Document) -> SortedDrops:
     if not drops or not transaction.exists:
         return SortedDrops(drops, [], [])
     applied = {one for event in transaction.events("amendment") for one in event.data.get("local", ())}
-    was_imported, found = _was_imported(transaction, document), SortedDrops([], [], [])
+    found = SortedDrops([], [], [])
+    held = [text for source in document.sources for text in _held_summaries(transaction, document, source)]
     for drop in drops:
         digests = [names.digest(source.lineage, drop) for source in document.sources]
-        if applied.isdisjoint(digests) and (was_imported or _has_its_messages(transaction, document, drop)):
+        is_held = any(holds_any(text, [drop]) for text in held)
+        if applied.isdisjoint(digests) and (is_held or _has_its_messages(transaction, document, drop)):
             found.adopted.append(drop)
         else:
             found.local.append(drop)
@@ -51,13 +54,19 @@ def record_drops(transaction: Transaction, drops: SortedDrops) -> None:
         transaction.record("owner", "amendment", data)
 
 
-def _was_imported(transaction: Transaction, document: Document) -> bool:
-    summaries = (event.data for event in transaction.events("heritage") if event.data.get("is_summary"))
-    lineages = {lineage for data in summaries for lineage in data["lineage"]}
-    return any(
-        source.lineage in lineages or Conversation(transaction, conversation_of(source), None).exists
-        for source in document.sources
-    )
+def _held_summaries(transaction: Transaction, document: Document, source: Source) -> Iterator[str]:
+    """The texts that an earlier import of this source brought, besides its messages."""
+    end = source.start + len(Conversation(transaction, conversation_of(source), None).stored)
+    yield from (node.text for node in document.nodes if source.start <= node.start and node.end <= end)
+    yield from (brief.text for brief in source.briefs if end >= source.end)
+    for seed in (event.data for event in transaction.events("heritage")):
+        if seed.get("is_summary") and source.lineage in seed["lineage"]:
+            notices = load_messages(
+                transaction, messages.c.conversation == names.digest(f"seed {seed['key']}")
+            )
+            yield from (one.message.text for one in notices)
+            facts = (*seed["rules"], *seed["ledger"])
+            yield from (*seed["pins"], *(f"{one['text']} {one.get('note', '')}" for one in facts))
 
 
 def _has_its_messages(transaction: Transaction, document: Document, drop: str) -> bool:

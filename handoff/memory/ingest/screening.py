@@ -20,7 +20,7 @@ from handoff.messages import Message
 from handoff.summary.redact import MASK
 
 _LONGEST_GAP = 3  # Messages in a row that today's readers and redaction may give otherwise.
-_LONG_REPLY = 40  # Characters.
+_TELLING_LENGTH = 40  # Characters.
 _PROBES, _CANDIDATES = 12, 8
 _ANY_TOMBSTONE = select(schema.tombstones.c.stream).limit(1)
 
@@ -164,13 +164,16 @@ def _find_erased(
 def _find_new_request(said: Sequence[Message], known: set[int]) -> int:
     """The index of the first request that is not ``known``, and is not a known one edited or masked.
 
-    Calls and stock lines recur in other conversations, so they alone do not show that it was edited.
+    It was edited if its exchange still ends as before. Calls and short replies recur, and show nothing.
     """
-    sure = [at for at in known if is_distinctive(said[at])]
-    told = [at for at in known if sure and len(said[at].text) >= _LONG_REPLY]
-    start = max([*sure, *told], default=0)
-    requests = (at for at in range(start, len(said)) if said[at].role == "user" and MASK not in said[at].text)
-    return next((at for at in requests if at not in known), len(said))
+    has_known_words = any(is_distinctive(said[at]) for at in known)
+    requests = [at for at, message in enumerate(said) if message.role == "user"]
+    for at, after in pairwise([*requests, len(said)]):
+        last = max(after - 1, at + 1)  # If it has no reply, the request after it.
+        is_edited = has_known_words and last in known and len(said[last].text) >= _TELLING_LENGTH
+        if at not in known and MASK not in said[at].text and not is_edited:
+            return at
+    return len(said)
 
 
 def _count_repeats(marks: Iterable[str]) -> Iterator[tuple[str, int]]:

@@ -244,3 +244,10 @@ def test_the_document_of_a_stored_log_brings_its_summaries_once(floyd):
     brought = nodes(floyd)
     floyd.ingest(doc)
     assert (bool(brought), nodes(floyd), consolidated(floyd).prompts) == (True, brought, [])
+
+
+def test_a_drop_of_what_is_new_to_the_agent_stays_within_a_document_that_it_partly_knows(floyd):
+    floyd.append(said("Never push to main."))
+    floyd.ingest(known := exported(chat(3)))
+    floyd.ingest(merge(known, exported(said("It went to main by mistake."))).amend(drop=["to main"]))
+    assert ["push to main" in (seed := floyd.resume().text), "mistake" in seed] == [True, False]

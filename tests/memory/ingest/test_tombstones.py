@@ -126,3 +126,11 @@ def test_a_forgotten_log_stays_out_although_one_request_was_edited(edited):
     ]
     new = [user("Never mind.") if at == edited else one for at, one in enumerate(old)]
     assert forgotten(old, by_old_release=False)([*new, *LATER], ["other"], ()) == LATER
+
+
+def test_a_session_that_opens_and_closes_with_the_same_saved_prompts_keeps_its_own_work():
+    closing = [user("Now write up what we did today for the change log."), assistant("Written.")]
+    old = [REQUEST, assistant("Ready."), user("Fix the login."), assistant("Fixed."), *closing]
+    own = [user("Never use floats for money."), assistant("Noted.")]
+    kept = forgotten(old, by_old_release=False)([*old[:2], *own, *closing], ["other"], ())
+    assert kept[-4:] == [*own, *closing]
