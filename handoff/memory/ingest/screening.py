@@ -162,18 +162,21 @@ def _find_erased(
 
 
 def _find_new_request(said: Sequence[Message], known: set[int]) -> int:
-    """The index of the first request that is not ``known``, and is not a known one edited or masked.
+    """The index of the first request that is not ``known``, and is not masked, edited or put in between.
 
-    It was edited if its exchange still ends as before. Calls and short replies recur, and show nothing.
+    It was edited if its exchange still ends as before, and put in if a later exchange is wholly as before.
+    Calls, short replies and a saved prompt with a new reply recur in other conversations, and show nothing.
     """
-    has_known_words = any(is_distinctive(said[at]) for at in known)
     requests = [at for at, message in enumerate(said) if message.role == "user"]
-    for at, after in pairwise([*requests, len(said)]):
-        last = max(after - 1, at + 1)  # If it has no reply, the request after it.
-        is_edited = has_known_words and last in known and len(said[last].text) >= _TELLING_LENGTH
-        if at not in known and MASK not in said[at].text and not is_edited:
-            return at
-    return len(said)
+    # A request with no reply ends with the request after it.
+    ends = {at: max(after - 1, at + 1) for at, after in pairwise([*requests, len(said)])}
+    sure = {at for at in known if is_distinctive(said[at])}
+    end_alike = {
+        at for at, end in ends.items() if sure and end in known and len(said[end].text) >= _TELLING_LENGTH
+    }
+    last_whole = max(end_alike & sure, default=0)
+    new = (at for at in requests if at >= last_whole and at not in known and at not in end_alike)
+    return next((at for at in new if MASK not in said[at].text), len(said))
 
 
 def _count_repeats(marks: Iterable[str]) -> Iterator[tuple[str, int]]:

@@ -114,8 +114,9 @@ def test_a_request_that_is_now_redacted_otherwise_stays_out():
     assert screen([user(f"My code is {MASK}."), *STOCK_CALLS, *LATER], ["other"], ()) == LATER
 
 
-@pytest.mark.parametrize("edited", [0, 2, 4])
-def test_a_forgotten_log_stays_out_although_one_request_was_edited(edited):
+@pytest.mark.parametrize("is_inserted", [False, True])
+@pytest.mark.parametrize("at", [0, 2, 4])
+def test_a_forgotten_log_stays_out_although_a_request_was_edited_or_an_exchange_put_in(at, is_inserted):
     old = [
         turn
         for topic in ("diagnosis", "address", "salary")
@@ -124,7 +125,11 @@ def test_a_forgotten_log_stays_out_although_one_request_was_edited(edited):
             assistant(f"I have noted your {topic}, and will keep it to myself."),
         )
     ]
-    new = [user("Never mind.") if at == edited else one for at, one in enumerate(old)]
+    new = [
+        *old[:at],
+        user("Never mind."),
+        *([assistant("Fine."), *old[at:]] if is_inserted else old[at + 1 :]),
+    ]
     assert forgotten(old, by_old_release=False)([*new, *LATER], ["other"], ()) == LATER
 
 
