@@ -62,3 +62,8 @@ def escape_segment(name: str) -> str:
 
 def circle_topic(participants: People) -> str:
     return f"with/{','.join(map(escape_segment, participants))}" if participants else "owner"
+
+
+def notice_conversation(seed_key: str) -> str:
+    """The name of the conversation that holds an inherited seed's text."""
+    return f"seed {seed_key}"

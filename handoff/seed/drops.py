@@ -19,7 +19,7 @@ def _fold(text: str) -> str:
 
 @lru_cache
 def _drop_pattern(drop: str) -> re.Pattern[str]:
-    drop = _fold(drop)
+    drop = _fold(without_bold(drop))
     return re.compile(r"(?<!\d)" * drop[:1].isdigit() + re.escape(drop) + r"(?!\d)" * drop[-1:].isdigit())
 
 
@@ -29,7 +29,7 @@ def holds_any(text: str, drops: Iterable[str]) -> bool:
     A drop may have been copied from a seed, which quotes text without its bold marks.
     """
     forms = {_fold(one) for one in {text, without_bold(text)}}
-    return any(_drop_pattern(without_bold(drop)).search(form) for drop in drops for form in forms)
+    return any(_drop_pattern(drop).search(form) for drop in drops for form in forms)
 
 
 def keep_drops_apart(documents: Sequence[Document]) -> list[Document]:

@@ -117,7 +117,8 @@ def _statements_of_request(entry: Entry, messages: Mapping[int, Message], most_b
     start, cut, end = entry.text.partition("[…]")
     if request and cut and len(request.text.encode()) <= min(most_bytes, MOST_CHARACTERS):
         typed = (one for one in statements_in(request.text) if _WHOLE_SENTENCE.fullmatch(one))
-        if middle := [one for one in typed if normal(one) not in normal(entry.text)]:
+        in_the_ends = normal(entry.text)
+        if middle := [one for one in typed if normal(one) not in in_the_ends]:
             return [*statements_in(start + cut), *middle, *statements_in(cut + end)]
     return statements_in(entry.text) or [entry.text[:LONGEST_STATEMENT]]
 

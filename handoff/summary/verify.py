@@ -283,7 +283,8 @@ def verify(text: str, evidence: Evidence, instructions: Sequence[str] = ()) -> t
                     if masked != sentence
                     else ""
                 )
-            if sentence and not any(_repeats(normal(sentence), instruction) for instruction in ours):
+            words = normal(sentence)
+            if sentence and not any(_repeats(words, instruction) for instruction in ours):
                 kept.append(sentence)
         label = _LABEL.match(line)
         if (

@@ -7,6 +7,7 @@ ones too. So nothing is lost or doubled by a restart. These calls block, and bel
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -21,7 +22,7 @@ from handoff.frameworks import lists
 from handoff.frameworks.seed_keys import is_own_key
 from handoff.memory import names
 from handoff.memory.db import schema
-from handoff.memory.ingest.tombstones import count_erased, has_tombstone, mark_message
+from handoff.memory.ingest.tombstones import count_erased, ended_with, was_held
 from handoff.memory.log.stored import load_messages
 from handoff.memory.names import People
 from handoff.messages import TASK, Message
@@ -87,11 +88,10 @@ class StoredConversation:
         if 0 < expected <= len(said) and self._ends_here(said[:expected], has_seed=offset is not None):
             return expected
         # The caller has trimmed, edited or rewound the list.
-        if old := self._count_before_forgetting(said):
-            return old + next((count for count, _ in self._matches(said[old:])), 0)
-        if offset is None:
+        old = self._count_before_forgetting(said)
+        if offset is None and not old:
             return self._count_surely_stored(said)
-        return next((count for count, _ in self._matches(said)), 0)
+        return old + next((count for count, _ in self._matches(said[old:])), 0)
 
     def _ends_here(self, said: Sequence[Message], has_seed: bool) -> bool:
         """Whether the last of these is the last message that this conversation was given."""
@@ -107,34 +107,25 @@ class StoredConversation:
             return True
         if not self._erased or not (has_seed or self._count_before_forgetting(said) == len(said)):
             return False
-        key, forms = names.digest(self.name), (said[-1], redact_history(said)[0][-1])
+        masked = redact_history(said)[0][-1]
         with self._agent._stream.read(names.circle_topic(self.participants)) as transaction:
-            return has_tombstone(
-                transaction, *(names.digest("last", key, self.length, mark_message(one)) for one in forms)
-            )
+            return ended_with(transaction, self.name, self.length, said[-1], masked)
 
     def _count_before_forgetting(self, said: Sequence[Message]) -> int:
         """How many of the first messages in ``said`` were here when something of it was forgotten."""
         if not self._erased:
             return 0
         with self._agent._stream.read(names.circle_topic(self.participants)) as transaction:
-
-            def was_here(*forms: Message) -> bool:
-                key = names.digest(self.name)
-                return has_tombstone(
-                    transaction, *(names.digest("held", key, mark_message(m)) for m in forms)
-                )
-
+            was_here = partial(was_held, transaction, self.name)
             for at, message in enumerate(said):
                 if was_here(message):
                     continue
                 masked = redact_history(said[: at + 1])[0][-1]
                 # The first may have been joined to the next, and any may be redacted otherwise than it was.
                 start = masked.model_copy(update={"text": masked.text.partition("\n\n")[0]})
-                may_differ = at == 0 or masked != message
-                if not was_here(masked, *([start] if at == 0 else ())) and not (
-                    may_differ and was_here(*said[at + 1 : at + 2])
-                ):
+                forms = [masked, start] if at == 0 else [masked]
+                following = said[at + 1 : at + 2] if at == 0 or masked != message else []
+                if not was_here(*forms, *following):
                     return at
             return len(said)
 
@@ -153,8 +144,9 @@ class StoredConversation:
         """For each stored message, the newest first: where ``said`` has it, and how many match up to it."""
         gists = [_comparable_text(message) for message in said]
         # A compaction joins the messages of the open request, so the first may end with a stored one.
-        for stored in (one for one in self._latest if gists and one.startswith("user\n")):
-            if _comparable_text(said[0]).endswith("\n" + stored.removeprefix("user")):
+        first = gists[0] if gists else ""
+        for stored in (one for one in self._latest if one.startswith("user\n")):
+            if first.endswith("\n" + stored.removeprefix("user")):
                 gists[0] = stored
         for end in range(len(self._latest), 0, -1):
             runs = [_common_ending(gists[:at], self._latest[:end]) for at in range(len(gists) + 1)]

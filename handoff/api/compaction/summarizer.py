@@ -129,13 +129,21 @@ class Summarizer:
         job: SummaryJob | None = _jobs.get(key)
         return None if job is None or job.is_lost else job
 
+    async def _read_turns(self, earlier: list[Any]) -> History:
+        history = await aread(earlier)
+        if self._has_participants:
+            first = next((at for at, message in enumerate(history.messages) if message.role == "user"), 0)
+            said = tuple(_without_typed_seeds(one, at == first) for at, one in enumerate(history.messages))
+            history = history.model_copy(update={"messages": said})
+        if history.format == "pydantic-ai":
+            return history  # Its system messages are the instructions, which each request repeats.
+        return history.model_copy(update={"messages": tuple(map(_as_notice, history.messages))})
+
     def start_export(self, messages: list[Any], keys: Sequence[bytes]) -> SummaryJob:
         options = self._with_cache(keys[1])
 
         async def export() -> Handoff:
-            return await aexport_for_one_seed(
-                await _read_turns(messages, self._has_participants), self._seed_budget, options
-            )
+            return await aexport_for_one_seed(await self._read_turns(messages), self._seed_budget, options)
 
         return self._start(keys[-1], export)
 
@@ -147,7 +155,7 @@ class Summarizer:
         options = self._with_cache(keys[1])
 
         async def write_notes() -> None:
-            await awrite_notes(await _read_turns(messages, self._has_participants), **options)
+            await awrite_notes(await self._read_turns(messages), **options)
 
         self._start((keys[1], step), write_notes)
 
@@ -191,9 +199,7 @@ class Summarizer:
         # With no model only the input can be at fault, so that error is raised as it is.
         without_model = self._options | ExportOptions(model="none", api_base=None, context_window=None)
         seed = write(
-            await aexport(
-                await _read_turns(messages, self._has_participants), budget=self._seed_budget, **without_model
-            )
+            await aexport(await self._read_turns(messages), budget=self._seed_budget, **without_model)
         )
         if job.future.done() and not job.document:
             cause = "was stopped" if job.is_lost else f"failed ({str(job.future.exception()) or 'timed out'})"
@@ -232,17 +238,6 @@ async def _wait_for(future: Future[Any], seconds: float) -> None:
 
 def _warn_caller(message: str) -> None:
     warnings.warn(message, HandoffWarning, stacklevel=3)
-
-
-async def _read_turns(earlier: list[Any], has_participants: bool) -> History:
-    history = await aread(earlier)
-    if has_participants:
-        first = next((at for at, message in enumerate(history.messages) if message.role == "user"), 0)
-        said = tuple(_without_typed_seeds(one, at == first) for at, one in enumerate(history.messages))
-        history = history.model_copy(update={"messages": said})
-    if history.format == "pydantic-ai":
-        return history  # Its system messages are the instructions, which each request repeats.
-    return history.model_copy(update={"messages": tuple(map(_as_notice, history.messages))})
 
 
 def _without_typed_seeds(message: Message, is_first: bool) -> Message:

@@ -37,7 +37,7 @@ class AgentLoss:
 
 def _notice_of(seed: Event) -> tuple[str, str]:
     """The conversation and the topic of the message that holds a seed's text."""
-    return f"seed {seed.data['key']}", seed.topic
+    return names.notice_conversation(seed.data["key"]), seed.topic
 
 
 class Erasure:

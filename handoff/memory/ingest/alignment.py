@@ -85,9 +85,8 @@ class Alignment:
                 if self._match_loosely(place, at, is_expected):
                     self.places[at], step = place, step + ahead
                     break
-                is_expected &= (
-                    self._load(place).message.role == "system"
-                )  # A notice may now be a call's result.
+                # A notice may now be a call's result.
+                is_expected &= self._load(place).message.role == "system"
             if at not in self.places and not is_older:
                 return
 

@@ -167,7 +167,7 @@ class Conversation:
                     self.topic, "heritage", self._conversation_fields | seed.event_data | flags | {"at": at}
                 )
                 if seed.notice:  # It is kept apart, so that this conversation still mirrors its file.
-                    apart = Conversation(transaction, f"seed {key}", self.participants)
+                    apart = Conversation(transaction, names.notice_conversation(key), self.participants)
                     apart.add_messages([seed.notice], [at], [0], [{}])
 
     def complete_message(self, number: int, message: Message) -> None:

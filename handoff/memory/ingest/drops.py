@@ -61,10 +61,8 @@ def _held_summaries(transaction: Transaction, document: Document, source: Source
     yield from (brief.text for brief in source.briefs if end >= source.end)
     for seed in (event.data for event in transaction.events("heritage")):
         if seed.get("is_summary") and source.lineage in seed["lineage"]:
-            notices = load_messages(
-                transaction, messages.c.conversation == names.digest(f"seed {seed['key']}")
-            )
-            yield from (one.message.text for one in notices)
+            notice = messages.c.conversation == names.digest(names.notice_conversation(seed["key"]))
+            yield from (one.message.text for one in load_messages(transaction, notice))
             facts = (*seed["rules"], *seed["ledger"])
             yield from (*seed["pins"], *(f"{one['text']} {one.get('note', '')}" for one in facts))
 

@@ -279,7 +279,8 @@ def _add_blocks(transaction: Transaction, document: Document, numbers: Mapping[i
         is_shared = key == names.PERSONA or (block.shared and (old["shared"] or not versions))
         settings = {"shared": is_shared, "limit": max(old["limit"], len(text))}
         # Only lines that the block holds are noted, so that forgetting finds every copy of one.
-        taken = [line for line in offered.split("\n") if _uncited(line) in _uncited(text).split("\n")]
+        now_held = set(_uncited(text).split("\n"))
+        taken = [line for line in offered.split("\n") if _uncited(line) in now_held]
         keyed.put(transaction, "block", key, text=text, origin=origin, offered="\n".join(taken), **settings)
 
 

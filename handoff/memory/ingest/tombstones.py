@@ -71,6 +71,19 @@ def has_tombstone(transaction: Transaction, *digests: str) -> bool:
     return bool(transaction.epoch and transaction.connection.scalar(query.limit(1)))
 
 
+def was_held(transaction: Transaction, conversation: str, *forms: Message) -> bool:
+    """Whether it had any of these messages when something of it was erased."""
+    return has_tombstone(
+        transaction, *(digest("held", digest(conversation), mark_message(one)) for one in forms)
+    )
+
+
+def ended_with(transaction: Transaction, conversation: str, length: int, *forms: Message) -> bool:
+    """Whether it ended with any of these, at that ``length``, when something of it was erased."""
+    key = digest(conversation)
+    return has_tombstone(transaction, *(digest("last", key, length, mark_message(one)) for one in forms))
+
+
 def count_erased(transaction: Transaction, conversation: str) -> int:
     """How many of its messages were erased."""
 

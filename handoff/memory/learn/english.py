@@ -88,13 +88,11 @@ def is_corrected(earlier: Claim, later: Claim) -> bool:
         return False
     if later.slot and later.slot == earlier.slot:
         return normal(later.value) != normal(earlier.value) and not later.predicate.endswith(("too", "well"))
-    if not later.topic_words or bool(_DENIAL.search(earlier.predicate)) == bool(
-        _DENIAL.search(later.predicate)
-    ):
+    was_denied, is_denied = (bool(_DENIAL.search(claim.predicate)) for claim in (earlier, later))
+    if not later.topic_words or was_denied == is_denied:
         return False
     was_taste, is_taste = (bool(_TASTE.search(claim.predicate)) for claim in (earlier, later))
-    if _DENIAL.search(later.predicate) and (was_taste if is_taste else _ENDED.search(later.predicate)):
-        return (
-            later.topic_words <= earlier.topic_words
-        )  # "I don't like dogs" corrects a taste, and not "I have a dog".
+    # "I don't like dogs" corrects a taste, and not "I have a dog".
+    if is_denied and (was_taste if is_taste else _ENDED.search(later.predicate)):
+        return later.topic_words <= earlier.topic_words
     return later.topic_words == earlier.topic_words and was_taste == is_taste
